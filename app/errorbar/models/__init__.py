@@ -1,0 +1,1 @@
+"""Learners, uploaded models and endpoints, behind one fit/predict protocol."""

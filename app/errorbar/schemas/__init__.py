@@ -1,0 +1,1 @@
+"""Requests and results: the one definition of the wire format."""

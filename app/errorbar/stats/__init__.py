@@ -1,0 +1,1 @@
+"""The statistics: arrays in, dataclasses out, with no server, database or pydantic."""

@@ -1,0 +1,21 @@
+"""The one way to compile a kernel.
+
+Importing this loads numba, so modules that use it are imported on first use.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast, overload
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(**options: Any) -> Callable[[Function], Function]: ...
+def kernel(function: Function | None = None, /, **options: Any) -> Function | Callable[[Function], Function]:
+    """`numba.njit`, cached on disk, with NumPy's rules for division and the function's own type."""
+    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+    return cast("Function", compile_ if function is None else compile_(function))

@@ -1,0 +1,1 @@
+"""Files and JSON columns to typed arrays."""

@@ -1,0 +1,1 @@
+"""Decision trees: arrays in, dataclasses out."""

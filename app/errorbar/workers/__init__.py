@@ -1,0 +1,1 @@
+"""The task ledger, and the processes that work it off."""
