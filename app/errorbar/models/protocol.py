@@ -1,0 +1,103 @@
+"""The one fit/predict protocol: a `Learner` meets its data once, and is then fitted on any rows of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from errorbar.notices import Notice
+from errorbar.stats.arrays import Floats, Ints
+from errorbar.tables.features import Features
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Everything that a learner may learn from."""
+
+    features: Features
+    labels: Ints
+    """Codes into `classes`."""
+    classes: tuple[str, ...]
+    weights: Floats | None = None
+    groups: Ints | None = None
+    """Codes from 0."""
+    costs: Floats | None = None
+    """True classes in rows."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    predicted: Ints
+    """Class codes."""
+    scores: Floats
+    """A column for every class of the examples, even one that the fit never saw: its probability is 0."""
+    probabilities: bool = True
+    """False where the scores only rank the rows, as a support vector machine's do."""
+
+
+class Predictor(ABC):
+    """A fitted model."""
+
+    notices: tuple[Notice, ...] = ()
+    """What the fit has to report, such as a solver that did not converge."""
+    chosen: Mapping[str, JsonValue] = MappingProxyType({})
+    """The parameters that tuning chose."""
+    complexity: float | None = None
+    """The model's size, where it has a natural one: a tree's leaves."""
+
+    @abstractmethod
+    def predict(self, features: Features, rows: Ints) -> Predictions:
+        """Predictions for `rows` of `features`, which are coded as those of the fit were."""
+
+
+class Trainer(ABC):
+    """A learner that has seen its examples, and keeps whatever work all fits can share, such as a sort."""
+
+    @abstractmethod
+    def fit(self, rows: Ints, seed: int) -> Predictor:
+        """Fit on `rows` and nothing else. They ascend, and a bootstrap repeats some."""
+
+    def leave_one_out(self, rows: Ints) -> Predictions | None:
+        """For each of `rows`, what a fit on all the other examples would predict; `None` if there is no short cut."""
+        return None
+
+
+class Learner(ABC):
+    takes_weights: bool = True
+
+    def check(self, examples: Examples) -> None:  # noqa: B027 - most learners take any data
+        """Raise `InvalidInput` if no fit could succeed. Runs in the API process, so it imports nothing heavy."""
+
+    def fit_seconds(self, examples: Examples) -> float:
+        """A rough time for one fit, from which batches of splits are sized. It never affects a result."""
+        return 1e-3 + 3e-7 * examples.features.values.size
+
+    @abstractmethod
+    def prepare(self, examples: Examples) -> Trainer: ...
+
+
+class Params(BaseModel):
+    """A learner's parameters. The fields are the allow-list."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+@dataclass(frozen=True)
+class LearnerType:
+    """An entry of the catalogue."""
+
+    name: str
+    summary: str
+    params: type[Params]
+    build: Callable[[Any, bool], Learner]
+    """Takes an instance of `params`, and whether to standardise the numeric features."""
+    scaled: bool = False
+    """Whether it standardises them by default."""
