@@ -1,0 +1,257 @@
+"""A column as it arrived, and its two readings: as numbers and as categories.
+
+A column keeps its cells until a run gives it a role, since the role decides what a cell means: `NA` is a missing score,
+but a class like any other.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from errorbar.errors import Fault, InvalidInput, Loc
+from errorbar.stats.arrays import Bools, Floats
+
+Codes = NDArray[np.int32]
+MISSING = -1
+"""The code of an empty cell."""
+
+MISSING_NUMBERS = ("", "?", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
+"""How statistics packages, spreadsheets and databases write a number that is not there, in lower case."""
+
+_SHOWN = 5
+_LONGEST_SHOWN = 40
+_EXACT_IN_FLOAT = 2**53
+
+
+@dataclass(frozen=True)
+class Column:
+    values: pl.Series
+    loc: Loc
+    """Where the request gave or named the column."""
+    name: str | None = None
+    """Its name in the data set; `None` for an inline array."""
+    decimal: str = "."
+    """The decimal mark of numbers that are held as text."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def title(self) -> str:
+        """The column as messages call it."""
+        field = ".".join(map(str, self.loc))
+        return f"`{field}`" if self.name is None else f"`{field}` (column {shown(self.name)})"
+
+    def refuse(self, rows: Bools, problem: str, remedy: str) -> InvalidInput:
+        """The error for the marked rows, where `problem` completes "the column ...", as in "is negative"."""
+        first = [int(row) for row in np.flatnonzero(rows)[:_SHOWN]]
+        count = int(np.count_nonzero(rows))
+        places = ", ".join(self._place(row) for row in first) + (", ..." if count > len(first) else "")
+        extent = "row" if count == 1 else f"{count:,} rows:"
+        faults = [
+            Fault((*self.loc, row), f"{self.title} {problem} in row {self._place(row)}. {remedy}") for row in first
+        ]
+        return InvalidInput(f"{self.title} {problem} in {extent} {places}, counting from 0. {remedy}", self.loc, faults)
+
+    def _place(self, row: int) -> str:
+        cell = self.values[row]
+        return str(row) if cell is None else f"{row} ({shown(cell)})"
+
+
+@dataclass(frozen=True)
+class Categories:
+    names: tuple[str, ...]
+    """In order: by value if all are numbers, else by text."""
+    codes: Codes
+    """Each row's index into `names`, or `MISSING`."""
+    merged: tuple[tuple[str, ...], ...] = ()
+    """The sets of spellings that were read as one name."""
+
+    def take(self, rows: Bools) -> "Categories":
+        """The marked rows, without the names that none of them holds."""
+        codes = self.codes[rows]
+        held = np.bincount(codes + 1, minlength=len(self.names) + 1)[1:] > 0
+        names = tuple(name for name, is_held in zip(self.names, held, strict=True) if is_held)
+        return Categories(names, recode(codes, np.cumsum(held) - 1), self.merged)
+
+
+def shown(cell: object) -> str:
+    """A cell as a message quotes it, never at length."""
+    text = str(cell)
+    text = text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "..."
+    return f'"{text}"' if isinstance(cell, str) else text
+
+
+def listed(cells: Sequence[object], most: int = 10) -> str:
+    """The first cells, quoted, with a count of the rest."""
+    rest = f" and {len(cells) - most:,} more" if len(cells) > most else ""
+    return ", ".join(shown(cell) for cell in cells[:most]) + rest
+
+
+def series_from_cells(cells: Sequence[object]) -> pl.Series:
+    """JSON cells as a series of the one type that holds them all exactly, which is text if they are mixed."""
+    types = set(map(type, cells)) - {type(None)}
+    if not types <= {bool, int, float, str}:
+        row = next(i for i, cell in enumerate(cells) if not isinstance(cell, bool | int | float | str | None))
+        raise ValueError(f"cell {row} is nested; a cell is a number, text, true, false or null")
+    if types <= {float}:
+        return pl.Series(cells, dtype=pl.Float64)
+    if types == {str}:
+        return pl.Series(cells, dtype=pl.String)
+    if types == {bool}:
+        return pl.Series(cells, dtype=pl.Boolean)
+    if types == {int}:
+        # A whole number too big for 64 bits comes out as null.
+        whole = pl.Series(cells, dtype=pl.Int64, strict=False)
+        if not whole.has_nulls() or whole.null_count() == cells.count(None):
+            return whole
+    elif types == {int, float} and all(abs(cell) <= _EXACT_IN_FLOAT for cell in cells if isinstance(cell, int)):
+        return pl.Series(cells, dtype=pl.Float64)
+    return pl.Series([_cell_text(cell) for cell in cells], dtype=pl.String)
+
+
+def _cell_text(cell: object) -> str | None:
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return None
+    return str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
+def numbers(column: Column) -> Floats:
+    """The column as finite numbers, with NaN for the missing ones. The array may be read-only."""
+    values, unreadable = _parse_numbers(column)
+    if unreadable is not None:
+        remedy = f"Write numbers like 0{column.decimal}25, and leave a missing one empty."
+        raise column.refuse(unreadable, "is not a number", remedy)
+    if (infinite := np.isinf(values)).any():
+        raise column.refuse(infinite, "is infinite", "Give a finite number, or leave it empty if it is missing.")
+    return values
+
+
+def is_numeric(column: Column) -> bool:
+    """Whether every cell is a number or a missing one. Booleans count as 1 and 0."""
+    head = Column(column.values.head(100), column.loc, column.name, column.decimal)
+    return _parse_numbers(head)[1] is None and _parse_numbers(column)[1] is None
+
+
+def _parse_numbers(column: Column) -> tuple[Floats, Bools | None]:
+    """The numbers, and the rows that hold something else if there are any."""
+    cells = _flat(column)
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+        return cells.cast(pl.Float64).to_numpy(), None
+    cells = cells.cast(pl.String)
+    if column.decimal == ".":
+        plain = cells.cast(pl.Float64, strict=False)
+        if plain.null_count() == cells.null_count():
+            return plain.to_numpy(), None
+    text = cells.str.strip_chars().str.to_lowercase()
+    absent = text.is_null() | text.is_in(MISSING_NUMBERS)
+    values = _formatted_numbers(text, column)
+    unreadable = (values.is_null() & ~absent).to_numpy()
+    return values.to_numpy(), unreadable if unreadable.any() else None
+
+
+def _formatted_numbers(text: pl.Series, column: Column) -> pl.Series:
+    """Numbers as spreadsheets save them: with a decimal comma, grouped thousands or a per cent sign."""
+    cell = pl.col("cell").replace({"true": "1", "false": "0"}).str.replace("\N{MINUS SIGN}", "-", literal=True)
+    # Only a file has a settled decimal mark. In a JSON string, "1,234" could mean either number.
+    if column.name is not None:
+        group = r"[,'\s]" if column.decimal == "." else r"[.'\s]"
+        grouped = cell.str.contains(rf"^[+-]?[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+([{column.decimal}][0-9]*)?$")
+        cell = pl.when(grouped).then(cell.str.replace_all(group, "")).otherwise(cell)
+    # An exponent scales a percentage exactly, where a division would round twice.
+    cell = cell.str.replace(column.decimal, ".", literal=True).str.replace(r"\s*%$", "e-2")
+    return text.to_frame("cell").select(cell.cast(pl.Float64, strict=False)).to_series()
+
+
+def texts(column: Column) -> pl.Series:
+    """Each cell under the name that it has as a category, or null if it is empty."""
+    return _names(_flat(column), column.decimal)
+
+
+def name_of(cell: object) -> str | None:
+    """The name that one cell has as a category: how a class named in a request is matched to the data."""
+    name: str | None = _names(series_from_cells([cell]), ".")[0]
+    return name
+
+
+def _names(cells: pl.Series, decimal: str) -> pl.Series:
+    if cells.dtype.is_integer() or cells.dtype == pl.Boolean:
+        return cells.cast(pl.String)
+    if cells.dtype.is_float():
+        cells, decimal = cells.fill_nan(None), "."
+    text = cells.cast(pl.String).str.normalize("NFC").str.strip_chars()
+    if decimal != ".":
+        text = text.str.replace(rf"^(-?(?:0|[1-9][0-9]*))[{decimal}]([0-9]+(?:[eE][+-][0-9]+)?)$", "${1}.${2}")
+    # numpy.savetxt writes the class 1 as 1.000000000000000000e+00.
+    if (scientific := text.str.contains(r"^-?[0-9]\.[0-9]+[eE][+-][0-9]{2}$")).any():
+        text = text.cast(pl.Float64, strict=False).cast(pl.String).zip_with(scientific, text)
+    text = text.str.replace(r"^(?:-(0)|(-?[1-9][0-9]*|0))\.0+$", "${1}${2}")
+    text = text.str.replace(r"^(?i)true$", "true").str.replace(r"^(?i)false$", "false")
+    return text.replace("", None)
+
+
+def sorted_names(names: Sequence[str]) -> tuple[str, ...]:
+    """By value if all are numbers, else by text."""
+    try:
+        values = [float(name) for name in names]
+    except ValueError:
+        return tuple(sorted(names))
+    if not all(map(math.isfinite, values)):
+        return tuple(sorted(names))
+    return tuple(name for _, name in sorted(zip(values, names, strict=True)))
+
+
+def categories(column: Column, *, at_most: int | None = None, remedy: str = "") -> Categories:
+    """The column as named categories. `remedy` ends the refusal of a column with more than `at_most` of them."""
+    spellings, codes = _distinct(_flat(column))
+    spelled = _names(spellings, column.decimal)
+    distinct = spelled.drop_nulls().unique()
+    if at_most is not None and len(distinct) > at_most:
+        message = f"{column.title} has {len(distinct):,} different values, and the limit is {at_most:,}. {remedy}"
+        raise InvalidInput(message.strip(), column.loc)
+    names = sorted_names(distinct.to_list())
+    index = {name: code for code, name in enumerate(names)}
+    codes = recode(codes, [index.get(name, MISSING) for name in spelled])
+    if len(names) == spelled.count():
+        return Categories(names, codes)
+    pairs = pl.DataFrame({"name": spelled, "spelling": spellings.cast(pl.String)}).drop_nulls()
+    merged = pairs.filter(pl.col("name").is_duplicated()).group_by("name").agg(pl.col("spelling").sort()).sort("name")
+    return Categories(names, codes, tuple(tuple(spelling) for spelling in merged["spelling"]))
+
+
+def recode(codes: Codes, new: Sequence[int] | NDArray[np.integer]) -> Codes:
+    """Replace each code by `new[code]`; `MISSING` stays."""
+    if np.array_equal(new, np.arange(len(new))):
+        return codes
+    return np.append(new, MISSING).astype(np.int32)[codes]
+
+
+def _distinct(cells: pl.Series) -> tuple[pl.Series, Codes]:
+    """The different cells, and each row's index into them."""
+    # Most columns of classes show their two or three values at once, and comparing with each beats hashing every row.
+    few = cells.head(1024).drop_nulls().unique().sort()
+    if 0 < len(few) <= 4 and not cells.has_nulls():
+        matches = [cells == few[code : code + 1] for code in range(len(few))]
+        if sum(match.sum() for match in matches) == len(cells):
+            small = np.zeros(len(cells), np.int8)
+            for code, match in enumerate(matches[1:], start=1):
+                small += match.to_numpy().view(np.int8) * np.int8(code)
+            return few, small.astype(np.int32)
+    distinct = cells.drop_nulls().unique()
+    if distinct.is_empty():
+        return distinct, np.full(len(cells), MISSING, np.int32)
+    index = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
+    return distinct, cells.replace_strict(distinct, index, default=MISSING, return_dtype=pl.Int32).to_numpy()
+
+
+def _flat(column: Column) -> pl.Series:
+    """The cells, as numbers, booleans or text."""
+    dtype = column.values.dtype
+    if dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
+        message = f"{column.title} holds values of type {dtype}. Give a column with one number or text in each row."
+        raise InvalidInput(message, column.loc)
+    return column.values if dtype.is_numeric() or dtype == pl.Boolean else column.values.cast(pl.String)
