@@ -1,0 +1,27 @@
+"""Column names, spelled so that the name a person sees is the name that matches."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from errorbar.errors import InvalidInput
+from errorbar.tables.columns import listed
+
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
+
+
+def column_name(cell: str) -> str:
+    """A header cell without its padding, and with a wrapped or unbreakable space as a plain one."""
+    return " ".join(unicodedata.normalize("NFC", cell).translate(_INVISIBLE).split())
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """A name for each column; an empty header cell gives `column_1`, `column_2` and so on, by position."""
+    names = [column_name(cell) or f"column_{position}" for position, cell in enumerate(header, start=1)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InvalidInput(
+            f"More than one column is named {listed(repeated)}, so a request could not tell them apart. "
+            "Rename them, or set `header_row` if that row is not the header.",
+            ("file",),
+        )
+    return names

@@ -1,0 +1,72 @@
+"""The stored form of a table: Parquet, whose columns are decoded one at a time as runs ask for them."""
+
+import io
+import json
+from collections.abc import Collection
+from difflib import get_close_matches
+from functools import cached_property
+
+import polars as pl
+
+from errorbar.errors import InvalidInput, Loc
+from errorbar.tables.columns import Column, listed, shown
+from errorbar.tables.names import column_name
+
+_DECIMAL_COMMA = "errorbar.decimal_comma"
+"""The key, in the Parquet metadata, of the JSON list of text columns whose numbers have decimal commas."""
+
+
+def to_parquet(frame: pl.DataFrame, decimal_comma: Collection[str] = ()) -> bytes:
+    """The bytes that `StoredTable` reads. The same cells give the same bytes, however the frame is chunked."""
+    stored = io.BytesIO()
+    metadata = {_DECIMAL_COMMA: json.dumps(sorted(decimal_comma))}
+    # A column is written once and decoded by every run, and LZ4 decodes fastest.
+    frame.rechunk().write_parquet(stored, compression="lz4", statistics=False, row_group_size=2**18, metadata=metadata)
+    return stored.getvalue()
+
+
+class StoredTable:
+    def __init__(self, parquet: bytes) -> None:
+        self._parquet = parquet
+        self._decoded: dict[str, pl.Series] = {}
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """In the order of the file."""
+        return tuple(self._positions)
+
+    @cached_property
+    def rows(self) -> int:
+        return int(pl.scan_parquet(self._parquet).select(pl.len()).collect().item())
+
+    def resolve(self, name: str, loc: Loc) -> str:
+        """The table's own spelling of the name that the request gives at `loc`."""
+        for spelling in (name, column_name(name)):
+            if spelling in self._positions:
+                return spelling
+        by_lower_case = {known.casefold(): known for known in self.names}
+        close = get_close_matches(name[:200].casefold(), by_lower_case, n=1)
+        hint = f" Did you mean {shown(by_lower_case[close[0]])}?" if close else ""
+        message = f"The data set has no column {shown(name)}.{hint} Its columns are {listed(self.names, 30)}."
+        raise InvalidInput(message, loc)
+
+    def column(self, name: str, loc: Loc) -> Column:
+        name = self.resolve(name, loc)
+        self.load([name])
+        return Column(self._decoded[name], loc, name, "," if name in self._decimal_comma else ".")
+
+    def load(self, names: Collection[str]) -> None:
+        """Decode these columns in one pass, which for many is much faster than one by one. Unknown names are ignored."""
+        wanted = sorted({self._positions[n] for n in names if n in self._positions and n not in self._decoded})
+        if wanted:
+            # By position, since Polars reads a name such as `*` or `^x$` as a pattern.
+            frame = pl.scan_parquet(self._parquet).select(pl.nth(wanted)).collect()
+            self._decoded |= {series.name: series.rechunk() for series in frame}
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(pl.read_parquet_schema(self._parquet))}
+
+    @cached_property
+    def _decimal_comma(self) -> frozenset[str]:
+        return frozenset(json.loads(pl.read_parquet_metadata(self._parquet).get(_DECIMAL_COMMA, "[]")))
