@@ -6,7 +6,7 @@ but a class like any other.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -39,6 +39,9 @@ class Column:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def head(self, rows: int) -> "Column":
+        return replace(self, values=self.values.head(rows))
 
     @property
     def title(self) -> str:
@@ -133,8 +136,7 @@ def numbers(column: Column) -> Floats:
 
 def is_numeric(column: Column) -> bool:
     """Whether every cell is a number or a missing one. Booleans count as 1 and 0."""
-    head = Column(column.values.head(100), column.loc, column.name, column.decimal)
-    return _parse_numbers(head)[1] is None and _parse_numbers(column)[1] is None
+    return _parse_numbers(column.head(100))[1] is None and _parse_numbers(column)[1] is None
 
 
 def _parse_numbers(column: Column) -> tuple[Floats, Bools | None]:
@@ -205,13 +207,24 @@ def sorted_names(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for _, name in sorted(zip(values, names, strict=True)))
 
 
-def categories(column: Column, *, at_most: int | None = None, remedy: str = "") -> Categories:
-    """The column as named categories. `remedy` ends the refusal of a column with more than `at_most` of them."""
+def categories(
+    column: Column, *, at_most: int | None = None, remedy: str = "", literal: Sequence[str] = ()
+) -> Categories:
+    """The column as named categories, where the spellings in `literal` are their own names.
+
+    `remedy` ends the refusal of a column with more than `at_most` categories.
+    """
+    if at_most is not None and len(column) > (enough := max(100_000, 2 * at_most)):
+        # The first rows are enough to refuse a column of ids or scores, which would take long to name in full.
+        categories(column.head(enough), at_most=at_most, remedy=remedy, literal=literal)
     spellings, codes = _distinct(_flat(column))
     spelled = _names(spellings, column.decimal)
+    if literal:
+        written = spellings.cast(pl.String)
+        spelled = written.zip_with(written.is_in(literal), spelled)
     distinct = spelled.drop_nulls().unique()
     if at_most is not None and len(distinct) > at_most:
-        message = f"{column.title} has {len(distinct):,} different values, and the limit is {at_most:,}. {remedy}"
+        message = f"{column.title} has more different values than the limit of {at_most:,}. {remedy}"
         raise InvalidInput(message.strip(), column.loc)
     names = sorted_names(distinct.to_list())
     index = {name: code for code, name in enumerate(names)}

@@ -1,0 +1,182 @@
+"""Label encoding: which classes there are, in what order, and which is the positive one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from errorbar.errors import InvalidInput, Loc
+from errorbar.notices import Notice
+from errorbar.tables.columns import Categories, Codes, Column, listed, name_of, recode, shown, sorted_names
+
+_BOOLEANS = frozenset({"false", "true"})
+_DIGITS = frozenset({"0", "1"})
+_TWIN = {"true": "1", "false": "0", "1": "true", "0": "false"}
+_USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"))
+"""The pairs of classes whose second is the positive one without saying."""
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The classes of a run, in the order of their codes."""
+
+    names: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        codes = {name: code for code, name in enumerate(self.names)}
+        return {name: codes[twin] for name in _TWIN if (twin := in_terms_of(self.names, name)) in codes} | codes
+
+    def find(self, cell: object) -> int | None:
+        """The code of the class that a cell spells in any of its ways."""
+        if isinstance(cell, str) and cell in self._codes:
+            return self._codes[cell]
+        return self._codes.get(name_of(cell) or "")
+
+    def code(self, cell: object, loc: Loc) -> int:
+        """As `find`, for a place in the request that has to name a class."""
+        if (code := self.find(cell)) is None:
+            raise InvalidInput(f"{shown(cell)} is not a class. Use one of {listed(self.names)}.", loc)
+        return code
+
+    def encode(self, found: Categories, loc: Loc) -> Codes:
+        """Each row's class code; an empty cell stays `MISSING`."""
+        return recode(found.codes, [self.code(name, loc) for name in found.names])
+
+
+def in_terms_of(known: Collection[str], name: str) -> str:
+    """`name`, or its twin where it is a boolean and the known names use 1 and 0, or the other way round."""
+    if name not in _TWIN:
+        return name
+    own, other = (_BOOLEANS, _DIGITS) if name in _BOOLEANS else (_DIGITS, _BOOLEANS)
+    return _TWIN[name] if own.isdisjoint(known) and not other.isdisjoint(known) else name
+
+
+def declared_names(cells: Sequence[object], loc: Loc) -> tuple[str, ...]:
+    """The classes that a request lists. Two spellings of one name, listed side by side, stay as they are written."""
+    names = []
+    for position, cell in enumerate(cells):
+        if (name := name_of(cell)) is None:
+            raise InvalidInput("A class has an empty name. Give each class a name.", (*loc, position))
+        names.append(name)
+    uses = Counter(names)
+    names = [
+        cell if uses[name] > 1 and isinstance(cell, str) else name for cell, name in zip(cells, names, strict=True)
+    ]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InvalidInput(f"The class {shown(repeated[0])} is listed twice. List each class once.", loc)
+    return tuple(names)
+
+
+def literal_spellings(declared: Sequence[str]) -> list[str]:
+    """The declared classes that cells have to match letter for letter, since their usual name is another's."""
+    return [name for name in declared if name_of(name) != name]
+
+
+def infer_classes(labels: Sequence[str], others: Iterable[str] = (), loc: Loc = ("labels",)) -> Classes:
+    """The classes of the labels and of whatever else names some, such as predictions, sorted."""
+    names = {*labels, *(in_terms_of(labels, name) for name in others)}
+    if names <= _BOOLEANS | _DIGITS and names & _DIGITS:
+        names = {in_terms_of(_DIGITS, name) for name in names}
+    by_letters = defaultdict(list)
+    for name in sorted(names):
+        by_letters[name.casefold()].append(name)
+    if clash := next((spellings for spellings in by_letters.values() if len(spellings) > 1), None):
+        raise InvalidInput(
+            f"The classes {listed(clash)} differ only in letter case. Spell them alike if they are one class, "
+            "or list all the classes in `classes` to keep them apart.",
+            loc,
+        )
+    return Classes(sorted_names(list(names)))
+
+
+def check_declared(classes: Classes, found: Categories, column: Column) -> None:
+    """Refuse a column with values beyond the classes that the request lists."""
+    if strangers := [name for name in found.names if classes.find(name) is None]:
+        raise InvalidInput(
+            f"{column.title} holds {listed(strangers)}, but `classes` lists only {listed(classes.names)}. "
+            "Correct the values, or list them in `classes`.",
+            column.loc,
+        )
+
+
+def check_same_vocabulary(labels: Sequence[str], predictions: Sequence[str], column: Column) -> list[Notice]:
+    """Refuse predictions that are scores or use other names than the labels; note classes that only they hold."""
+    predicted = {in_terms_of(labels, name) for name in predictions}
+    strangers = sorted_names(list(predicted - set(labels)))
+    if not strangers:
+        return []
+    if any(_is_fraction(name) for name in strangers) and not any(_is_fraction(name) for name in labels):
+        raise InvalidInput(
+            f"{column.title} holds numbers like {listed(strangers, 3)}, which are not among the classes "
+            f"{listed(labels)}. If they are scores or probabilities, send them as `scores`.",
+            column.loc,
+        )
+    union = predicted | set(labels)
+    if len({name.casefold() for name in union}) < len(union):
+        return []  # `infer_classes` has the more exact message.
+    # One true class and one predicted class can be a model that is always wrong.
+    always_wrong = len(union) == 2 and len({_is_number(name) or name in _BOOLEANS for name in union}) == 1
+    other_coding = {frozenset(labels), frozenset(predicted)} == {frozenset(pair) for pair in _USUAL_PAIRS[:2]}
+    if other_coding or (predicted.isdisjoint(labels) and not always_wrong):
+        raise InvalidInput(
+            f"The labels are {listed(labels)} but the predictions are {listed(predictions)}. Use the same names "
+            "in both, or list all the classes in `classes` if they really are different ones.",
+            column.loc,
+        )
+    message = (
+        f"{column.title} holds {listed(strangers)}, which no label does. Each counts as a class of its own and as "
+        "an error. If one means that the model declined to classify, name it in `abstain_label`."
+    )
+    return [Notice("class_only_predicted", message)]
+
+
+def merged_spellings(found: Categories, column: Column) -> list[Notice]:
+    """The warning for spellings within one column that were read as one."""
+    twins = [(name, _TWIN[name]) for name in found.names if name in _BOOLEANS and _TWIN[name] in found.names]
+    merged = [*found.merged, *(twins if set(found.names) <= _TWIN.keys() else [])]
+    if not merged:
+        return []
+    sets = "; ".join(listed(spellings, 4) for spellings in merged[:5])
+    return [Notice("spellings_merged", f"In {column.title}, these spellings were read as one value: {sets}.")]
+
+
+def with_positive(classes: Classes, positive_label: object | None) -> tuple[Classes, int | None]:
+    """The positive class's code, if there is one, and the classes, with its opposite where the data hold only one."""
+    if len(classes) == 1:
+        classes = _completed(classes, positive_label)
+    if positive_label is None:
+        usual = next((pair for pair in _USUAL_PAIRS if set(pair) == set(classes.names)), None)
+        return classes, None if usual is None else classes.names.index(usual[1])
+    positive = classes.code(positive_label, ("positive_label",))
+    if len(classes) > 2:
+        raise InvalidInput(
+            f"`positive_label` is for two classes, and there are {len(classes):,}: {listed(classes.names)}. "
+            "Correct any stray value, or leave `positive_label` out: each class is reported against the rest.",
+            ("positive_label",),
+        )
+    return classes, positive
+
+
+def _completed(classes: Classes, positive_label: object | None) -> Classes:
+    (only,) = classes.names
+    if positive_label is not None and classes.find(positive_label) is None:
+        return infer_classes([only], declared_names([positive_label], ("positive_label",)), ("positive_label",))
+    if usual := next((pair for pair in _USUAL_PAIRS if only in pair), None):
+        return Classes(usual)
+    return classes if positive_label is None else Classes(sorted_names([only, f"not {only}"]))
+
+
+def _is_number(name: str) -> bool:
+    try:
+        float(name)
+    except ValueError:
+        return False
+    return True
+
+
+def _is_fraction(name: str) -> bool:
+    return _is_number(name) and not float(name).is_integer() and any(letter.isdigit() for letter in name)
