@@ -1,0 +1,45 @@
+"""What every test returns, and the correction for making many."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from errorbar.stats.estimate import Estimate
+
+
+@dataclass(frozen=True)
+class Significance:
+    test: str
+    p_value: float
+    statistic: float | None = None
+    """`None` where the test has none, or where it is infinite."""
+    df: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One metric of two models. With no valid test, `significance` is `None` and the difference says why."""
+
+    difference: Estimate
+    significance: Significance | None = None
+
+
+def ratio(signal: float, noise: float) -> float:
+    """A test statistic, which is 0 for no signal and infinite for signal without noise."""
+    if noise > 0:
+        return signal / noise
+    return float(np.copysign(np.inf, signal)) if signal else 0.0
+
+
+def finite(statistic: float) -> float | None:
+    return float(statistic) if np.isfinite(statistic) else None
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Step-down adjusted p-values (Holm 1979): the i-th smallest of m is multiplied by m - i + 1."""
+    p = np.asarray(p_values, dtype=np.float64)
+    order = np.argsort(p, kind="stable")
+    adjusted = np.empty_like(p)
+    adjusted[order] = np.minimum(1.0, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
+    return [float(value) for value in adjusted]
