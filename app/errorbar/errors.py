@@ -24,16 +24,26 @@ class ErrorbarError(Exception):
     code: ClassVar[str] = "failed"
 
 
-class InvalidInput(ErrorbarError):
-    """The request is wrong at `loc`; `faults` lists the places where there are several."""
+class InvalidInput(ErrorbarError, ValueError):
+    """The request is wrong at `loc`; `faults` lists the places where there are several.
+
+    As a `ValueError` it may also be raised in a pydantic validator, where `loc` continues the field's own.
+    """
 
     status = 422
     code = "invalid_input"
+    within: ClassVar[str] = "body"
 
     def __init__(self, message: str, loc: Loc = (), faults: Sequence[Fault] = ()) -> None:
         super().__init__(message)
         self.loc = loc
         self.faults = tuple(faults) or (Fault(loc, message),)
+
+
+class InvalidQuery(InvalidInput):
+    """The same for a query parameter."""
+
+    within = "query"
 
 
 class Unauthorized(ErrorbarError):
@@ -69,3 +79,13 @@ class Busy(ErrorbarError):
 class Unavailable(ErrorbarError):
     status = 503
     code = "unavailable"
+
+
+class StorageFull(Unavailable):
+    status = 507
+    code = "storage_full"
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(
+            message or "The server's disk is full, so nothing was stored. Free some space, or run `errorbar prune`."
+        )

@@ -1,0 +1,79 @@
+"""What the code of a run can reach: the settings and the store."""
+
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from errorbar.errors import InvalidInput, Loc, NotFound
+from errorbar.limits import MB
+from errorbar.settings import Settings
+from errorbar.store import blobs, resources
+from errorbar.store.database import Database
+from errorbar.store.resources import Resource, ResourceType
+from errorbar.tables.stored import StoredTable
+
+_CACHED_TABLES = 8
+_CACHED_BYTES = 128 * MB
+
+
+class TooHeavy(Exception):
+    """The work has met more data than the API process should handle; it is started again in a child."""
+
+
+class _TableCache:
+    """The last data sets used in this process, by hash. Each keeps the columns that it has decoded."""
+
+    def __init__(self) -> None:
+        self._tables: OrderedDict[str, tuple[StoredTable, int]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, sha256: str) -> StoredTable | None:
+        with self._lock:
+            if sha256 not in self._tables:
+                return None
+            self._tables.move_to_end(sha256)
+            return self._tables[sha256][0]
+
+    def put(self, sha256: str, table: StoredTable, size: int) -> None:
+        with self._lock:
+            self._tables[sha256] = table, size
+            while len(self._tables) > _CACHED_TABLES or sum(size for _, size in self._tables.values()) > _CACHED_BYTES:
+                self._tables.popitem(last=False)
+
+
+_TABLES = _TableCache()
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    database: Database
+    heavy_bytes: int | None = None
+    """Set in the API process: reading a larger blob raises `TooHeavy`."""
+
+    def require_child(self) -> None:
+        """For work that must stay out of the API process whatever its size, such as loading a model."""
+        if self.heavy_bytes is not None:
+            raise TooHeavy
+
+    def blob(self, blob: blobs.Blob) -> bytes:
+        if self.heavy_bytes is not None and blob.size > self.heavy_bytes:
+            raise TooHeavy
+        return blobs.read(self.database, blob)
+
+    def table(self, blob: blobs.Blob) -> StoredTable:
+        table = _TABLES.get(blob.sha256)
+        if table is None:
+            table = StoredTable(self.blob(blob))
+            # Parquet packs millions of repeated labels into a few kilobytes.
+            if self.heavy_bytes is not None and table.rows * len(table.names) > self.heavy_bytes // 4:
+                raise TooHeavy
+            _TABLES.put(blob.sha256, table, blob.size)
+        return table
+
+    def resource(self, type_: ResourceType, id_: str, loc: Loc) -> Resource:
+        """A stored resource that the request names at `loc`."""
+        try:
+            return resources.get(self.database, type_, id_)
+        except NotFound as error:
+            raise InvalidInput(str(error), loc) from None

@@ -1,0 +1,132 @@
+"""A request together with its data: what `check`, `compute`, `combine` and every later reader of a run work from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, TypeVar, cast
+
+import polars as pl
+from pydantic import BaseModel
+
+from errorbar.errors import Conflict, InvalidInput, Loc, NotFound
+from errorbar.limits import Limits
+from errorbar.runs import inline
+from errorbar.runs.catalogue import kind_named
+from errorbar.runs.context import Context, TooHeavy
+from errorbar.schemas.base import Cells, UsesDataset, inline_columns
+from errorbar.store import blobs, runs
+from errorbar.store.resources import Resource, ResourceType
+from errorbar.store.runs import StoredRun
+from errorbar.tables.columns import Column
+from errorbar.tables.stored import StoredTable
+
+RequestT = TypeVar("RequestT", bound=BaseModel, covariant=True)
+Model = TypeVar("Model", bound=BaseModel)
+Value = TypeVar("Value")
+
+DATASET = "dataset"
+"""The attachment that holds a data set's Parquet, on the data set and on each run that uses it."""
+INLINE = "inline"
+
+
+@dataclass(frozen=True)
+class Job(Generic[RequestT]):
+    context: Context
+    request: RequestT
+    """After `check` it is read back from the store with its defaults filled in, so `model_fields_set` says nothing."""
+    _stored: StoredRun | None = None
+    _kept: dict[object, Any] = field(default_factory=dict)
+
+    @staticmethod
+    def load(context: Context, reference: str) -> "Job[Any]":
+        """The run with this id or alias, in any state."""
+        stored = runs.get(context.database, reference)
+        return Job(context, kind_named(stored.kind).request_type.model_validate_json(stored.request), stored)
+
+    @property
+    def limits(self) -> Limits:
+        return self.context.settings.limits
+
+    @property
+    def stored(self) -> StoredRun:
+        """The run's id, kind, name, status and the rest. There is none yet during `check`."""
+        assert self._stored is not None
+        return self._stored
+
+    def state(self, model: type[Model]) -> Model:
+        """`Plan.state`."""
+        assert self.stored.state is not None
+        return model.model_validate_json(self.stored.state)
+
+    def result(self, model: type[Model]) -> Model:
+        self.require_result()
+        return model.model_validate_json(cast("str", self.stored.result))
+
+    def require_result(self) -> None:
+        if self.stored.result is None:
+            raise Conflict(f"Run {self.stored.id} has no result: its status is {self.stored.status}.")
+
+    def once(self, prepare: "Callable[[Job[RequestT]], Value]") -> Value:
+        """`prepare(job)`, kept for the run's other tasks in this process. Pass a module's function, not a lambda."""
+        if prepare not in self._kept:
+            self._kept[prepare] = prepare(self)
+        return cast("Value", self._kept[prepare])
+
+    def run(self, reference: str, loc: Loc) -> "Job[Any]":
+        """The succeeded run that the request names at `loc`.
+
+        An alias may move, so `check` puts `stored.id` in the plan's state, and later steps ask for that.
+        """
+        try:
+            other = Job.load(self.context, reference)
+            other.require_result()
+        except (NotFound, Conflict) as error:
+            raise InvalidInput(str(error), loc) from None
+        return other
+
+    def resource(self, type_: ResourceType, id_: str, loc: Loc) -> Resource:
+        return self.context.resource(type_, id_, loc)
+
+    @cached_property
+    def attachments(self) -> Mapping[str, blobs.Blob]:
+        """During `check`, only the data set."""
+        if self._stored is not None:
+            return blobs.attached_to(self.context.database, self._stored.id)
+        return {DATASET: self.dataset.attachments[DATASET]} if self.dataset else {}
+
+    def attachment(self, name: str) -> bytes:
+        return self.context.blob(self.attachments[name])
+
+    @cached_property
+    def dataset(self) -> Resource | None:
+        """For `check` alone: a run outlives its data set, and keeps the rows as `table`."""
+        if not isinstance(self.request, UsesDataset) or self.request.dataset is None:
+            return None
+        return self.resource("dataset", self.request.dataset, ("dataset",))
+
+    @cached_property
+    def table(self) -> StoredTable | None:
+        """The request's data set, if it names one."""
+        return self.context.table(self.attachments[DATASET]) if DATASET in self.attachments else None
+
+    @cached_property
+    def inline(self) -> Mapping[Loc, pl.Series]:
+        """The arrays that came in the request, by their place in it."""
+        if self._stored is None:
+            return {loc: cells.values for loc, cells in inline_columns(self.request)}
+        arrays = inline.unpack(self.attachment(INLINE)) if INLINE in self.attachments else {}
+        if self.context.heavy_bytes is not None and sum(map(len, arrays.values())) > self.context.heavy_bytes // 4:
+            raise TooHeavy
+        return arrays
+
+    def column(self, value: str | Cells, *loc: str | int) -> Column:
+        """The column that the request gives at `loc`: `job.column(request.slices[name], "slices", name)`."""
+        if isinstance(value, Cells):
+            return Column(self.inline[loc], loc, None)
+        if self.table is None:
+            raise InvalidInput(
+                f"{value[:80]!r} reads as the name of a column, but the request has no `dataset`. "
+                "Upload one to /v1/datasets and give its id, or send the values as an array.",
+                loc,
+            )
+        return self.table.column(value, loc)

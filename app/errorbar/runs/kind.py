@@ -1,0 +1,82 @@
+"""What a kind of run has to provide: check a request, plan tasks, compute one, combine them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, TypeVar
+
+from numpy.typing import NDArray
+from pydantic import BaseModel, JsonValue
+
+from errorbar.notices import Notice
+from errorbar.runs.job import Job
+from errorbar.schemas.base import Estimate, RunRequest
+from errorbar.store.resources import NewResource
+
+RequestT = TypeVar("RequestT", bound=RunRequest)
+
+Part = Mapping[str, NDArray[Any]]
+"""One task's output: named arrays of numbers or text, not of objects. It is stored until the run ends."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What `check` settled. It is committed with the run, before the caller gets an answer."""
+
+    tasks: Sequence[JsonValue] = (None,)
+    """One spec for each call of `compute`, such as a range of splits. Size them in seconds, not one per fold."""
+    seconds: float = 0.0
+    """A rough guess at all the work on one core, which decides between the small and the big slots."""
+    state: BaseModel | None = None
+    """Whatever later steps need and the request does not say; `Job.state` gives it back."""
+    warnings: Sequence[Notice] = ()
+    hashes: Mapping[str, str] = field(default_factory=dict)
+    """For the provenance, beside those of the data, which are added for every kind."""
+    attachments: Mapping[str, bytes | str] = field(default_factory=dict)
+    """Bytes to keep with the run, or the hash of a blob that is already stored and must outlive its owner."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What `combine` found. All of it is committed at once, or none."""
+
+    result: BaseModel
+    warnings: Sequence[Notice] = ()
+    """Added to those of the plan."""
+    metrics: Mapping[str, Estimate] = field(default_factory=dict)
+    """What the list of runs can show, filter and sort by."""
+    verdict: str | None = None
+    """The conclusion in a few words, for the list of runs."""
+    hashes: Mapping[str, str] = field(default_factory=dict)
+    attachments: Mapping[str, bytes] = field(default_factory=dict)
+    resources: Sequence[NewResource] = ()
+    """Stored beside the run and independent of it, as a fitted tree is."""
+
+
+class RunKind(ABC, Generic[RequestT]):
+    """Its docstring describes the `POST` route, which is made from the attributes below."""
+
+    name: ClassVar[str]
+    """The singular in snake case: `learning_curve`."""
+    collection: ClassVar[str]
+    """The path under `/v1/`: `learning-curves`."""
+    summary: ClassVar[str]
+    request_type: type[RequestT]
+    result_type: ClassVar[type[BaseModel]]
+    examples: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """Title to request body. Each must succeed on an empty database."""
+
+    @abstractmethod
+    def check(self, job: Job[RequestT]) -> Plan:
+        """Raise `InvalidInput` for all that can be seen to be wrong. The caller waits for this, so it fits nothing."""
+
+    def compute(self, job: Job[RequestT], spec: JsonValue) -> Part:
+        """One task, in a worker's child process. It may run twice, and must give the same part each time.
+
+        A kind with a single task can leave this alone and do all its work in `combine`.
+        """
+        return {}
+
+    @abstractmethod
+    def combine(self, job: Job[RequestT], parts: Sequence[Part]) -> Outcome:
+        """The result from the parts, which come in the order of `Plan.tasks`. Runs in a worker's child process."""

@@ -1,0 +1,133 @@
+"""What every request and result is made of."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import polars as pl
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    SecretStr,
+    StringConstraints,
+    WithJsonSchema,
+)
+
+from errorbar.errors import Loc
+from errorbar.tables.columns import series_from_cells
+
+ONE_LINE = r"^[^\x00-\x1f\x7f]*$"
+
+Text = Annotated[str, StringConstraints(max_length=200, pattern=ONE_LINE)]
+"""Short text that is indexed or looked up. PostgreSQL takes no NUL, and limits the size of an index entry."""
+Name = Annotated[Text, StringConstraints(min_length=1)]
+PathName = Annotated[str, StringConstraints(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\x7f/@]*$")]
+"""A project or alias. It stands in URL paths and in `project@alias`, so it has no `/` or `@`."""
+RunReference = Annotated[Name, StringConstraints(max_length=201), Field(description="A run's id, or `project@alias`.")]
+Tags = Annotated[dict[Name, Text], Field(max_length=50)]
+
+
+class Request(BaseModel):
+    """Anything that a caller sends. An attribute's docstring is its description in the OpenAPI file."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Result(BaseModel):
+    """Anything that the service answers. `model_validate` takes the library's dataclasses as they are."""
+
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """An array sent in place of a column's name. It is stored apart from its request, which shows it as `[]`."""
+
+    values: pl.Series
+
+
+def _read_column(value: object) -> str | Cells:
+    if isinstance(value, str | Cells):
+        return value
+    if isinstance(value, list):
+        return Cells(series_from_cells(value))
+    raise ValueError("give an array of values, or the name of a column in `dataset`")
+
+
+def _show_column(value: str | Cells) -> str | list[Any]:
+    return value if isinstance(value, str) else []
+
+
+ColumnRef = Annotated[
+    str | Cells,
+    PlainValidator(_read_column),
+    PlainSerializer(_show_column),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"type": "array", "items": {"type": ["number", "string", "boolean", "null"]}, "title": "Values"},
+                {"type": "string", "title": "Column name"},
+            ]
+        }
+    ),
+]
+"""An array, or the name of a column in the request's `dataset`. `Job.column` reads either."""
+
+
+def inline_columns(value: object, loc: Loc = ()) -> Iterator[tuple[Loc, Cells]]:
+    """Every array of row data in a request, with its place."""
+    if isinstance(value, Cells):
+        yield loc, value
+    elif isinstance(value, BaseModel | dict | list | tuple):
+        items = value if isinstance(value, BaseModel) else value.items() if isinstance(value, dict) else enumerate(value)
+        for key, item in items:
+            if not isinstance(item, int | float | str | None):
+                yield from inline_columns(item, (*loc, key))
+
+
+class Webhook(Request):
+    """Called when the run ends, and signed as Standard Webhooks specifies."""
+
+    url: Annotated[str, StringConstraints(max_length=2000, pattern=ONE_LINE)]
+    """Its origin must be in `ERRORBAR_OUTBOUND_ORIGINS`."""
+    secret: SecretStr = Field(min_length=1, max_length=200)
+    """`whsec_` and the key in base64, or any other text, whose UTF-8 bytes are then the key. Never shown again."""
+
+
+class RunRequest(Request):
+    """The fields of every request that makes a run."""
+
+    name: Text | None = None
+    project: PathName = "default"
+    tags: Tags = {}
+    seed: int = Field(0, ge=0, lt=2**63)
+    """The same request and seed give the same numbers."""
+    webhook: Webhook | None = None
+
+
+class UsesDataset(Request):
+    """Mixed into a request whose columns may come from a stored data set."""
+
+    dataset: Name | None = None
+    """The id of an uploaded data set. Any column may then be given by its name."""
+
+
+class Estimate(Result):
+    """A figure and its interval. What cannot be given is null, and `reason` says why."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    method: str | None = None
+    """How the interval was made."""
+    reason: str | None = None
+
+
+class Notice(Result):
+    """Something that the reader of the figures should know. Ignore codes that you do not know."""
+
+    code: str
+    message: str

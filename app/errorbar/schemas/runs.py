@@ -1,0 +1,104 @@
+"""A run on the wire, whatever its kind."""
+
+from datetime import datetime
+from typing import Annotated, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from errorbar.schemas.base import Estimate, Notice, PathName, Request, Result, RunReference, Tags, Text
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+UNFINISHED: tuple[Status, ...] = ("queued", "running")
+
+Item = TypeVar("Item", bound=BaseModel)
+Cursor = Annotated[str, StringConstraints(max_length=200)]
+
+
+class Page(Result, Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None
+    """Pass it as `cursor`, with the same filters, for the next page; null on the last."""
+
+
+class Progress(Result):
+    """Counted in tasks."""
+
+    done: int
+    total: int
+
+
+class Failure(Result):
+    code: str
+    message: str
+
+
+class Provenance(Result):
+    hashes: dict[str, str]
+    """SHA-256 of what went in: `dataset` (the uploaded file), `inline` (arrays in the request), `splits`, `model`."""
+    versions: dict[str, str]
+    """Of errorbar and its libraries, in the process that computed the result."""
+
+
+class RunHead(Result):
+    id: str
+    kind: str
+    status: Status
+    name: str | None
+    project: str
+    tags: dict[str, str]
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    progress: Progress
+    error: Failure | None
+
+
+class RunSummary(RunHead):
+    metrics: dict[str, Estimate]
+    """The headline metrics, and any that the list is filtered or sorted by."""
+    verdict: str | None
+    """A gate's verdict, or another kind's conclusion in a few words."""
+
+
+class Run(RunHead):
+    """Each kind adds its typed `request` and `result`."""
+
+    provenance: Provenance
+    warnings: list[Notice]
+
+
+class RunChanges(Request):
+    """Fields that are left out stay as they are."""
+
+    name: Text | None = None
+    tags: Tags = {}
+    """Replaces all tags."""
+
+
+class RunFilter(Request):
+    kind: Text | None = None
+    status: Status | None = None
+    project: PathName | None = None
+    name: Text | None = None
+    tag: list[Annotated[str, StringConstraints(max_length=401, pattern=r"^[^\x00]*$")]] = Field([], max_length=10)
+    """`key=value`, or `key` for any value. Repeat it to require several."""
+    created_after: datetime | None = None
+    """UTC unless it names a zone."""
+    created_before: datetime | None = None
+    metric: list[Text] = Field([], max_length=10)
+    """A bound on a metric's value, such as `roc_auc>=0.9`; also `>`, `<=` and `<`. Repeat it to require several."""
+    sort: Text = "-created_at"
+    """`created_at` or a metric, with `-` in front for highest first. Runs without that metric are left out."""
+    limit: int = Field(50, ge=1, le=500)
+    cursor: Cursor | None = None
+
+
+class AliasTarget(Request):
+    run: RunReference
+
+
+class Alias(Result):
+    project: str
+    name: str
+    run: str
+    updated_at: datetime

@@ -1,0 +1,91 @@
+"""Stored things that are not runs: data sets, models and split plans. Each is a JSON document with attachments."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, delete, insert, select
+
+from errorbar.errors import NotFound
+from errorbar.schemas.runs import Page
+from errorbar.store import blobs, ids
+from errorbar.store.cursors import require_id_cursor
+from errorbar.store.database import Database
+from errorbar.store.tables import resources
+
+ResourceType = Literal["dataset", "model", "split_plan"]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class NewResource:
+    type: ResourceType
+    id: str
+    """From `ids.new_id`; `ids.created_at` gives its time."""
+    document: str
+    """JSON: what the API shows of it."""
+    attachments: Mapping[str, bytes | str] = field(default_factory=dict)
+    """Bytes, or the hash of a blob that is already stored."""
+    secret: str | None = field(default=None, repr=False)
+    """What the API never shows, such as an endpoint's headers."""
+
+
+@dataclass(frozen=True)
+class Resource:
+    id: str
+    document: str
+    attachments: Mapping[str, blobs.Blob]
+    secret: str | None = field(repr=False)
+
+    def read(self, model: type[Model]) -> Model:
+        return model.model_validate_json(self.document)
+
+
+def _not_found(type_: ResourceType, id_: str) -> NotFound:
+    collection = f"/v1/{type_.replace('_', '-')}s"
+    return NotFound(f"There is no {type_.replace('_', ' ')} with id {id_[:80]!r}. GET {collection} lists them.")
+
+
+def insert_resource(connection: Connection, new: NewResource, stage: blobs.Staged) -> None:
+    row = {"id": new.id, "type": new.type, "document": new.document, "secret": new.secret}
+    connection.execute(insert(resources), row)
+    stage.attach(connection, new.id)
+
+
+def create(database: Database, new: NewResource) -> None:
+    with blobs.staged(database, new.attachments) as stage, database.write() as connection:
+        insert_resource(connection, new, stage)
+
+
+def get(database: Database, type_: ResourceType, id_: str) -> Resource:
+    if not ids.is_id(id_):
+        raise _not_found(type_, id_)
+    # Attachments first: if the row is still there afterwards, they were complete.
+    attached = blobs.attached_to(database, id_)
+    with database.read() as connection:
+        row = connection.execute(select(resources).where(resources.c.id == id_, resources.c.type == type_)).first()
+    if row is None:
+        raise _not_found(type_, id_)
+    return Resource(row.id, row.document, attached, row.secret)
+
+
+def page(database: Database, type_: ResourceType, model: type[Model], limit: int, cursor: str | None) -> Page[Model]:
+    """Newest first."""
+    query = select(resources.c.id, resources.c.document).where(resources.c.type == type_)
+    if cursor is not None:
+        query = query.where(resources.c.id < require_id_cursor(cursor))
+    with database.read() as connection:
+        rows = connection.execute(query.order_by(resources.c.id.desc()).limit(limit + 1)).all()
+    items = [model.model_validate_json(row.document) for row in rows[:limit]]
+    return Page(items=items, next_cursor=rows[limit - 1].id if len(rows) > limit else None)
+
+
+def remove(database: Database, type_: ResourceType, id_: str) -> None:
+    """Runs that used it keep their own hold on its blobs."""
+    this = delete(resources).where(resources.c.id == id_, resources.c.type == type_)
+    with database.write() as connection:
+        if not ids.is_id(id_) or not connection.execute(this).rowcount:
+            raise _not_found(type_, id_)
+        freed = blobs.detach(connection, id_)
+    blobs.release(database, freed)

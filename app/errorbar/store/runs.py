@@ -1,0 +1,147 @@
+"""Reading, changing and deleting single runs. Their passage from queued to ended is the ledger's."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
+
+from errorbar.errors import NotFound
+from errorbar.schemas.runs import UNFINISHED, RunChanges, RunHead, Status
+from errorbar.store import aliases, blobs, ids
+from errorbar.store.database import Database
+from errorbar.store.tables import run_tags, runs
+
+HEAD_COLUMNS = runs.c[
+    "id", "kind", "status", "name", "project", "tags", "started_at", "finished_at", "done", "total", "error"
+]
+
+_THIS = runs.c.id == bindparam("run_id")
+_WHOLE = select(runs).where(_THIS)
+_STATUS = select(runs.c.status).where(_THIS)
+_UNFINISHED = select(func.count()).where(runs.c.status.in_(UNFINISHED))
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """A run with its documents as the JSON text in which they are stored."""
+
+    head: RunHead
+    request: str
+    provenance: str
+    warnings: str
+    state: str | None
+    result: str | None
+
+    @property
+    def id(self) -> str:
+        return self.head.id
+
+    @property
+    def kind(self) -> str:
+        return self.head.kind
+
+    @property
+    def status(self) -> Status:
+        return self.head.status
+
+    def to_json(self) -> str:
+        """The run on the wire. The documents are spliced in, so a large result is never parsed to be served."""
+        return (
+            f'{self.head.model_dump_json()[:-1]},"request":{self.request},"provenance":{self.provenance},'
+            f'"result":{self.result or "null"},"warnings":{self.warnings}}}'
+        )
+
+
+def _time(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+
+
+def head_of(row: Row[Any]) -> RunHead:
+    created = ids.created_at(row.id)
+    # The database's clock may be coarser than the one that made the id, or behind it.
+    started, finished = (time and max(time, created) for time in map(_time, (row.started_at, row.finished_at)))
+    return RunHead.model_validate(
+        {
+            **row._mapping,
+            "tags": json.loads(row.tags),
+            "created_at": created,
+            "started_at": started,
+            "finished_at": finished,
+            "progress": {"done": row.done, "total": row.total},
+            "error": row.error and json.loads(row.error),
+        }
+    )
+
+
+def not_found(reference: str) -> NotFound:
+    return NotFound(f"There is no run with id {reference[:80]!r}. GET /v1/runs lists them.")
+
+
+def resolve(database: Database, reference: str) -> str:
+    """The id that an id or `project@alias` stands for."""
+    if "@" in reference:
+        project, _, name = reference.partition("@")
+        return aliases.get(database, project, name).run
+    if not ids.is_id(reference):
+        raise not_found(reference)
+    return reference
+
+
+def get(database: Database, reference: str) -> StoredRun:
+    run_id = resolve(database, reference)
+    with database.read() as connection:
+        row = connection.execute(_WHOLE, {"run_id": run_id}).first()
+    if row is None:
+        raise not_found(run_id)
+    return StoredRun(head_of(row), row.request, row.provenance, row.warnings, row.state, row.result)
+
+
+def is_unfinished(database: Database, run_id: str) -> bool:
+    with database.read() as connection:
+        return connection.scalar(_STATUS, {"run_id": run_id}) in UNFINISHED
+
+
+def count_unfinished(database: Database) -> int:
+    with database.read() as connection:
+        return connection.execute(_UNFINISHED).scalar_one()
+
+
+def find_by_key(database: Database, idempotency_key: str) -> tuple[str, str] | None:
+    """The id and fingerprint of the run that was made with this key."""
+    query = select(runs.c.id, runs.c.fingerprint).where(runs.c.idempotency_key == idempotency_key)
+    with database.read() as connection:
+        row = connection.execute(query).first()
+    return None if row is None else (row.id, row.fingerprint)
+
+
+def index_tags(connection: Connection, run_id: str, tags: dict[str, str]) -> None:
+    if tags:
+        connection.execute(insert(run_tags), [{"run_id": run_id, "key": k, "value": v} for k, v in tags.items()])
+
+
+def change(database: Database, run_id: str, changes: RunChanges) -> None:
+    values = changes.model_dump(exclude_unset=True)
+    if "tags" in values:
+        values["tags"] = json.dumps(changes.tags)
+    if not values:
+        return
+    with database.write() as connection:
+        if connection.execute(update(runs).where(runs.c.id == run_id).values(values)).rowcount and "tags" in values:
+            connection.execute(delete(run_tags).where(run_tags.c.run_id == run_id))
+            index_tags(connection, run_id, changes.tags)
+
+
+def remove(database: Database, run_id: str, *, unless_aliased: bool = False) -> bool:
+    """Its tasks go with it, which stops their workers, and so do its aliases."""
+    with database.write() as connection:
+        # The lock makes an alias that is being set either visible here or refused there.
+        if connection.scalar(_STATUS.with_for_update(), {"run_id": run_id}) is None:
+            return False
+        if unless_aliased and aliases.names_run(connection, run_id):
+            return False
+        connection.execute(delete(runs).where(runs.c.id == run_id))
+        freed = blobs.detach(connection, run_id)
+    blobs.release(database, freed)
+    return True

@@ -1,0 +1,165 @@
+"""The tables. A change here needs a migration; a test holds the two equal.
+
+Times are seconds since 1970. JSON is kept as text, so that a result is passed on without being parsed.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+def _run_id(*, primary_key: bool = True) -> Column[Any]:
+    return Column("run_id", String, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=primary_key, nullable=False)
+
+
+runs = Table(
+    "runs",
+    metadata,
+    # Ids start with the time of creation, so one index serves order, paging and filters on time.
+    Column("id", String, primary_key=True),
+    Column("kind", String, nullable=False),
+    Column("status", String, nullable=False),
+    Column("name", String),
+    Column("project", String, nullable=False),
+    Column("tags", Text, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Column("done", Integer, nullable=False),
+    Column("total", Integer, nullable=False),
+    Column("worker_seconds", Double, nullable=False),
+    Column("idempotency_key", String),
+    Column("fingerprint", String),
+    Column("verdict", Text),
+    Column("error", Text),
+    # The long columns come last, where SQLite need not read them for a list.
+    Column("provenance", Text, nullable=False),
+    Column("warnings", Text, nullable=False),
+    Column("request", Text, nullable=False),
+    Column("state", Text),
+    Column("result", Text),
+    Index(None, "idempotency_key", unique=True),
+    Index(None, "kind", "id"),
+    Index(None, "status", "id"),
+    Index(None, "project", "id"),
+    Index(None, "name", "id"),
+)
+
+run_tags = Table(
+    "run_tags",
+    metadata,
+    _run_id(),
+    Column("key", String, primary_key=True),
+    Column("value", String, nullable=False),
+    Index(None, "key", "value", "run_id"),
+    sqlite_with_rowid=False,
+)
+
+run_metrics = Table(
+    "run_metrics",
+    metadata,
+    _run_id(),
+    Column("metric", String, primary_key=True),
+    Column("value", Double, nullable=False),
+    Column("low", Double),
+    Column("high", Double),
+    Column("method", String),
+    Column("reason", Text),
+    Index(None, "metric", "value", "run_id"),
+    sqlite_with_rowid=False,
+)
+
+# A row lives only while there is work to do, so this table is the queue and stays short.
+tasks = Table(
+    "tasks",
+    metadata,
+    _run_id(),
+    Column("number", Integer, primary_key=True),
+    Column("queue", String, nullable=False),
+    Column("state", String, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("crashes", Integer, nullable=False),
+    Column("lost_leases", Integer, nullable=False),
+    Column("offers", Integer, nullable=False),
+    # When a running task's lease ends, or a queued one is offered again.
+    Column("due_at", Double, nullable=False),
+    Column("spec", Text, nullable=False),
+    Index(None, "due_at"),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("project", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    _run_id(primary_key=False),
+    Column("updated_at", Double, nullable=False),
+    Index(None, "run_id"),
+)
+
+# A row is deleted, and its secret with it, once delivered or given up.
+webhooks = Table(
+    "webhooks",
+    metadata,
+    _run_id(),
+    Column("url", Text, nullable=False),
+    Column("secret", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("due_at", Double, nullable=False),
+)
+
+resources = Table(
+    "resources",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("type", String, nullable=False),
+    Column("secret", Text),
+    Column("document", Text, nullable=False),
+    Index(None, "type", "id"),
+)
+
+blobs = Table(
+    "blobs",
+    metadata,
+    Column("sha256", String, primary_key=True),
+    Column("size", BigInteger, nullable=False),
+    Column("upload", String, nullable=False),
+    Index(None, "upload", unique=True),
+)
+
+blob_chunks = Table(
+    "blob_chunks",
+    metadata,
+    Column("upload", String, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+attachments = Table(
+    "attachments",
+    metadata,
+    # The id of a run or a resource.
+    Column("owner", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("sha256", String, ForeignKey("blobs.sha256"), nullable=False),
+    Index(None, "sha256"),
+)
