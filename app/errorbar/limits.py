@@ -13,6 +13,7 @@ class Limits:
     max_file_bytes: int = 512 * MB
     max_rows: int = 20_000_000
     max_cells: int = 200_000_000
+    max_columns: int = 20_000
     max_classes: int = 2_000
     max_replicates: int = 100_000
     max_splits: int = 1_000_000

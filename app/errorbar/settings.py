@@ -50,6 +50,7 @@ class Settings(BaseSettings):
     max_file_bytes: PositiveInt = Limits.max_file_bytes
     max_rows: PositiveInt = Limits.max_rows
     max_cells: PositiveInt = Limits.max_cells
+    max_columns: PositiveInt = Limits.max_columns
     max_classes: PositiveInt = Limits.max_classes
     max_replicates: PositiveInt = Limits.max_replicates
     max_splits: PositiveInt = Limits.max_splits
