@@ -1,0 +1,192 @@
+"""What the metrics need of a confusion matrix, for one matrix or for many at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from errorbar.stats.arrays import Floats, Ints
+from errorbar.stats.sample import ABSTAINED, Sample
+
+EACH_CLASS = slice(None)
+"""As `Counts.positive`: every class in turn against the rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Classes run along the first axis. Further axes hold replicates, thresholds or groups.
+
+    Three sums per class take the place of the matrix, so the work grows with the classes and not with their square.
+    """
+
+    hits: Floats
+    misses: Floats
+    """Rows of the class that were given another."""
+    false_alarms: Floats
+    """Rows of another class that were given this one."""
+    rejected: Floats
+    cost: Floats
+    positive: int | slice
+    beta: float
+    prices_rejections: bool
+    size: float | None
+    """The weight that `total_cost` is quoted for, where that must not vary between replicates."""
+
+    @classmethod
+    def of(cls, sample: Sample, labels: Ints, decisions: Ints, mass: Floats, size: float | None = None) -> Self:
+        """From cells of a matrix: `mass[i]`, a number or an array, lies at `(labels[i], decisions[i])`."""
+        classes, width = len(sample.classes), int(np.prod(mass.shape[1:]))
+        outcome = np.where(decisions == ABSTAINED, 2, labels != decisions)
+
+        def add_up(codes: Ints, bins: int, values: Floats) -> Floats:
+            places = (codes[:, None] * width + np.arange(width)).ravel()
+            sums = np.bincount(places, values.ravel(), bins * width).astype(np.float64, copy=False)
+            return sums.reshape(bins, *mass.shape[1:])
+
+        hits, misses, rejected = add_up(outcome * classes + labels, 3 * classes, mass).reshape(
+            3, classes, *mass.shape[1:]
+        )
+        false_alarms = add_up(decisions[outcome == 1].astype(np.intp), classes, mass[outcome == 1])
+        cost = np.zeros(mass.shape[1:]) if sample.prices is None else sample.prices[labels, decisions] @ mass
+        return cls.about(sample, hits, misses, false_alarms, rejected, cost, size)
+
+    @classmethod
+    def about(
+        cls,
+        sample: Sample,
+        hits: Floats,
+        misses: Floats,
+        false_alarms: Floats,
+        rejected: Floats,
+        cost: Floats,
+        size: float | None = None,
+    ) -> Self:
+        """These sums, with the positive class and the options of `sample`."""
+        positive = EACH_CLASS if sample.positive is None else sample.positive
+        priced = sample.abstain_cost is not None
+        return cls(hits, misses, false_alarms, rejected, cost, positive, sample.options.beta, priced, size)
+
+    @classmethod
+    def binary(cls, sample: Sample, tp: Floats, fp: Floats, fn: Floats, tn: Floats) -> Self:
+        """From the four cells of two-class matrices, such as those at each threshold."""
+        cells = np.array([[tn, fp], [fn, tp]] if sample.positive == 1 else [[tp, fn], [fp, tn]], dtype=np.float64)
+        hits, misses = cells[[0, 1], [0, 1]], cells[[0, 1], [1, 0]]
+        cost = np.zeros(cells.shape[2:]) if sample.prices is None else np.tensordot(sample.prices[:, :2], cells)
+        return cls.about(sample, hits, misses, misses[::-1], np.zeros_like(hits), cost)
+
+    @cached_property
+    def actual(self) -> Floats:
+        return self.hits + self.misses
+
+    @cached_property
+    def predicted(self) -> Floats:
+        return self.hits + self.false_alarms
+
+    @cached_property
+    def right(self) -> Floats:
+        return total(self.hits)
+
+    @cached_property
+    def wrong(self) -> Floats:
+        return total(self.misses)
+
+    @cached_property
+    def n(self) -> Floats:
+        """The classified rows."""
+        return self.right + self.wrong
+
+    @property
+    def priced(self) -> Floats:
+        """The rows that have a cost."""
+        return self.n + total(self.rejected) if self.prices_rejections else self.n
+
+    @property
+    def tp(self) -> Floats:
+        return self.hits[self.positive]
+
+    @property
+    def fn(self) -> Floats:
+        return self.misses[self.positive]
+
+    @property
+    def fp(self) -> Floats:
+        return self.false_alarms[self.positive]
+
+    @cached_property
+    def tn(self) -> Floats:
+        if len(self.hits) == 2:
+            return self.hits[::-1][self.positive]
+        rest = self.n - self.tp - self.fn - self.fp
+        # With fractional weights, an empty cell comes out of the subtraction as rounding error.
+        return rest * (rest > 1e-14 * self.n)
+
+    @cached_property
+    def precisions(self) -> Floats:
+        return _or_zero(self.hits, self.predicted)
+
+    @cached_property
+    def recalls(self) -> Floats:
+        return _or_zero(self.hits, self.actual)
+
+    @cached_property
+    def f1s(self) -> Floats:
+        return _or_zero(2 * self.hits, self.actual + self.predicted)
+
+    @cached_property
+    def occurring(self) -> Floats:
+        """How many classes occur among the labels or the predictions."""
+        return total((self.actual + self.predicted).real > 0)
+
+    @cached_property
+    def chance(self) -> Floats:
+        """n² times the accuracy of predictions drawn independently of the labels."""
+        return total(self.actual * self.predicted)
+
+
+def total(by_class: np.ndarray) -> Floats:
+    """The sum over the classes."""
+    summed: Floats = np.add.reduce(by_class)
+    return summed
+
+
+def _or_zero(events: Floats, trials: Floats) -> Floats:
+    rates: Floats = events / (trials + (trials == 0))
+    return rates
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The occupied cells of a sample's confusion matrix."""
+
+    labels: Ints
+    decisions: Ints
+    mass: Floats
+
+    @classmethod
+    def of(cls, sample: Sample) -> Self:
+        width = len(sample.classes) + 1
+        codes = cell_codes(sample)
+        if width * width > 8 * len(codes) + 1024:
+            occupied, places = np.unique(codes, return_inverse=True)
+            mass = sample.sum_by(places, len(occupied))
+        else:
+            table = sample.sum_by(codes, 0)
+            occupied = np.flatnonzero(table)
+            mass = table[occupied]
+        return cls(occupied // width, occupied % width - 1, mass)
+
+    def matrix(self, classes: int) -> Floats:
+        """True classes in rows, without the abstentions."""
+        table = np.zeros((classes, classes + 1))
+        table[self.labels, self.decisions] = self.mass
+        return table[:, :classes]
+
+
+def cell_codes(sample: Sample) -> Ints:
+    """For each row, a number that rises with its label and then with its decision."""
+    assert sample.decisions is not None
+    codes = np.multiply(sample.labels, len(sample.classes) + 1, dtype=np.intp)
+    codes += sample.decisions
+    codes += 1
+    return codes

@@ -1,0 +1,51 @@
+"""The summaries of a sample that several metrics share, each made once and only if it is asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from errorbar.stats.arrays import Bools
+from errorbar.stats.class_ranking import ClassAreas
+from errorbar.stats.counts import Cells, Counts
+from errorbar.stats.losses import confidences
+from errorbar.stats.sample import Sample
+from errorbar.stats.sweep import Sweep
+
+
+@dataclass(eq=False)
+class Digest:
+    sample: Sample
+
+    @property
+    def rows(self) -> Sample:
+        """The rows that the metrics of scores are about."""
+        return self.sample.classified
+
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells.of(self.sample)
+
+    @cached_property
+    def counts(self) -> Counts:
+        return Counts.of(self.sample, self.cells.labels, self.cells.decisions, self.cells.mass)
+
+    @cached_property
+    def roc(self) -> Sweep:
+        rows = self.rows
+        assert rows.positive_scores is not None
+        return Sweep.of(rows.positive_scores, rows.is_positive, rows.mass, locate=not rows.is_plain)
+
+    @cached_property
+    def errors(self) -> Bools:
+        assert self.rows.decisions is not None
+        return np.not_equal(self.rows.decisions, self.rows.labels)
+
+    @cached_property
+    def risk(self) -> Sweep:
+        """From the surest decision down, with errors as the positives."""
+        return Sweep.of(confidences(self.rows), self.errors, self.rows.mass, locate=not self.rows.is_plain)
+
+    @cached_property
+    def class_areas(self) -> ClassAreas:
+        return ClassAreas.of(self.rows)

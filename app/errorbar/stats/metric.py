@@ -1,0 +1,112 @@
+"""What a metric is: its description, and one of a few kinds of rule for computing it.
+
+Values, intervals, bootstrap replicates and curves are written once for each kind of rule, not for each metric.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from errorbar.stats.arrays import Floats
+from errorbar.stats.counts import Counts
+from errorbar.stats.digest import Digest
+from errorbar.stats.sample import Sample
+
+Needs = Literal["predictions", "scores", "probabilities", "decided_scores", "costs", "abstentions"]
+Scope = Literal["any", "binary", "multiclass"]
+Direction = Literal["higher", "lower"]
+
+
+@dataclass(frozen=True)
+class Proportion:
+    """The share of some rows among others, or a rising function of that share."""
+
+    events: Callable[[Counts], Floats]
+    others: Callable[[Counts], Floats]
+    """The rest of the denominator."""
+    event_weight: int = 1
+    """How many times each event counts. F1 is the share of true positives with a weight of 2."""
+
+    def __call__(self, counts: Counts) -> Floats:
+        events = self.event_weight * self.events(counts)
+        return events / (events + self.others(counts))
+
+    def from_share(self, share: Floats) -> Floats:
+        """The metric at this plain share of events, which carries a binomial bound over to it."""
+        return self.event_weight * share / (1 + (self.event_weight - 1) * share)
+
+
+@dataclass(frozen=True)
+class OfCounts:
+    """Any other function of the confusion matrix. It is differentiated by a complex step, so it uses no `abs`."""
+
+    formula: Callable[[Counts], Floats]
+
+    def __call__(self, counts: Counts) -> Floats:
+        return self.formula(counts)
+
+
+@dataclass(frozen=True)
+class RowMean:
+    """The weighted mean of one number per row."""
+
+    per_row: Callable[[Sample], Floats]
+
+
+@dataclass(frozen=True)
+class OfScores:
+    """A figure that depends on the scores as a whole, and so has its own derivative and its own bootstrap scan."""
+
+    value: Callable[[Digest], float]
+
+
+CountRule = Proportion | OfCounts
+Rule = CountRule | RowMean | OfScores
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str
+    title: str
+    formula: str
+    rule: Rule
+    direction: Direction = "higher"
+    """Which way is better."""
+    needs: Needs = "predictions"
+    scope: Scope = "any"
+    low: float | None = 0.0
+    high: float | None = 1.0
+    aliases: tuple[str, ...] = ()
+    undefined: str = "No row was classified."
+    """The reason given when there is no value."""
+    per_class: bool = False
+    """Whether it is also reported for each class against the rest."""
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.direction == "higher"
+
+    @property
+    def from_counts(self) -> bool:
+        """Whether the confusion matrix decides it, so that it has a value at every threshold."""
+        return isinstance(self.rule, CountRule)
+
+    def applies_to(self, sample: Sample) -> bool:
+        if self.scope == "binary" and sample.positive is None:
+            return False
+        if self.scope == "multiclass" and (sample.is_binary or sample.scores is None):
+            return False
+        scored = sample.scores is not None
+        match self.needs:
+            case "predictions":
+                return sample.decisions is not None
+            case "scores":
+                return scored
+            case "probabilities":
+                return scored and sample.score_type != "raw"
+            case "decided_scores":
+                return sample.scores is not None and (sample.cutoff is not None or sample.scores.ndim == 2)
+            case "costs":
+                return sample.decisions is not None and sample.prices is not None
+            case "abstentions":
+                return sample.decisions is not None and sample.may_abstain

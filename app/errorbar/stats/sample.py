@@ -1,0 +1,172 @@
+"""The rows that a classifier is judged on, coded as arrays."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from errorbar.stats.arrays import Bools, Floats, Ints
+
+ScoreType = Literal["probability", "logit", "raw"]
+
+ABSTAINED = -1
+"""The code in `predictions` of a row that the model declined to classify."""
+
+_NATURAL_THRESHOLD: dict[ScoreType, float] = {"probability": 0.5, "logit": 0.0}
+_ROW_FIELDS = ("labels", "predictions", "scores", "weights", "groups", "repeats")
+
+
+@dataclass(frozen=True)
+class MetricOptions:
+    beta: float = 2.0
+    top_k: int = 2
+    max_fpr: float = 0.1
+    ece_bins: int = 10
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sample:
+    """Checked input: every array has one entry per row, and nothing in it is missing or infinite."""
+
+    classes: tuple[str, ...]
+    labels: Ints
+    """Indices into `classes`."""
+    predictions: Ints | None = None
+    """Indices into `classes`, or `ABSTAINED`. Where absent, the scores decide."""
+    scores: Floats | None = None
+    """A column per class or, for two classes with a `positive`, one value per row."""
+    score_type: ScoreType = "probability"
+    positive: int | None = None
+    """The class that the binary metrics are about; they are left out without one."""
+    threshold: float | None = None
+    """As the caller gave it; `cutoff` is the one in force."""
+    weights: Floats | None = None
+    """Sampling weights, all above 0."""
+    groups: Ints | None = None
+    """Any integers; rows that share one depend on each other."""
+    repeats: Ints | None = None
+    """How many independent rows each entry stands for. Only `from_counts` sets it."""
+    costs: Floats | None = None
+    """True classes in rows."""
+    may_abstain: bool = False
+    abstain_cost: float | None = None
+    options: MetricOptions = field(default_factory=MetricOptions)
+
+    @classmethod
+    def from_counts(cls, counts: ArrayLike, classes: tuple[str, ...], **fields: Any) -> Self:
+        """A confusion matrix of whole numbers, true classes in rows. An extra last column counts abstentions."""
+        table = np.asarray(counts, dtype=np.int64)
+        labels, columns = np.nonzero(table)
+        predictions = np.where(columns == len(classes), ABSTAINED, columns)
+        return cls(classes=classes, labels=labels, predictions=predictions, repeats=table[labels, columns], **fields)
+
+    def take(self, rows: Ints | Bools) -> Self:
+        """The same problem on some of the rows, given as indices or as a mask."""
+        columns = {name: getattr(self, name) for name in _ROW_FIELDS}
+        return replace(self, **{name: column[rows] for name, column in columns.items() if column is not None})
+
+    @property
+    def n(self) -> int:
+        return len(self.labels) if self.repeats is None else int(self.repeats.sum())
+
+    @cached_property
+    def mass(self) -> Floats | None:
+        """What each entry counts for in a metric's value; `None` when each counts once."""
+        return self.weights if self.repeats is None else self.repeats.astype(np.float64)
+
+    @cached_property
+    def total(self) -> float:
+        return float(len(self.labels) if self.mass is None else self.mass.sum())
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows are independent and unweighted, so that their order and identity say nothing."""
+        return self.weights is None and self.groups is None
+
+    @cached_property
+    def group_codes(self) -> Ints | None:
+        """`groups`, numbered from 0 without gaps."""
+        return None if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
+
+    @cached_property
+    def units(self) -> int:
+        """The number of independent observations: groups if there are any, else rows."""
+        return self.n if self.group_codes is None else int(self.group_codes.max(initial=-1)) + 1
+
+    @property
+    def is_binary(self) -> bool:
+        return self.positive is not None and len(self.classes) == 2
+
+    @property
+    def cutoff(self) -> float | None:
+        """The score from which a row is called positive, or `None` if there is none."""
+        if self.scores is None or not self.is_binary:
+            return None
+        return _NATURAL_THRESHOLD.get(self.score_type) if self.threshold is None else self.threshold
+
+    @cached_property
+    def is_positive(self) -> Bools:
+        return np.equal(self.labels, -1 if self.positive is None else self.positive)
+
+    @cached_property
+    def positive_scores(self) -> Floats | None:
+        """One score per row, higher for the positive class."""
+        if self.scores is None or self.positive is None:
+            return None
+        if self.scores.ndim == 1:
+            return self.scores
+        if self.score_type == "logit" and self.is_binary:
+            return self.scores[:, self.positive] - self.scores[:, 1 - self.positive]
+        return np.ascontiguousarray(self.class_scores[:, self.positive])
+
+    @cached_property
+    def class_scores(self) -> Floats:
+        """The scores made comparable between rows: logits become probabilities, and the others stay as they are."""
+        assert self.scores is not None
+        if self.score_type != "logit":
+            return self.scores
+        from scipy.special import expit, softmax
+
+        return np.asarray(expit(self.scores) if self.scores.ndim == 1 else softmax(self.scores, axis=1))
+
+    @cached_property
+    def decisions(self) -> Ints | None:
+        """The class given to each row: its prediction, else by the cutoff, else by the top score."""
+        if self.predictions is not None or self.scores is None:
+            return self.predictions
+        if self.cutoff is not None and self.positive_scores is not None:
+            called = self.positive_scores >= self.cutoff
+            return (called if self.positive == 1 else ~called).view(np.int8)
+        return self.scores.argmax(axis=1) if self.scores.ndim == 2 else None
+
+    @property
+    def classified(self) -> "Sample":
+        """The rows on which the model did not abstain."""
+        return self._without_abstentions if self.may_abstain else self
+
+    @cached_property
+    def _without_abstentions(self) -> "Sample":
+        rows = self if self.predictions is None else self.take(self.predictions != ABSTAINED)
+        return replace(rows, may_abstain=False, abstain_cost=None)
+
+    @cached_property
+    def prices(self) -> Floats | None:
+        """`costs` with a last column for abstaining. An `abstain_cost` alone is set against 1 for each error."""
+        if self.costs is None and self.abstain_cost is None:
+            return None
+        size = len(self.classes)
+        costs = 1 - np.eye(size) if self.costs is None else self.costs
+        return np.column_stack([costs, np.full(size, self.abstain_cost or 0.0)])
+
+    def sum_by(self, codes: NDArray[Any], size: int, values: Floats | None = None) -> Floats:
+        """The weighted sum of `values`, or the weight itself, for each code below `size`."""
+        if self.mass is not None:
+            values = self.mass if values is None else values * self.mass
+        return np.bincount(codes, values, size).astype(np.float64, copy=False)
+
+    def mean(self, values: Floats) -> float:
+        if not self.total:
+            return np.nan
+        return float(values.sum() if self.mass is None else (values * self.mass).sum()) / self.total

@@ -1,0 +1,53 @@
+"""Point values of the metrics, with NaN for one that is undefined."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from errorbar.stats.arrays import Floats
+from errorbar.stats.counts import Counts
+from errorbar.stats.digest import Digest
+from errorbar.stats.metric import CountRule, Metric, OfScores, RowMean
+from errorbar.stats.registry import metrics_for
+from errorbar.stats.sample import Sample
+
+
+def values(sample: Sample, names: Iterable[str] | None = None) -> dict[str, float]:
+    """Every metric that the sample allows, or those of them that are named."""
+    return digest_values(Digest(sample), metrics_for(sample, names))
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def digest_values(digest: Digest, metrics: Iterable[Metric]) -> dict[str, float]:
+    return {metric.name: within_range(metric, _value(digest, metric)) for metric in metrics}
+
+
+def _value(digest: Digest, metric: Metric) -> float:
+    match metric.rule:
+        case RowMean(per_row):
+            return digest.rows.mean(per_row(digest.rows))
+        case OfScores(value):
+            return value(digest)
+        case rule:
+            return float(rule(digest.counts))
+
+
+def within_range(metric: Metric, value: float) -> float:
+    """Rounding can carry a value just past its bound."""
+    if metric.low is not None and value < metric.low:
+        return metric.low
+    return metric.high if metric.high is not None and value > metric.high else value
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def count_values(counts: Counts, metrics: Iterable[Metric]) -> dict[str, Floats]:
+    """Those of the metrics that a confusion matrix decides, for many matrices at once."""
+    return {metric.name: metric.rule(counts) for metric in metrics if isinstance(metric.rule, CountRule)}
+
+
+def matrix_values(sample: Sample, matrices: Floats, names: Iterable[str] | None = None) -> dict[str, Floats]:
+    """`count_values` of a stack of confusion matrices, with the classes, costs and options of `sample`."""
+    size = len(sample.classes)
+    labels, decisions = np.divmod(np.arange(size * size), size)
+    mass = matrices.reshape(-1, size * size).T.astype(np.float64)
+    return count_values(Counts.of(sample, labels, decisions, mass), metrics_for(sample, names))
