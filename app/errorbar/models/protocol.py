@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from errorbar.notices import Notice
-from errorbar.stats.arrays import Floats, Ints
+from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.tables.features import Features
 
 
@@ -26,6 +26,8 @@ class Examples:
     """Codes from 0."""
     costs: Floats | None = None
     """True classes in rows."""
+    positive: int | None = None
+    """The positive class, for tuning by a binary metric."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -39,6 +41,11 @@ class Predictions:
     """A column for every class of the examples, even one that the fit never saw: its probability is 0."""
     probabilities: bool = True
     """False where the scores only rank the rows, as a support vector machine's do."""
+
+    @classmethod
+    def most_probable(cls, probabilities: Floats) -> Self:
+        """A tie goes to the first class."""
+        return cls(probabilities.argmax(axis=1), probabilities)
 
 
 class Predictor(ABC):
@@ -63,9 +70,12 @@ class Trainer(ABC):
     def fit(self, rows: Ints, seed: int) -> Predictor:
         """Fit on `rows` and nothing else. They ascend, and a bootstrap repeats some."""
 
-    def leave_one_out(self, rows: Ints) -> Predictions | None:
-        """For each of `rows`, what a fit on all the other examples would predict; `None` if there is no short cut."""
-        return None
+    def leave_one_out(self, rows: Ints) -> tuple[Predictions, Bools]:
+        """For each of `rows`, what a fit on all the others would predict, and the rows where only that fit can tell.
+
+        Called only if `Learner.leaves_one_out` says so.
+        """
+        raise NotImplementedError
 
 
 class Learner(ABC):
@@ -77,6 +87,10 @@ class Learner(ABC):
     def fit_seconds(self, examples: Examples) -> float:
         """A rough time for one fit, from which batches of splits are sized. It never affects a result."""
         return 1e-3 + 3e-7 * examples.features.values.size
+
+    def leaves_one_out(self, examples: Examples) -> bool:
+        """Whether the trainer has a short cut for leave-one-out on these examples."""
+        return False
 
     @abstractmethod
     def prepare(self, examples: Examples) -> Trainer: ...

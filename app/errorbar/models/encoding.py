@@ -1,0 +1,67 @@
+"""Imputing, one-hot encoding and scaling, learnt from the training rows alone."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from errorbar.stats.arrays import Floats, Ints
+from errorbar.tables.features import Features
+
+MOST_CATEGORIES = 100
+"""Only a feature's commonest categories get a column, so that a column of ids cannot square the matrix."""
+
+_ABSENT = -1.0
+"""A missing category is a category of its own."""
+
+
+def is_plain(features: Features) -> bool:
+    """Whether all features are numeric and complete, so that only scaling could change them."""
+    return not any(features.categories) and not np.isnan(features.values).any()
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """Numeric features come first, in their order, then the indicators of each text feature."""
+
+    numeric: Ints
+    medians: Floats | None
+    """`None` where the data has no missing number."""
+    standard: tuple[Floats, Floats] | None
+    """Means and standard deviations."""
+    indicated: tuple[tuple[int, Floats], ...]
+    """Each text feature's column, and the codes that have an indicator. Any other code gives all zeros."""
+
+    @classmethod
+    def fit(cls, features: Features, rows: Ints, *, scale: bool, impute: bool, full_rank: bool) -> Self:
+        """Two categories share one indicator. With `full_rank`, every feature goes without its first category's."""
+        values = features.values[rows]
+        numeric = np.flatnonzero([levels is None for levels in features.categories])
+        numbers = values if len(numeric) == values.shape[1] else values[:, numeric]
+        medians = None
+        if impute:
+            # A column that is empty in these rows says nothing, whatever fills it.
+            medians = np.nanmedian(np.where(np.isnan(numbers).all(axis=0), 0.0, numbers), axis=0)
+            numbers = np.where(np.isnan(numbers), medians, numbers)
+        standard = None
+        if scale:
+            varies = (numbers != numbers[0]).any(axis=0)
+            standard = numbers.mean(axis=0), np.where(varies, numbers.std(axis=0), 1.0)
+        indicated = []
+        for column in np.setdiff1d(np.arange(values.shape[1]), numeric):
+            codes, counts = np.unique(np.nan_to_num(values[:, column], nan=_ABSENT), return_counts=True)
+            codes = np.sort(codes[np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]])
+            indicated.append((int(column), codes[1:] if len(codes) == 2 or (full_rank and len(codes) > 1) else codes))
+        return cls(numeric, medians, standard, tuple(indicated))
+
+    def apply(self, features: Features, rows: Ints) -> Floats:
+        values = features.values[rows]
+        numbers = values[:, self.numeric] if self.indicated else values
+        if self.medians is not None:
+            numbers = np.where(np.isnan(numbers), self.medians, numbers)
+        if self.standard is not None:
+            numbers = (numbers - self.standard[0]) / self.standard[1]
+        if not self.indicated:
+            return numbers
+        indicators = [np.nan_to_num(values[:, [column]], nan=_ABSENT) == codes for column, codes in self.indicated]
+        return np.hstack([numbers, *indicators])
