@@ -1,0 +1,157 @@
+"""Comparisons on the wire."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from errorbar.schemas.base import ColumnRef, Estimate, Name, Request, Result, RunReference, RunRequest, UsesDataset
+
+MAX_MODELS = 50
+MAX_RUNS = 2_000
+
+Confidence = Annotated[float, Field(gt=0.5, le=0.999999)]
+PairBy = Annotated[
+    Literal["auto", "position"],
+    Field(
+        description="`auto` pairs runs on the same rows of one data set, or with the same `ids`. "
+        "`position` is your word that the runs hold the same rows in the same order."
+    ),
+]
+PairedBy = Literal["dataset", "ids", "position", "table"]
+Design = Literal["rows", "splits", "datasets", "unpaired"]
+
+
+class ScoreTable(Request):
+    """One metric's values, computed elsewhere."""
+
+    scores: dict[Name, ColumnRef] = Field(min_length=2, max_length=MAX_MODELS)
+    """Each model's name to its column: a value per data set or per split, in the same order for all."""
+    over: Literal["datasets", "splits", "five_by_two"]
+    """What a row is. `five_by_two` takes ten, with the two folds of each repeat next to each other."""
+    metric: Name = "score"
+    higher_is_better: bool | None = None
+    """Needed unless `metric` is in the catalogue."""
+    test_train_ratio: float | None = Field(None, gt=0, le=1e6)
+    """For `splits`: test rows over training rows, so 1 / (k - 1) for k folds."""
+    complexity: dict[Name, float] = Field({}, max_length=MAX_MODELS)
+    """Each model's size in any one unit, for Occam's razor."""
+
+    @model_validator(mode="after")
+    def _has_what_its_rows_need(self) -> Self:
+        if self.over == "splits" and self.test_train_ratio is None:
+            raise ValueError("splits share training rows; give `test_train_ratio`, such as 0.1111 for 10 folds")
+        if self.over != "splits" and self.test_train_ratio is not None:
+            raise ValueError('`test_train_ratio` goes only with "over": "splits"')
+        if unknown := sorted(self.complexity.keys() - self.scores.keys()):
+            raise ValueError(f"`complexity` names {unknown[0]!r}, which is not in `scores`")
+        return self
+
+
+class ComparisonRequest(RunRequest, UsesDataset):
+    runs: Annotated[list[RunReference], Field(min_length=2, max_length=MAX_RUNS)] | None = None
+    """Evaluations or resamplings. Across data sets, runs with the same `name` are one model."""
+    table: ScoreTable | None = None
+    """In place of `runs`."""
+    metrics: Annotated[list[Name], Field(min_length=1, max_length=50)] | None = None
+    """The first ranks the models. By default one that all runs have: mean cost, else AUC, else accuracy."""
+    pair_by: PairBy = "auto"
+    confidence: Confidence = 0.95
+    rope: float = Field(0.01, ge=0, le=1e100)
+    """On splits, the largest difference that is of no practical importance, in the metric's unit."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.runs is None) == (self.table is None):
+            raise ValueError("give either `runs` or `table`")
+        if self.table is not None and self.metrics not in (None, [self.table.metric]):
+            raise ValueError("a table holds one metric; name it in `table.metric` and leave `metrics` out")
+        if self.table is None and self.dataset is not None:
+            raise ValueError("`dataset` only supplies the columns of a `table`; leave it out when comparing `runs`")
+        return self
+
+
+class SignificanceTest(Result):
+    test: str
+    p_value: float
+    statistic: float | None = None
+    df: list[float] = []
+
+
+class PracticalEquivalence(Result):
+    """Posterior probabilities from the Bayesian correlated t test. They sum to 1."""
+
+    rope: float
+    p_a_better: float
+    p_rope: float
+    p_b_better: float
+
+
+class MetricDifference(Result):
+    difference: Estimate
+    """a minus b. The interval is not adjusted for the number of tests."""
+    test: str | None
+    """Null where no test is valid; the difference's `reason` says why."""
+    p_value: float | None
+    p_adjusted: float | None
+    """By Holm's method, over all pairs and metrics of this comparison."""
+    statistic: float | None = None
+    df: list[float] = []
+    better: str | None = None
+    """`a` or `b`'s value, if `p_adjusted` tells them apart. Null does not mean that they are equal."""
+    other_tests: list[SignificanceTest] = []
+    """For reference; they do not enter the verdict."""
+    bayesian: PracticalEquivalence | None = None
+
+
+class ComparedPair(Result):
+    a: str
+    b: str
+    metrics: dict[str, MetricDifference]
+
+
+class RankedModel(Result):
+    id: str
+    """As in `pairs`: the run's id or, in a table and across data sets, the model's name."""
+    name: str
+    """The run's name, or its id if it has none."""
+    rank: int
+    metrics: dict[str, Estimate]
+    """Across data sets, the mean over them."""
+    average_rank: float | None = None
+    """Across data sets, where it decides the ranking."""
+    complexity: float | None = None
+    indistinguishable_from_best: bool
+    """True for the best itself, and for models that these data do not show to be worse."""
+
+
+class Omnibus(Result):
+    """Whether the models differ at all in one metric."""
+
+    tests: list[SignificanceTest]
+    """Cochran's Q on shared rows; Friedman and Iman-Davenport across data sets."""
+    average_ranks: dict[str, float] | None = None
+    critical_difference: float | None = None
+    """Nemenyi's: average ranks further apart than this differ."""
+
+
+class ComparisonResult(Result):
+    verdict: str
+    """One sentence."""
+    design: Design
+    """What all the models share, which decides the tests."""
+    explanation: str
+    """Which tests were used, and why."""
+    paired: bool
+    paired_by: PairedBy | None
+    n: int | None
+    """The rows, splits or data sets that are shared."""
+    confidence: float
+    ranked_by: str
+    ranking: list[RankedModel]
+    """Best first."""
+    best: str
+    simplest: str | None
+    """The least complex of the models that cannot be told from the best, if all of those have a `complexity`."""
+    pairs: list[ComparedPair]
+    omnibus: dict[str, Omnibus]
+    """By metric."""

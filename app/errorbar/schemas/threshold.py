@@ -1,0 +1,85 @@
+"""Choosing an operating point, on the wire."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from errorbar.schemas.base import Estimate, Name, Request, Result, RunReference, RunRequest
+from errorbar.schemas.comparison import Confidence
+from errorbar.schemas.gate import Limit
+
+
+class MetricBound(Request):
+    metric: Name
+    at_least: Limit | None = None
+    at_most: Limit | None = None
+
+    @model_validator(mode="after")
+    def _is_a_bound(self) -> Self:
+        if self.at_least is None and self.at_most is None:
+            raise ValueError("give `at_least`, `at_most` or both")
+        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
+            raise ValueError("`at_least` is above `at_most`, so nothing can meet both")
+        return self
+
+
+class ThresholdRequest(RunRequest):
+    """Give one of `criterion`, `maximize` and `minimize`."""
+
+    run: RunReference
+    """An evaluation or resampling with scores."""
+    criterion: Literal["youden", "closest_01", "max_f1", "min_cost"] | None = None
+    """`min_cost` uses the run's `costs`."""
+    maximize: Name | None = None
+    """Any metric of the confusion matrix."""
+    minimize: Name | None = None
+    """Likewise. `rejection_rate`, subject to `error_rate` or `accuracy`, asks for a reject band."""
+    subject_to: list[MetricBound] = Field([], max_length=10)
+    confidence: Confidence | None = None
+    """The probability that all bounds hold together on new data. Without it they hold on the run's rows only."""
+    replicates: int = Field(200, ge=0, le=10_000)
+    """How often the choice is repeated for `expected`; 0 leaves that out."""
+
+    @model_validator(mode="after")
+    def _has_one_aim(self) -> Self:
+        if sum(aim is not None for aim in (self.criterion, self.maximize, self.minimize)) != 1:
+            raise ValueError("give exactly one of `criterion`, `maximize` and `minimize`")
+        if self.confidence is not None and not self.subject_to:
+            raise ValueError("`confidence` is about the bounds in `subject_to`; add some, or leave it out")
+        return self
+
+
+class RejectBand(Result):
+    """Scores strictly between the two are rejected."""
+
+    low: float
+    high: float
+
+
+class ThresholdResult(Result):
+    run: str
+    """The id that the request's `run` meant when the choice was made."""
+    n: int
+    found: bool
+    threshold: float | None
+    """`score >= threshold` is positive; for a reject band, a row is classified if its confidence is at least this.
+
+    Null if none was found, or if calling nothing positive is best.
+    """
+    band: RejectBand | None = None
+    """A reject band on the scale of a binary run's score."""
+    summary: str
+    """The choice, or why there is none, in a sentence or two."""
+    method: Literal["in_sample", "order_statistic", "fixed_sequence"]
+    """How the bounds were checked."""
+    confidence: float | None
+    ties: int = 0
+    """How many other thresholds do exactly as well on these rows."""
+    rows_needed: int | None = None
+    """When there are too few rows for `confidence`: about how many like these would do."""
+    metrics: dict[str, Estimate]
+    """On the rows that the threshold was chosen on, so optimistic."""
+    expected: dict[str, Estimate]
+    """On new rows: the choice is repeated on bootstrap resamples and scored on the rows that each left out."""
+    stability: Estimate | None = None
+    """The threshold, and the range of the middle 95% of those chosen on the resamples."""
