@@ -1,5 +1,6 @@
 """Reads a model's outputs, `predictions` and `scores`, beside the labels."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,8 +9,7 @@ import polars as pl
 from errorbar.errors import InvalidInput
 from errorbar.limits import Limits
 from errorbar.notices import Notice
-from errorbar.runs.rows import RowReader, Rows, declared_classes
-from errorbar.schemas.base import Cells
+from errorbar.runs.rows import ColumnSource, RowReader, Rows, declared_classes
 from errorbar.schemas.rows import LARGEST
 from errorbar.stats.arrays import Floats
 from errorbar.stats.sample import ABSTAINED, ScoreType
@@ -27,7 +27,7 @@ class PredictionColumn:
     """Abstentions have the code `ABSTAINED`, and their name is left out."""
 
     @classmethod
-    def read(cls, reader: RowReader, value: str | Cells, abstain_label: object = None) -> "PredictionColumn":
+    def read(cls, reader: RowReader, value: ColumnSource, abstain_label: object = None) -> "PredictionColumn":
         column = reader.column(value, "predictions")
         remedy = "If these are scores or probabilities, send them as `scores`."
         found = reader.class_names(column, remedy, spare=abstain_label is not None)
@@ -74,9 +74,11 @@ class ScoreColumns:
     """The class of each column; empty for a single column, which is about the positive class."""
 
     @classmethod
-    def read(cls, reader: RowReader, value: str | Cells | dict[str, str | Cells], limits: Limits) -> "ScoreColumns":
+    def read(
+        cls, reader: RowReader, value: ColumnSource | Mapping[str, ColumnSource], limits: Limits
+    ) -> "ScoreColumns":
         names: tuple[str, ...] = ()
-        if isinstance(value, dict):
+        if isinstance(value, Mapping):
             if len(value) < 2:
                 message = "Give a column of `scores` for each class, or the positive class's column by itself."
                 raise InvalidInput(message, ("scores",))

@@ -20,9 +20,11 @@ from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.stats.sample import MetricOptions, Sample
 from errorbar.tables import classes as encoding
 from errorbar.tables.classes import Classes
-from errorbar.tables.columns import MISSING, Categories, Codes, Column, categories, numbers, texts
+from errorbar.tables.columns import MISSING, Categories, Codes, Column, categories, listed, numbers, shown, texts
 
 Array = TypeVar("Array", bound=NDArray[Any])
+ColumnSource = str | Cells | Column
+"""A column as a request gives it, or one from elsewhere, such as a model's output."""
 
 EMPTY_SLICE = "(missing)"
 """The slice of the rows whose cell is empty."""
@@ -100,9 +102,9 @@ class RowReader:
         self._found = self.class_names(self._labels, "Labels are classes; check that this is the right column.")
         self.require(self._labels, self._found.codes == MISSING)
 
-    def column(self, value: str | Cells, *loc: str | int) -> Column:
+    def column(self, value: ColumnSource, *loc: str | int) -> Column:
         """The column at `loc`, which must be as long as the labels."""
-        column = self._job.column(value, *loc)
+        column = value if isinstance(value, Column) else self._job.column(value, *loc)
         if len(column) != len(self._labels):
             raise InvalidInput(
                 f"{column.title} has {len(column):,} values, but {self._labels.title} has {len(self._labels):,}. "
@@ -166,6 +168,11 @@ class RowReader:
         classes = self.declared or encoding.infer_classes(labels.names, other_classes)
         _check_class_count(len(classes), ("labels",), self._job.limits)
         classes, positive = encoding.with_positive(classes, request.positive_label)
+        if positive is not None and len(classes) > 2:
+            message = f"There are {len(classes):,} classes: {listed(classes.names)}. The binary metrics set "
+            self.notices.append(
+                Notice("one_against_rest", f"{message}{shown(classes.names[positive])} against the rest.")
+            )
         reported = request if isinstance(request, ReportedRows) else ReportedRows()
         return Rows(
             classes=classes,
@@ -230,6 +237,14 @@ class RowReader:
             if sum(len(found.names) for found in slices.values()) > limit:
                 raise InvalidInput(f"The slices have more than {limit:,} values in all. {remedy}", column.loc)
         return slices
+
+
+def binary_metrics_left_out(sample: Sample) -> list[Notice]:
+    """The warning for two classes of which neither is known to be the positive one."""
+    if sample.positive is not None or len(sample.classes) != 2:
+        return []
+    message = "Binary metrics such as precision, recall and ROC AUC are left out. To get them, set `positive_label`"
+    return [Notice("no_positive_label", f"{message} to one of {listed(sample.classes)}.")]
 
 
 def declared_classes(cells: Iterable[object], loc: Loc, limits: Limits) -> Classes:

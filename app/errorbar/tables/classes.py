@@ -151,14 +151,7 @@ def with_positive(classes: Classes, positive_label: object | None) -> tuple[Clas
     if positive_label is None:
         usual = next((pair for pair in _USUAL_PAIRS if set(pair) == set(classes.names)), None)
         return classes, None if usual is None else classes.names.index(usual[1])
-    positive = classes.code(positive_label, ("positive_label",))
-    if len(classes) > 2:
-        raise InvalidInput(
-            f"`positive_label` is for two classes, and there are {len(classes):,}: {listed(classes.names)}. "
-            "Correct any stray value, or leave `positive_label` out: each class is reported against the rest.",
-            ("positive_label",),
-        )
-    return classes, positive
+    return classes, classes.code(positive_label, ("positive_label",))
 
 
 def _completed(classes: Classes, positive_label: object | None) -> Classes:
