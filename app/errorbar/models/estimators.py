@@ -20,11 +20,11 @@ NEVER = -1e30
 
 
 class EstimatorLearner(Learner):
+    """Scores by `predict_proba` or, if `probabilities` is false, by `decision_function`."""
+
     scale: bool = False
     full_rank: bool = False
     """Whether indicators that sum to one would break the fit."""
-    probabilities: bool = True
-    """Whether to score by `predict_proba` rather than `decision_function`."""
     predicts_most_probable: bool = False
     """Whether `predict` is known to follow `predict_proba`, which saves predicting twice."""
 

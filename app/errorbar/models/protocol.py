@@ -1,15 +1,17 @@
 """The one fit/predict protocol: a `Learner` meets its data once, and is then fitted on any rows of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from errorbar.notices import Notice
 from errorbar.stats.arrays import Bools, Floats, Ints
+from errorbar.stats.sample import MetricOptions, Sample
 from errorbar.tables.features import Features
 
 
@@ -27,10 +29,25 @@ class Examples:
     costs: Floats | None = None
     """True classes in rows."""
     positive: int | None = None
-    """The positive class, for tuning by a binary metric."""
+    options: MetricOptions = field(default_factory=MetricOptions)
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def judge(self, rows: Ints, predictions: "Predictions") -> Sample:
+        """Predictions for `rows` beside the truth, ready for the metrics."""
+        return Sample(
+            classes=self.classes,
+            labels=self.labels[rows],
+            predictions=predictions.predicted,
+            scores=predictions.scores,
+            score_type="probability" if predictions.probabilities else "raw",
+            positive=self.positive,
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            costs=self.costs,
+            options=self.options,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +63,11 @@ class Predictions:
     def most_probable(cls, probabilities: Floats) -> Self:
         """A tie goes to the first class."""
         return cls(probabilities.argmax(axis=1), probabilities)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        predicted = np.concatenate([part.predicted for part in parts])
+        return cls(predicted, np.concatenate([part.scores for part in parts]), parts[0].probabilities)
 
 
 class Predictor(ABC):
@@ -80,6 +102,8 @@ class Trainer(ABC):
 
 class Learner(ABC):
     takes_weights: bool = True
+    probabilities: bool = True
+    """Whether its scores are probabilities."""
 
     def check(self, examples: Examples) -> None:  # noqa: B027 - most learners take any data
         """Raise `InvalidInput` if no fit could succeed. Runs in the API process, so it imports nothing heavy."""

@@ -82,7 +82,9 @@ def inline_columns(value: object, loc: Loc = ()) -> Iterator[tuple[Loc, Cells]]:
     if isinstance(value, Cells):
         yield loc, value
     elif isinstance(value, BaseModel | dict | list | tuple):
-        items = value if isinstance(value, BaseModel) else value.items() if isinstance(value, dict) else enumerate(value)
+        items = (
+            value if isinstance(value, BaseModel) else value.items() if isinstance(value, dict) else enumerate(value)
+        )
         for key, item in items:
             if not isinstance(item, int | float | str | None):
                 yield from inline_columns(item, (*loc, key))

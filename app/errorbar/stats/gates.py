@@ -80,6 +80,7 @@ def _p_broken(claim: Claim, evidence: Evidence) -> float:
 
 def rows_needed(claim: Claim, evidence: Evidence, rows: int, alpha: float) -> int | None:
     """The rows, in all, at which the claim would be shown if the estimate stayed where it is."""
+
     def enough(total: int) -> bool:
         return claim.shown_by(evidence.grown(total / rows), alpha)
 

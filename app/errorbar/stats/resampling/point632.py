@@ -1,0 +1,62 @@
+"""The bootstrap's error rates (Efron 1983; Efron and Tibshirani 1997), and the bias and variance of 0-1 loss."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from errorbar.stats.arrays import Floats
+from errorbar.stats.resampling.tested import Tested
+from errorbar.stats.sample import Sample
+
+
+def no_information_rate(fitted: Sample) -> float:
+    """The error if predictions and labels were independent: Σ pₖ (1 - qₖ), from their margins."""
+    assert fitted.decisions is not None
+    p = fitted.sum_by(fitted.labels, len(fitted.classes)) / fitted.total
+    q = fitted.sum_by(fitted.decisions, len(fitted.classes)) / fitted.total
+    return float(p @ (1 - q))
+
+
+def point632(resubstitution: float, out_of_bag: float) -> float:
+    return 0.368 * resubstitution + 0.632 * out_of_bag
+
+
+def point632_plus(resubstitution: float, out_of_bag: float, no_information: float) -> float:
+    """Equations 31 and 32 of the 1997 paper, which keep the relative overfitting within [0, 1]."""
+    excess = min(out_of_bag, no_information) - resubstitution
+    overfitting = excess / (no_information - resubstitution) if excess > 0 else 0.0
+    return point632(resubstitution, out_of_bag) + excess * 0.368 * 0.632 * overfitting / (1 - 0.368 * overfitting)
+
+
+@dataclass(frozen=True)
+class BiasVariance:
+    """Domingos (2000): `loss = bias + net_variance`. A row's main prediction is the class it is given most often."""
+
+    loss: float
+    """Efron's leave-one-out bootstrap: each row's error over the samples that left it out, averaged over the rows."""
+    bias: float
+    variance: float
+    unbiased_variance: float
+    biased_variance: float
+    net_variance: float
+
+
+def bias_variance(out_of_bag: Tested) -> BiasVariance:
+    once, size = out_of_bag.once, len(out_of_bag.sample.classes)
+    assert out_of_bag.sample.decisions is not None
+    cells = out_of_bag.rows.astype(np.int64) * size + out_of_bag.sample.decisions
+    votes = np.bincount(cells, minlength=(int(out_of_bag.rows.max()) + 1) * size).reshape(-1, size)
+    votes = votes[votes.any(axis=1)]
+    shares: Floats = votes / votes.sum(axis=1, keepdims=True)
+    right = shares[np.arange(len(shares)), once.labels]
+    strays = 1 - shares.max(axis=1)
+    biased = shares.argmax(axis=1) != once.labels
+    harmful, helpful = once.mean(np.where(biased, 0.0, strays)), once.mean(np.where(biased, right, 0.0))
+    return BiasVariance(
+        loss=once.mean(1 - right),
+        bias=once.mean(biased.astype(np.float64)),
+        variance=once.mean(strays),
+        unbiased_variance=harmful,
+        biased_variance=helpful,
+        net_variance=harmful - helpful,
+    )

@@ -1,0 +1,80 @@
+"""The test predictions of a resampling, and their figures split by split."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from errorbar.stats.arrays import Bools, Floats, Ints
+from errorbar.stats.metric import RowMean
+from errorbar.stats.registry import METRICS, metrics_for
+from errorbar.stats.sample import Sample
+from errorbar.stats.values import values
+
+Figures = dict[str, Floats]
+"""Metric to its value in each split, NaN where it has none."""
+
+
+def row_losses(sample: Sample) -> dict[str, Floats]:
+    """Each row's term in those metrics that are a mean over rows, and so mean something in a test set of any size."""
+    losses = {}
+    for metric in metrics_for(sample):
+        if isinstance(metric.rule, RowMean):
+            losses[metric.name] = metric.rule.per_row(sample)
+        elif metric.rule is METRICS["accuracy"].rule:
+            losses[metric.name] = np.equal(sample.decisions, sample.labels).astype(np.float64)
+        elif metric.name == "error_rate":
+            losses[metric.name] = np.not_equal(sample.decisions, sample.labels).astype(np.float64)
+        elif metric.name == "mean_cost":
+            assert sample.prices is not None
+            losses[metric.name] = sample.prices[sample.labels, sample.decisions]
+    return losses
+
+
+@dataclass(frozen=True, eq=False)
+class Tested:
+    sample: Sample
+    """One entry for each prediction, in the order of the splits."""
+    rows: Ints
+    """The row that each entry is a prediction for."""
+    splits: Ints
+    """The split that made it."""
+
+    def take(self, entries: Ints | Bools) -> Self:
+        return type(self)(self.sample.take(entries), self.rows[entries], self.splits[entries])
+
+    def within(self, splits: range) -> Self:
+        start, stop = np.searchsorted(self.splits, [splits.start, splits.stop])
+        return self if stop - start == len(self.rows) else self.take(np.arange(start, stop))
+
+    @cached_property
+    def first_entries(self) -> Ints:
+        """Each tested row's first prediction, in the order of the rows."""
+        first = np.full(int(self.rows.max(initial=-1)) + 1, len(self.rows))
+        np.minimum.at(first, self.rows, np.arange(len(self.rows)))
+        return first[first < len(self.rows)]
+
+    @cached_property
+    def once(self) -> Sample:
+        """Each tested row once: more predictions for a row are no more evidence, so intervals rest on this."""
+        return self.sample.take(self.first_entries)
+
+    def row_means(self, splits: range) -> Figures:
+        """The metrics of `row_losses` in each split, for all splits at once."""
+        part = self.within(splits)
+        index = part.splits - splits.start
+        mass = part.sample.sum_by(index, len(splits))
+        mass[mass == 0] = np.nan
+        return {
+            name: part.sample.sum_by(index, len(splits), loss) / mass for name, loss in row_losses(part.sample).items()
+        }
+
+    def figures(self, splits: range) -> Figures:
+        """Every metric in each split."""
+        figures = {metric.name: np.full(len(splits), np.nan) for metric in metrics_for(self.sample)}
+        edges = np.searchsorted(self.splits, np.arange(splits.start, splits.stop + 1))
+        for index in np.flatnonzero(np.diff(edges)):
+            for name, value in values(self.sample.take(np.arange(edges[index], edges[index + 1]))).items():
+                figures[name][index] = value
+        return figures
