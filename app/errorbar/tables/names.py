@@ -1,5 +1,6 @@
 """Column names, spelled so that the name a person sees is the name that matches."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -13,6 +14,11 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
 def column_name(cell: str) -> str:
     """A header cell without its padding, and with a wrapped or unbreakable space as a plain one."""
     return " ".join(unicodedata.normalize("NFC", cell).translate(_INVISIBLE).split())
+
+
+def as_spoken(name: str) -> str:
+    """What is left of a name without its letter case and its way of joining words."""
+    return re.sub(r"(?<=\w)[_-](?=\w)", " ", column_name(name).casefold())
 
 
 def column_names(header: Sequence[str]) -> list[str]:

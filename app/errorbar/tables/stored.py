@@ -10,7 +10,7 @@ import polars as pl
 
 from errorbar.errors import InvalidInput, Loc
 from errorbar.tables.columns import Column, listed, shown
-from errorbar.tables.names import column_name
+from errorbar.tables.names import as_spoken, column_name
 
 _DECIMAL_COMMA = "errorbar.decimal_comma"
 """The key, in the Parquet metadata, of the JSON list of text columns whose numbers have decimal commas."""
@@ -40,13 +40,18 @@ class StoredTable:
         return int(pl.scan_parquet(self._parquet).select(pl.len()).collect().item())
 
     def resolve(self, name: str, loc: Loc) -> str:
-        """The table's own spelling of the name that the request gives at `loc`."""
+        """The table's own spelling of the name that the request gives at `loc`.
+
+        "True Label" finds `true_label`, provided that it finds no other column.
+        """
         for spelling in (name, column_name(name)):
             if spelling in self._positions:
                 return spelling
-        by_lower_case = {known.casefold(): known for known in self.names}
-        close = get_close_matches(name[:200].casefold(), by_lower_case, n=1)
-        hint = f" Did you mean {shown(by_lower_case[close[0]])}?" if close else ""
+        alike = [known for known in self.names if as_spoken(known) == as_spoken(name)]
+        if len(alike) == 1:
+            return alike[0]
+        close = alike or get_close_matches(name[:200], self.names, n=1)
+        hint = f" Did you mean {shown(close[0])}?" if close else ""
         message = f"The data set has no column {shown(name)}.{hint} Its columns are {listed(self.names, 30)}."
         raise InvalidInput(message, loc)
 

@@ -1,0 +1,162 @@
+"""Finding the table in a grid of cells: the header under any title, and the rows under the header."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeVar
+
+import polars as pl
+
+from errorbar.errors import InvalidInput
+from errorbar.tables.columns import MISSING_NUMBERS, listed, shown
+from errorbar.tables.files.layout import FILE
+from errorbar.tables.names import column_names
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+Row = Sequence[str]
+"""Trimmed cells; a row may be shorter than its neighbours."""
+
+_NUMBER = re.compile(r"[+\-\N{MINUS SIGN}]?[.,]?\d[\d.,'\s]*(?:[eE][+-]?\d+)?%?")
+_WHOLE = re.compile(r"[+-]?\d+")
+_SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|totaa?le?|mean|average|итого|合计|合計|합계):?")
+_ROWS_STUDIED = 100
+_CELLS_STUDIED = 50_000
+
+
+def header_row(top: Sequence[Row], given: int | None) -> int:
+    """The header's row among the file's first rows, counted from 1; 0 if the caller says that there is none."""
+    if given is not None:
+        if given and (given > len(top) or not any(top[given - 1])):
+            message = f"Row {given} is empty, so it cannot be the header. Rows count from 1, blank ones included."
+            raise InvalidInput(message, ("header_row",))
+        return given
+    filled = [number for number, row in enumerate(top, start=1) if any(row)]
+    if not filled:
+        raise InvalidInput("The file holds no table. Give it a header row and at least one row of data.", FILE)
+    filled = filled[: max(4, min(_ROWS_STUDIED, _CELLS_STUDIED // max(map(len, top))))]
+    grid = _Grid([top[number - 1] for number in filled])
+    found = grid.header(filled)
+    if grid.is_headless(found):
+        raise InvalidInput(
+            f"Row {filled[found]} ({listed(grid.rows[found], 5)}) could be the header or the first row of data. Set "
+            f"`header_row` to {filled[found]} if it names the columns, or to 0 to have them named column_1, column_2...",
+            ("header_row",),
+        )
+    return filled[found]
+
+
+class _Grid:
+    """The first rows that are not blank. Their lower half is taken to show what data looks like."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        width = max(map(len, rows))
+        self.rows = [[*row, *[""] * (width - len(row))] for row in rows]
+        self._columns = list(zip(*self.rows, strict=True))
+        self._counts = [Counter(column) for column in self._columns]
+        data = [column[len(rows) // 2 :] for column in self._columns]
+        self._used = [at for at, cells in enumerate(data) if any(cells)]
+        self._numeric = [at for at, cells in enumerate(data) if 2 * sum(map(_is_number, cells)) > _present(cells)]
+
+    def header(self, numbers: list[int]) -> int:
+        """The first row that spans the table, unless a row between it and the data has a better claim."""
+        spanning = [index for index in range(len(self.rows)) if 2 * self._span(index) >= len(self._used)]
+        best, *later = spanning or [0]
+        for index in later:
+            wider = self._span(index) > self._span(best)
+            if self._holds_data(index):
+                # Names such as 0 and 1 look like data, but no header is a single cell over a fuller row.
+                if wider and self._span(best) == 1 and index == later[0] and not self._is_index_header(best):
+                    best = index
+                if self._span(index) == len(self._used):
+                    break
+            elif wider or (self._span(index) == self._span(best) and self._outranks(index, numbers)):
+                best = index
+        return best
+
+    def is_headless(self, index: int) -> bool:
+        """Whether the row has a number above every column of numbers, and so may well be data."""
+        row = self.rows[index]
+        if not self._numeric or not all(_is_number(row[at]) for at in self._numeric):
+            return False
+        # Whole numbers above fractions, beside a name, are classes above their probabilities.
+        fractions = any(
+            _is_number(cell) and not _WHOLE.fullmatch(cell)
+            for at in self._numeric
+            for cell in self._columns[at][index + 1 :]
+        )
+        named = any(cell and not _is_number(cell) and self._counts[at][cell] == 1 for at, cell in enumerate(row))
+        return not (named and fractions and all(_WHOLE.fullmatch(row[at]) for at in self._numeric))
+
+    def _span(self, index: int) -> int:
+        return sum(bool(self.rows[index][at]) for at in self._used)
+
+    def _is_index_header(self, index: int) -> bool:
+        """pandas and R leave the first column, of row names, unnamed."""
+        return not self.rows[index][0] and self._used[0] == 0
+
+    def _holds_data(self, index: int) -> bool:
+        row = self.rows[index]
+        if self._numeric and all(row[at].lower() in MISSING_NUMBERS for at in self._numeric):
+            return True
+        recurring = any(row[at] and self._counts[at][row[at]] > 1 for at in self._used)
+        return recurring or any(_is_number(row[at]) for at in self._numeric)
+
+    def _outranks(self, index: int, numbers: list[int]) -> bool:
+        """Whether a row with no sign of data is the header, though a row above it is as wide."""
+        if self._numeric:
+            return all(self.rows[index][at] for at in self._numeric)
+        # Where all is text, only a gap tells a title from a header: one above this row, and none below it.
+        gap_above = numbers[index] - numbers[index - 1] > 1
+        return (
+            gap_above and index + 1 < len(numbers) and numbers[index + 1] == numbers[index] + 1 and self._is_odd(index)
+        )
+
+    def _is_odd(self, index: int) -> bool:
+        """Whether the row stands out, in that the next one holds only values that recur."""
+        return all(self._counts[at][self.rows[index + 1][at]] > 1 for at in self._used)
+
+
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def _present(cells: Sequence[str]) -> int:
+    return sum(cell.lower() not in MISSING_NUMBERS for cell in cells)
+
+
+def trimmed(table: Frame) -> Frame:
+    """Text without the spaces round it, and null where that leaves nothing."""
+    cells = pl.col(pl.String).str.strip_chars()
+    return table.with_columns(pl.when(cells != "").then(cells))
+
+
+def under_header(body: pl.DataFrame, header: Row) -> tuple[pl.DataFrame, int]:
+    """The trimmed text cells under their names, and the count of blank rows and repeated headers left out."""
+    header = [*header, *[""] * (body.width - len(header))]
+    kept = [(name, cells) for name, cells in zip(header, body, strict=True) if name or cells.null_count() < len(cells)]
+    if not kept or body.is_empty():
+        return pl.DataFrame(), body.height
+    skipped = pl.repeat(False, body.height, eager=True)
+    if all(cells.has_nulls() for _, cells in kept):
+        skipped |= body.select(pl.all_horizontal(pl.all().is_null())).to_series()
+    named = [(name, cells) for name, cells in kept if name]
+    # Files that were joined end to end repeat their header, which would otherwise be read as a class.
+    if len(named) > 1 and not all(_is_number(name) for name, _ in named) and (named[0][1] == named[0][0]).any():
+        skipped |= body.select(pl.all_horizontal(pl.col(c.name).eq_missing(name) for name, c in named)).to_series()
+    names = column_names([name for name, _ in kept])
+    table = pl.DataFrame([cells.alias(name) for name, (_, cells) in zip(names, kept, strict=True)])
+    return (table.filter(~skipped) if skipped.any() else table), int(skipped.sum())
+
+
+def above_footer(table: pl.DataFrame, given: int | None) -> pl.DataFrame:
+    """The table without its last `given` rows. A row of totals would pass for a case, so it needs the caller's word."""
+    if given is not None or table.height < 3:
+        return table.head(max(table.height - (given or 0), 0))
+    for cells, last in zip(table, table.row(-1), strict=True):
+        if last is not None and _SUMMARY.fullmatch(last) and (cells == last).sum() == 1:
+            raise InvalidInput(
+                f"The last row, which has {shown(last)} in column {shown(cells.name)}, could be a summary or data. "
+                "Set `footer_rows` to 1 to leave it out, or to 0 to keep it.",
+                ("footer_rows",),
+            )
+    return table

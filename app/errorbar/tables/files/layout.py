@@ -1,0 +1,46 @@
+"""How a file is laid out: what the caller may say about it, and what is reported back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from errorbar.errors import Loc
+
+Format = Literal["csv", "parquet", "jsonl", "xlsx"]
+Mark = Literal[".", ","]
+
+FILE: Loc = ("file",)
+LAST_HEADER_ROW = 1000
+"""The header is never looked for below this row."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each one that is set replaces what would be inferred."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    quote: str | None = None
+    decimal: Mark | None = None
+    header_row: int | None = None
+    """Counted from 1, as a spreadsheet shows it; 0 if there is no header."""
+    footer_rows: int | None = None
+    """How many rows at the end are not data."""
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What was used. A field that means nothing for the format is `None`."""
+
+    format: Format
+    gzip: bool = False
+    encoding: str | None = None
+    separator: str | None = None
+    quote: str | None = None
+    decimal: Mark | None = None
+    header_row: int | None = None
+    footer_rows: int | None = None
+    sheet: str | None = None
+    sheets: tuple[str, ...] | None = None
+    skipped_rows: int = 0
+    """Blank rows and repeats of the header, below the header."""

@@ -1,0 +1,88 @@
+"""From an uploaded file to its stored form. The format is told by the content, never by the name."""
+
+import io
+import re
+from dataclasses import asdict, dataclass, replace
+from typing import IO
+
+import polars as pl
+
+from errorbar.errors import InvalidInput
+from errorbar.limits import Limits
+from errorbar.tables.files.contents import ColumnSummary, compact, summarise
+from errorbar.tables.files.decimals import decimal_marks
+from errorbar.tables.files.delimited import read_delimited
+from errorbar.tables.files.header import above_footer
+from errorbar.tables.files.json_lines import read_json_lines
+from errorbar.tables.files.layout import FILE, Layout, Options
+from errorbar.tables.files.parquet import read_parquet
+from errorbar.tables.files.sizes import check_bytes, check_shape, gunzip
+from errorbar.tables.files.survey import text_columns
+from errorbar.tables.files.text import to_utf8
+from errorbar.tables.files.workbook import read_workbook
+from errorbar.tables.stored import to_parquet
+
+_OLE = b"\xd0\xcf\x11\xe0"
+_OPENING = 2**16
+_JSON_LINES = re.compile(rb'\s*+(\{\s*["}]|[^\n]*\n\{"[^\n]*\}\r?\n)')
+"""An object opens the file, or fills its second line: a stray first line is then reported as what it is."""
+
+
+@dataclass(frozen=True)
+class Table:
+    parquet: bytes
+    rows: int
+    columns: tuple[ColumnSummary, ...]
+    layout: Layout
+
+
+def read_file(file: IO[bytes], options: Options, limits: Limits) -> Table:
+    check_bytes(file.seek(0, io.SEEK_END), limits)
+    file.seek(0)
+    packed = file.read(2) == b"\x1f\x8b"
+    file.seek(0)
+    table, layout = _cells(gunzip(file, limits) if packed else file.read(), options, limits)
+    if layout.header_row is not None:
+        table = above_footer(table, options.footer_rows)
+        layout = replace(layout, footer_rows=options.footer_rows or 0)
+    if table.is_empty():
+        raise InvalidInput("The file has no rows of data. Give it a header row and at least one row below it.", FILE)
+    check_shape(table.height, table.width, limits)
+
+    with_commas: set[str] = set()
+    if layout.format != "parquet":
+        text = text_columns(table)
+        decimal, marks = decimal_marks(text, layout, options.decimal)
+        layout = replace(layout, decimal=decimal)
+        # A column that goes against the file's mark may be a list of codes, so its role in a run has the last word.
+        table = compact(table, {name: text[name] for name in text if marks[name] == decimal}, decimal)
+        with_commas = {name for name in text_columns(table) if marks[name] == ","}
+    _refuse_idle(options, layout)
+    columns = summarise(table, with_commas)
+    return Table(to_parquet(table, with_commas), table.height, columns, replace(layout, gzip=packed))
+
+
+def _cells(data: bytes, options: Options, limits: Limits) -> tuple[pl.DataFrame, Layout]:
+    if not data or data.isspace():
+        raise InvalidInput("The file is empty. Give it a header row and at least one row of data.", FILE)
+    # Parquet's first page header follows its magic, where a CSV column named PAR1 would go on with text.
+    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or data[4:5] == b"\x15"):
+        return read_parquet(data, limits), Layout("parquet")
+    if data.startswith(b"PK\x03\x04"):
+        return read_workbook(data, options, limits)
+    if data.startswith(_OLE):
+        raise InvalidInput("The workbook is in the old xls format or has a password. Save it as plain xlsx.", FILE)
+    data, encoding = to_utf8(data, options.encoding)
+    if re.match(rb"\s*\[\s*\{", data):
+        message = 'The file is one JSON array. Write JSON Lines, as pandas does with `orient="records", lines=True`.'
+        raise InvalidInput(message, FILE)
+    if _JSON_LINES.match(data[:_OPENING]):
+        return read_json_lines(data, limits), Layout("jsonl", encoding=encoding)
+    table, layout = read_delimited(data, options, limits)
+    return table, replace(layout, encoding=encoding)
+
+
+def _refuse_idle(options: Options, layout: Layout) -> None:
+    for option, value in asdict(options).items():
+        if value is not None and getattr(layout, option) is None:
+            raise InvalidInput(f"`{option}` has no meaning for a {layout.format} file. Leave it out.", (option,))

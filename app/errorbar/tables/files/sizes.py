@@ -1,0 +1,50 @@
+"""The limits on a table's size, and unpacking that stops at them."""
+
+import gzip
+import zlib
+from typing import IO
+
+from errorbar.errors import InvalidInput, TooLarge
+from errorbar.limits import Limits
+from errorbar.tables.files.layout import FILE
+
+PIECE = 2**20
+
+
+def check_bytes(size: int, limits: Limits, *, unpacked: bool = False) -> None:
+    if size > limits.max_file_bytes:
+        raise TooLarge(
+            f"The file {'unpacks to' if unpacked else 'has'} more than {limits.max_file_bytes:,} bytes. "
+            "Leave out the columns that no run needs, or raise ERRORBAR_MAX_FILE_BYTES."
+        )
+
+
+def check_shape(rows: int, columns: int, limits: Limits) -> None:
+    """Either count may be a lower bound, so that a reader can stop as soon as it knows."""
+    for count, most, unit in (
+        (rows, limits.max_rows, "rows"),
+        (columns, limits.max_columns, "columns"),
+        (rows * columns, limits.max_cells, "cells"),
+    ):
+        if count > most:
+            raise TooLarge(
+                f"The table has more than {most:,} {unit}. Upload a part of it, or raise ERRORBAR_MAX_{unit.upper()}."
+            )
+
+
+def most_rows(columns: int, limits: Limits) -> int:
+    return min(limits.max_rows, limits.max_cells // max(columns, 1))
+
+
+def gunzip(file: IO[bytes], limits: Limits) -> bytes:
+    """Measures before it keeps anything, so that a file past the limit costs no memory."""
+    try:
+        with gzip.GzipFile(fileobj=file, mode="rb") as stream:
+            size = 0
+            while piece := stream.read(PIECE):
+                size += len(piece)
+                check_bytes(size, limits, unpacked=True)
+            stream.seek(0)
+            return stream.read(size)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InvalidInput(f"The gzip file is damaged or cut short ({error}). Compress it again.", FILE) from error

@@ -1,0 +1,29 @@
+"""Bytes to text."""
+
+import codecs
+
+import chardet
+
+from errorbar.errors import InvalidInput
+from errorbar.tables.columns import shown
+from errorbar.tables.files.layout import FILE
+
+
+def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text as the UTF-8 that Polars parses, and the encoding that it came in."""
+    # All of the file is examined, since its first accent may come after a million plain rows.
+    encoding = encoding or chardet.detect(data, max_bytes=len(data), compat_names=False)["encoding"]
+    if encoding is None:
+        raise InvalidInput(
+            "The file is not text, Parquet or xlsx. Upload CSV, TSV, JSON Lines, Parquet or xlsx, plain or gzipped; "
+            "if it is text, set `encoding`.",
+            FILE,
+        )
+    try:
+        return data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8), encoding
+    except UnicodeError as error:
+        message = f"The file is not valid {encoding}: {error}. Set `encoding` to the one that it was saved in."
+        raise InvalidInput(message, ("encoding",)) from error
+    except (LookupError, ValueError) as error:
+        message = f"{shown(encoding)} is not a known encoding. Name one such as utf-8, utf-16 or cp1252."
+        raise InvalidInput(message, ("encoding",)) from error

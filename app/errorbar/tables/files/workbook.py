@@ -1,0 +1,96 @@
+"""Excel workbooks (xlsx)."""
+
+import io
+import re
+import zipfile
+import zlib
+
+import fastexcel
+import polars as pl
+
+from errorbar.errors import InvalidInput
+from errorbar.limits import Limits
+from errorbar.tables.columns import listed, shown
+from errorbar.tables.files.header import header_row, trimmed, under_header
+from errorbar.tables.files.layout import FILE, LAST_HEADER_ROW, Layout, Options
+from errorbar.tables.files.sizes import PIECE, check_bytes, check_shape
+
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)([0-9]{1,18})["'][^<>]*(?<!/)>""")
+_LONGEST_TAG = 1024
+
+
+def read_workbook(data: bytes, options: Options, limits: Limits) -> tuple[pl.DataFrame, Layout]:
+    """Every cell of one sheet, as text."""
+    try:
+        _check_size(data, limits)
+        book = fastexcel.read_excel(data)
+        sheet = _sheet(book, options.sheet)
+        grid = _cells(book, sheet)
+    except (
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        ValueError,
+        RuntimeError,
+    ) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InvalidInput(f"The workbook is damaged or cut short ({cause}). Save it again as xlsx.", FILE) from error
+    top = grid.head(LAST_HEADER_ROW + 1).fill_null("").rows()
+    row = header_row(top, options.header_row)
+    table, skipped = under_header(grid.slice(row), top[row - 1] if row else [])
+    return table, Layout("xlsx", header_row=row, sheet=sheet, sheets=tuple(book.sheet_names), skipped_rows=skipped)
+
+
+def _check_size(data: bytes, limits: Limits) -> None:
+    """Refuse what would not fit, before the workbook's reader asks for the memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            message = "The file is a zip archive but not an xlsx workbook. Upload the table itself, plain or gzipped."
+            raise InvalidInput(message, FILE)
+        check_bytes(sum(part.file_size for part in archive.infolist()), limits, unpacked=True)
+        # Reading each part to its end also proves the size that it declares.
+        for part in archive.infolist():
+            rows, columns = _extent(archive, part)
+            check_shape(rows - LAST_HEADER_ROW, columns, limits)
+
+
+def _extent(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> tuple[int, int]:
+    """The last row and column in use: the reader holds the whole rectangle, even if one far cell is all that fills it."""
+    rows, columns, tail = 0, 0, b""
+    with archive.open(part) as stream:
+        while piece := stream.read(PIECE):
+            if cells := _FILLED_CELL.findall(tail + piece):
+                letters, numbers = zip(*cells, strict=True)
+                rows = max(rows, *map(int, set(numbers)))
+                columns = max(columns, *map(_column_number, set(letters)))
+            tail = piece[-_LONGEST_TAG:]
+    return rows, columns
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[:8].upper()[::-1]))
+
+
+def _sheet(book: fastexcel.ExcelReader, given: str | None) -> str:
+    """The sheet asked for, or else the first visible one that can hold a table, which a cover note cannot."""
+    names = book.sheet_names
+    if given is not None and given not in names:
+        raise InvalidInput(f"The workbook has no sheet {shown(given)}. Its sheets are {listed(names)}.", ("sheet",))
+    if not names:
+        raise InvalidInput("The workbook has no sheets. Save it again with the table in one.", FILE)
+    if given is not None or len(names) == 1:
+        return given or names[0]
+    sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
+    return next((s.name for s in sheets if s.visible == "visible" and s.height > 1 and s.width > 1), names[0])
+
+
+def _cells(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
+    text = pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string"))
+    exact = pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float"))
+    # fastexcel rounds a number to nine decimals when it gives it as text, which would tie small scores at 0.
+    columns = [
+        numbers.cast(pl.String).zip_with((cells.cast(pl.Float64, strict=False) != numbers).fill_null(False), cells)
+        for cells, numbers in zip(text, exact, strict=True)
+    ]
+    return trimmed(pl.DataFrame(columns))
