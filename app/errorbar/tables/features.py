@@ -64,3 +64,12 @@ def _is_boolean(column: Column) -> bool:
         return column.values.dtype == pl.Boolean
     cells = column.values.drop_nulls().head(100).str.strip_chars().str.to_lowercase()
     return cells.is_in(["true", "false"]).any()
+
+
+def words_among_numbers(codes: Floats, levels: tuple[str, ...]) -> list[str]:
+    """The few categories that kept a column of numbers from being read as one."""
+    is_word = pl.Series(levels, dtype=pl.String).str.contains(r"^[+-]?[0-9.,]+$").not_().to_numpy()
+    held = is_word[codes[~np.isnan(codes)].astype(np.intp)]
+    if len(levels) < 5 or is_word.mean() > 0.2 or held.mean() > 0.5:
+        return []
+    return [level for level, word in zip(levels, is_word, strict=True) if word]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from math import comb
-from typing import ClassVar
 
 import numpy as np
 
@@ -103,17 +102,12 @@ class NestedKFold(KFold):
 class Predefined(Scheme):
     name = "predefined"
     fold: Ints
-    """Each row's test fold, coded from 0."""
+    """Each row's test fold, coded from 0. A group lies within one."""
 
     def __post_init__(self) -> None:
         if self.count < 2:
-            raise InvalidInput("`fold` has one value, which leaves nothing to train on. Give two or more.", self._LOC)
-        fold_of_unit = np.empty(self.units.count, dtype=self.fold.dtype)
-        fold_of_unit[self.units.of_row] = self.fold
-        self.cut_rows = np.flatnonzero(fold_of_unit[self.units.of_row] != self.fold)
-        """Rows whose group has rows in another fold too; the caller, who knows the groups' names, refuses them."""
-
-    _LOC: ClassVar = ("method", "fold")
+            message = "`fold` has one value, which leaves nothing to train on. Give two or more."
+            raise InvalidInput(message, ("method", "fold"))
 
     @property
     def count(self) -> int:

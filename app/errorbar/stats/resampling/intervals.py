@@ -1,0 +1,68 @@
+"""The interval methods, each with the resampling methods that it is valid for."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from errorbar.errors import InvalidInput
+from errorbar.stats.resampling.scheme import Scheme
+
+Requested = Literal["auto", "wilson", "corrected_t", "conservative_z", "bates", "none"]
+
+_LEARNER = "the learner's mean performance on new rows, over training sets of the size that the splits have"
+_MODEL = "the performance on new rows of the one model that is fitted on"
+
+
+@dataclass(frozen=True)
+class IntervalMethod:
+    name: str
+    valid_for: tuple[str, ...]
+    target: str
+    """What it is an interval for."""
+    default_for: tuple[str, ...] = ()
+
+
+_SHARED_TRAINING = ("kfold", "monte_carlo", "five_by_two", "predefined")
+_EXHAUSTIVE = ("leave_one_out", "leave_p_out")
+
+METHODS = {
+    method.name: method
+    for method in (
+        IntervalMethod("wilson", ("holdout", *_EXHAUSTIVE), f"{_MODEL} the training rows", ("holdout",)),
+        IntervalMethod("corrected_t", (*_SHARED_TRAINING, "bates_cv", "conservative_z"), _LEARNER, _SHARED_TRAINING),
+        IntervalMethod("conservative_z", ("conservative_z",), _LEARNER, ("conservative_z",)),
+        IntervalMethod("bates", ("bates_cv",), f"{_MODEL} all rows", ("bates_cv",)),
+        IntervalMethod("corrected_rows", (*_EXHAUSTIVE, "bootstrap"), _LEARNER, (*_EXHAUSTIVE, "bootstrap")),
+    )
+}
+
+
+@dataclass(frozen=True)
+class IntervalChoice:
+    method: IntervalMethod | None
+    level: float
+    auto: bool = False
+    """Whether the method may be mended where it falls short: widened, or replaced for a metric that it cannot take."""
+    reason: str | None = None
+    """Why there is no method."""
+
+
+def choose_interval(scheme: Scheme, requested: Requested = "auto", level: float = 0.95) -> IntervalChoice:
+    """Refuses a method that is not valid for the scheme."""
+    if requested == "none":
+        return IntervalChoice(None, level, reason="No intervals were asked for.")
+    valid = [method for method in METHODS.values() if scheme.name in method.valid_for and not scheme.optimistic]
+    if scheme.optimistic:
+        reason = "No interval is valid where the test rows were also trained on."
+    else:
+        reason = "No interval is valid for a time series: its rows depend on each other, and its splits differ in size."
+    if requested == "auto":
+        default = next((method for method in valid if scheme.name in method.default_for), None)
+        return IntervalChoice(default, level, auto=True, reason=None if default else reason)
+    if METHODS[requested] not in valid:
+        others = "".join(f"`{method.name}`, " for method in valid if method.name != "corrected_rows")
+        raise InvalidInput(
+            f"The `{requested}` interval is not valid for this `{scheme.name}`; it is for "
+            f"{', '.join(METHODS[requested].valid_for)}. {'' if valid else f'{reason} '}Use {others}`auto` or `none`.",
+            ("intervals", "method"),
+        )
+    return IntervalChoice(METHODS[requested], level)
