@@ -1,0 +1,29 @@
+"""What the grower is told: all that sets ID3, C4.5 and CART apart while a tree grows."""
+
+from typing import NamedTuple
+
+from errorbar.trees.impurity import Criterion
+
+GINI, ENTROPY, GAIN_RATIO, ERROR = range(4)
+CRITERIA: dict[Criterion, int] = {"gini": GINI, "entropy": ENTROPY, "gain_ratio": GAIN_RATIO, "error": ERROR}
+UNLIMITED = 2**62
+
+
+class Policy(NamedTuple):
+    """A tuple, since a kernel takes it. Each field must keep its exact type, or the grower is compiled again."""
+
+    criterion: int
+    multiway: bool = False
+    """A branch for each category, and rows with a missing value spread over the branches."""
+    c45: bool = False
+    """C4.5's choice of split: the best gain ratio among features of at least average gain, with its corrections."""
+    max_depth: int = UNLIMITED
+    min_rows_split: int = 2
+    min_rows_leaf: int = 1
+    min_weight_leaf: float = 0.0
+    min_decrease: float = 0.0
+    """The least impurity that a split must remove, as a share of the whole tree's weight."""
+    max_features: int = UNLIMITED
+    seed: int = 0
+    tolerance: float = 1e-12
+    """Merits that are closer than this are tied, and the earlier feature or the lower cut wins."""

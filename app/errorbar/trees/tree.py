@@ -1,0 +1,133 @@
+"""A decision tree as flat arrays, so that no depth is too great to walk or to store."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from errorbar.stats.arrays import Bools, Floats, Ints
+from errorbar.trees.impurity import Criterion, impurity
+
+LEAF = -1
+"""The `feature` of a leaf."""
+SPREAD = -1
+"""The `missing_branch` of a node that sends a part of such a row down every branch, by the branches' weights."""
+
+NODE = np.dtype(
+    [
+        ("feature", np.int64),
+        # A numeric test: `value <= threshold` takes the first branch. NaN where the feature is categorical.
+        ("threshold", np.float64),
+        ("first_child", np.int64),
+        ("branches", np.int64),
+        ("missing_branch", np.int64),
+        # A categorical test in two: the codes `members[first_member:][:member_count]` take the first branch.
+        # Where the node spreads missing values, a category's code is its branch.
+        ("first_member", np.int64),
+        ("member_count", np.int64),
+        ("depth", np.int64),
+        ("rows", np.int64),
+        # The impurity that the split removes, for each unit of the node's weight.
+        ("gain", np.float64),
+        # What the grower maximised: the gain, or the gain ratio.
+        ("merit", np.float64),
+    ]
+)
+Nodes = NDArray[Any]
+"""An array of `NODE` records."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """The root comes first, siblings are neighbours, and every node comes after its parent."""
+
+    nodes: Nodes
+    counts: Floats
+    """The training weight of each class at each node."""
+    members: Ints
+    criterion: Criterion
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def splits(self) -> Bools:
+        return np.asarray(self.nodes["feature"] != LEAF)
+
+    @property
+    def leaf_count(self) -> int:
+        return int((~self.splits).sum())
+
+    @property
+    def depth(self) -> int:
+        return int(self.nodes["depth"].max())
+
+    @property
+    def weights(self) -> Floats:
+        return np.asarray(self.counts.sum(axis=1))
+
+    @property
+    def impurities(self) -> Floats:
+        return impurity(self.counts, self.criterion)
+
+    @property
+    def errors(self) -> Floats:
+        """The weight that each node would get wrong as a leaf, by majority."""
+        return np.asarray(self.weights - self.counts.max(axis=1))
+
+    @property
+    def parents(self) -> Ints:
+        """Each node's parent; the root is its own."""
+        inner = np.flatnonzero(self.splits)
+        inner = inner[np.argsort(self.nodes["first_child"][inner])]
+        return np.concatenate([[0], np.repeat(inner, self.nodes["branches"][inner])])
+
+    @property
+    def shares(self) -> Floats:
+        """The class probabilities at each node. An empty branch has those of its parent."""
+        counts = self.counts
+        if (empty := self.weights == 0).any():
+            counts = np.where(empty[:, None], counts[self.parents], counts)
+        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+
+    def cut(self, splits: Bools) -> Self:
+        """The tree that keeps only the `splits` that are marked and can still be reached, in breadth-first order."""
+        from errorbar.trees.walks import breadth_first
+
+        order = breadth_first(self.nodes, splits & self.splits)
+        nodes, kept = self.nodes[order], (splits & self.splits)[order]
+        nodes[~kept] = leaves_like(nodes[~kept])
+        branches = nodes["branches"][kept]
+        nodes["first_child"][kept] = 1 + np.cumsum(branches) - branches
+        return replace(self, nodes=nodes, counts=self.counts[order])
+
+    def over_leaves(self, values: Floats) -> Floats:
+        """For each node, the sum of `values` over the leaves at or below it."""
+        from errorbar.trees.walks import sum_over_leaves
+
+        return sum_over_leaves(self.nodes, np.array(values, dtype=np.float64))
+
+    def probabilities(self, values: Floats, rows: Ints) -> Floats:
+        """Class probabilities for `rows` of `values`, whose columns are coded as in training."""
+        from errorbar.trees.walks import mix_leaves
+
+        mixed = np.zeros((len(rows), self.counts.shape[1]))
+        rows = np.require(rows, np.int64, "CW")
+        mix_leaves(self.nodes, self.members, self.weights, self.shares, np.require(values, None, "CW"), rows, mixed)
+        return mixed
+
+
+def leaves_like(nodes: Nodes) -> Nodes:
+    """The same nodes without their tests."""
+    leaves = np.zeros(len(nodes), NODE)
+    leaves["feature"], leaves["threshold"] = LEAF, np.nan
+    leaves["depth"], leaves["rows"] = nodes["depth"], nodes["rows"]
+    return leaves
+
+
+def decide(probabilities: Floats, costs: Floats | None) -> Ints:
+    """The likeliest class of each row or, with `costs`, that of least expected cost. The earlier class wins a tie."""
+    loss = -probabilities if costs is None else probabilities @ costs
+    rounding = 1e-12 * (1 if costs is None else np.abs(costs).max())
+    return np.asarray(np.argmax(loss <= loss.min(axis=1, keepdims=True) + rounding, axis=1))
