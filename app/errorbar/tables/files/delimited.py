@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -37,7 +38,7 @@ def read_delimited(text: bytes, options: Options, limits: Limits) -> tuple[pl.Da
     top, lines = _top(text, dialect)
     check_shape(0, max(map(len, top), default=0), limits)
     row = header_row(top, options.header_row)
-    header = top[row - 1] if row else [""] * max(map(len, top), default=1)
+    header = top[row - 1] if row else [""] * max([1, *map(len, top)])
     body = _body(text, lines[row - 1] if row else 0, len(header), dialect, limits)
     table, skipped = under_header(body, header)
     layout = Layout("csv", separator=dialect.separator, quote=dialect.quote, header_row=row, skipped_rows=skipped)
@@ -70,12 +71,18 @@ def _top(text: bytes, dialect: _Dialect) -> tuple[list[list[str]], list[int]]:
 
 def _body(text: bytes, header_lines: int, width: int, dialect: _Dialect, limits: Limits) -> pl.DataFrame:
     # Polars is many times faster than the csv module but takes only strict RFC 4180, so looser text is rewritten first.
-    if f"{dialect.separator} {dialect.quote}".encode() not in text:
+    padded_quotes = f" {dialect.quote}".encode() in text and _has_padded_quotes(text, dialect)
+    lone_returns = b"\r" in text and text.count(b"\r") != text.count(b"\r\n")
+    if not padded_quotes and not lone_returns:
         try:
             return _parse(text, header_lines, width, dialect, limits)
         except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
             pass
     return _parse(_made_strict(text, header_lines, width, dialect, limits), 0, width, dialect, limits)
+
+
+def _has_padded_quotes(text: bytes, dialect: _Dialect) -> bool:
+    return re.search(f"[\n{re.escape(dialect.separator)}] +{dialect.quote}".encode(), text) is not None
 
 
 def _parse(text: bytes, header_lines: int, width: int, dialect: _Dialect, limits: Limits) -> pl.DataFrame:

@@ -39,7 +39,8 @@ def header_row(top: Sequence[Row], given: int | None) -> int:
     if grid.is_headless(found):
         raise InvalidInput(
             f"Row {filled[found]} ({listed(grid.rows[found], 5)}) could be the header or the first row of data. Set "
-            f"`header_row` to {filled[found]} if it names the columns, or to 0 to have them named column_1, column_2...",
+            f"`header_row` to {filled[found]} if it names the columns, or to 0 to have them named column_1, column_2 "
+            "and so on. If it was split in the wrong places, set `separator`.",
             ("header_row",),
         )
     return filled[found]

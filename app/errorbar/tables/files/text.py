@@ -8,11 +8,13 @@ from errorbar.errors import InvalidInput
 from errorbar.tables.columns import shown
 from errorbar.tables.files.layout import FILE
 
+_ERAS = chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME
+
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text as the UTF-8 that Polars parses, and the encoding that it came in."""
     # All of the file is examined, since its first accent may come after a million plain rows.
-    encoding = encoding or chardet.detect(data, max_bytes=len(data), compat_names=False)["encoding"]
+    encoding = encoding or chardet.detect(data, encoding_era=_ERAS, max_bytes=len(data), compat_names=False)["encoding"]
     if encoding is None:
         raise InvalidInput(
             "The file is not text, Parquet or xlsx. Upload CSV, TSV, JSON Lines, Parquet or xlsx, plain or gzipped; "

@@ -1,0 +1,138 @@
+import gzip
+import io
+import zipfile
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from errorbar.errors import InvalidInput, TooLarge
+from errorbar.limits import Limits
+
+FRAME = pl.DataFrame({"label": ["01", "NA", "não"], "score": [1e-12, 0.12345678901234, None], "n": [1, 2, 3]})
+
+
+def written(write):
+    file = io.BytesIO()
+    write(file)
+    return file.getvalue()
+
+
+def workbook(**sheets):
+    """Each sheet maps a cell's address to the row that starts there."""
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for address, row in rows.items():
+                sheet.write_row(address, row)
+    return file.getvalue()
+
+
+def as_workbook(frame):
+    return workbook(Data={f"A{at}": row for at, row in enumerate([frame.columns, *frame.rows()], start=1)})
+
+
+WRITERS = {
+    "csv": lambda frame: frame.write_csv().encode(),
+    "parquet": lambda frame: written(frame.write_parquet),
+    "jsonl": lambda frame: frame.write_ndjson().encode(),
+    "xlsx": as_workbook,
+}
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("format_", WRITERS)
+def test_every_format_gives_the_same_cells(upload, format_, packed):
+    data = WRITERS[format_](FRAME)
+    table = upload(gzip.compress(data) if packed else data)
+    assert (table.layout.format, table.layout.gzip) == (format_, packed)
+    assert table.texts("label") == ["01", "NA", "não"]
+    assert table.numbers("score") == [1e-12, 0.12345678901234, None]
+    assert table.summary == {"label": ("text", 0), "score": ("number", 1), "n": ("integer", 0)}
+
+
+@pytest.mark.parametrize("format_", ["parquet", "jsonl", "xlsx"])
+def test_a_file_cut_short_is_refused(upload, format_):
+    with pytest.raises(InvalidInput, match=r"cut short|Line 3 is not valid JSON"):
+        upload(WRITERS[format_](FRAME)[:-9])
+
+
+def test_json_lines_may_vary_in_keys_and_types(upload):
+    lines = '{"id": 1, "s": NaN}\n\n{"id": "01", "s": 1, "more": [1, 2]}\n{"s": 0.5, "id": 123456789012345678901}\n'
+    table = upload(lines.encode("utf-16"))
+    assert table.texts("id") == ["1", "01", "123456789012345678901"]
+    assert table.numbers("s") == [None, 1, 0.5]
+    assert table.texts("more") == [None, "[1, 2]", None]
+
+
+def test_json_lines_may_change_far_down_the_file(upload):
+    table = upload('{"id": 7}\n' * 20_000 + '{"id": "07", "late": 0.5}\n')
+    assert table.texts("id")[-2:] == ["7", "07"]
+    assert table.numbers("late")[-2:] == [None, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[{"a": 1}]', "one JSON array"),
+        ('{"a": 1}\n[2]\n', "Line 2 is not an object"),
+        ('// export\n{"a": 1}\n', "Line 1 is not valid JSON"),
+        ('{"a": "\\ud800"}\n', "Line 1 is not valid JSON"),
+    ],
+)
+def test_other_json_is_refused_with_its_cause(upload, text, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        upload(text)
+
+
+def test_a_workbooks_table_is_found_behind_a_cover_and_under_a_title(upload):
+    data = workbook(
+        Notes={"A1": ["Read me"]},
+        Scores={"B2": ["Trial"], "B4": ["label", "score"], "B5": [True, 1.234], "B7": [False, 2.345]},
+        Old={"A1": ["label", "score"], "A2": ["x", 9]},
+    )
+    table = upload(data)
+    assert (table.layout.sheet, table.layout.sheets, table.layout.header_row) == (
+        "Scores",
+        ("Notes", "Scores", "Old"),
+        4,
+    )
+    assert (table.texts("label"), table.numbers("score")) == (["true", "false"], [1.234, 2.345])
+    assert upload(data, sheet="Old").numbers("score") == [9]
+    with pytest.raises(InvalidInput, match='Its sheets are "Notes", "Scores", "Old"'):
+        upload(data, sheet="New")
+
+
+def test_a_zipped_csv_is_told_from_a_workbook(upload):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("scores.csv", "a,b\n1,2\n")
+    with pytest.raises(InvalidInput, match="zip archive but not an xlsx"):
+        upload(file.getvalue())
+
+
+@pytest.mark.parametrize("format_", WRITERS)
+@pytest.mark.parametrize(("limit", "size"), [("max_rows", 3), ("max_columns", 3), ("max_cells", 9)])
+def test_a_table_may_reach_each_limit_but_not_pass_it(upload, format_, limit, size):
+    data = WRITERS[format_](FRAME)
+    assert upload(data, Limits(**{limit: size})).rows == 3
+    with pytest.raises(TooLarge, match=f"ERRORBAR_{limit.upper()}"):
+        upload(data, Limits(**{limit: size - 1}))
+
+
+def test_blank_lines_and_cells_of_several_lines_are_not_counted_as_rows(upload):
+    assert upload('a,b\n"x\ny\nz",1\n\n\nw,2\n\n', Limits(max_rows=2)).rows == 2
+
+
+@pytest.mark.parametrize("format_", ["gzip", "parquet", "xlsx"])
+def test_the_limit_on_bytes_holds_after_unpacking(upload, format_):
+    frame = pl.DataFrame({"text": [f"{row}" + "x" * 5000 for row in range(100)]})
+    data = gzip.compress(WRITERS["csv"](frame)) if format_ == "gzip" else WRITERS[format_](frame)
+    with pytest.raises(TooLarge, match="unpacks to more than 100,000 bytes"):
+        upload(data, Limits(max_file_bytes=100_000))
+
+
+def test_one_far_cell_in_a_workbook_is_refused_before_its_rectangle_is_allocated(upload):
+    with pytest.raises(TooLarge, match="cells"):
+        upload(workbook(Data={"A1": ["a", "b"], "A2": [1, 2], "XFD1048576": ["stray"]}))
