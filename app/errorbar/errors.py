@@ -81,6 +81,10 @@ class Unavailable(ErrorbarError):
     code = "unavailable"
 
 
+class DatabaseDown(Unavailable):
+    """Passes, so a task that meets it is tried again."""
+
+
 class StorageFull(Unavailable):
     status = 507
     code = "storage_full"

@@ -4,9 +4,19 @@ import dataclasses
 from functools import cached_property
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from errorbar.errors import ErrorbarError
 from errorbar.limits import MB, Limits
 from errorbar.outbound import origin_of
 
@@ -63,3 +73,11 @@ class Settings(BaseSettings):
     @property
     def needs_key(self) -> bool:
         return bool(self.api_keys or self.read_only_api_keys)
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (f"ERRORBAR_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        raise ErrorbarError(f"{'; '.join(faults)}.") from None

@@ -1,27 +1,24 @@
 """Finds the kinds of run."""
 
-import importlib
-import pkgutil
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from errorbar.runs import kinds as package
+from errorbar.discovery import modules_of
+from errorbar.runs import kinds
 
 if TYPE_CHECKING:
     from errorbar.runs.kind import RunKind
 
 
 @cache
-def kind_names() -> tuple[str, ...]:
-    """A kind's module bears its name, so a worker imports only the kinds that it meets."""
-    return tuple(module.name for module in pkgutil.iter_modules(package.__path__))
+def _by_name() -> dict[str, "RunKind[Any]"]:
+    return {module.KIND.name: module.KIND for module in modules_of(kinds)}
 
 
 def kind_named(name: str) -> "RunKind[Any]":
-    kind: RunKind[Any] = importlib.import_module(f"{package.__name__}.{name}").KIND
-    return kind
+    return _by_name()[name]
 
 
 def all_kinds() -> list["RunKind[Any]"]:
     """Evaluations first: they are what a new reader of /docs is looking for."""
-    return [kind_named(name) for name in sorted(kind_names(), key=lambda name: name != "evaluation")]
+    return sorted(_by_name().values(), key=lambda kind: kind.name != "evaluation")

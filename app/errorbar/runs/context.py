@@ -12,6 +12,7 @@ from errorbar.store.database import Database
 from errorbar.store.resources import Resource, ResourceType
 from errorbar.tables.stored import StoredTable
 
+CELL_BYTES = 8
 _CACHED_TABLES = 8
 _CACHED_BYTES = 128 * MB
 
@@ -44,21 +45,25 @@ class _TableCache:
 _TABLES = _TableCache()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Context:
     settings: Settings
     database: Database
     heavy_bytes: int | None = None
-    """Set in the API process: reading a larger blob raises `TooHeavy`."""
+    """Set in the API process: more input than this raises `TooHeavy`."""
 
     def require_child(self) -> None:
         """For work that must stay out of the API process whatever its size, such as loading a model."""
         if self.heavy_bytes is not None:
             raise TooHeavy
 
-    def blob(self, blob: blobs.Blob) -> bytes:
-        if self.heavy_bytes is not None and blob.size > self.heavy_bytes:
+    def weigh(self, size: int) -> None:
+        """Call this before working on `size` bytes of input."""
+        if self.heavy_bytes is not None and size > self.heavy_bytes:
             raise TooHeavy
+
+    def blob(self, blob: blobs.Blob) -> bytes:
+        self.weigh(blob.size)
         return blobs.read(self.database, blob)
 
     def table(self, blob: blobs.Blob) -> StoredTable:
@@ -66,8 +71,7 @@ class Context:
         if table is None:
             table = StoredTable(self.blob(blob))
             # Parquet packs millions of repeated labels into a few kilobytes.
-            if self.heavy_bytes is not None and table.rows * len(table.names) > self.heavy_bytes // 4:
-                raise TooHeavy
+            self.weigh(CELL_BYTES * table.rows * len(table.names))
             _TABLES.put(blob.sha256, table, blob.size)
         return table
 

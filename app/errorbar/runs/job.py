@@ -12,7 +12,7 @@ from errorbar.errors import Conflict, InvalidInput, Loc, NotFound
 from errorbar.limits import Limits
 from errorbar.runs import inline
 from errorbar.runs.catalogue import kind_named
-from errorbar.runs.context import Context, TooHeavy
+from errorbar.runs.context import CELL_BYTES, Context
 from errorbar.schemas.base import Cells, UsesDataset, inline_columns
 from errorbar.store import blobs, runs
 from errorbar.store.resources import Resource, ResourceType
@@ -115,8 +115,7 @@ class Job(Generic[RequestT]):
         if self._stored is None:
             return {loc: cells.values for loc, cells in inline_columns(self.request)}
         arrays = inline.unpack(self.attachment(INLINE)) if INLINE in self.attachments else {}
-        if self.context.heavy_bytes is not None and sum(map(len, arrays.values())) > self.context.heavy_bytes // 4:
-            raise TooHeavy
+        self.context.weigh(CELL_BYTES * sum(map(len, arrays.values())))
         return arrays
 
     def column(self, value: str | Cells, *loc: str | int) -> Column:

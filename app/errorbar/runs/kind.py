@@ -77,6 +77,10 @@ class RunKind(ABC, Generic[RequestT]):
         """
         return {}
 
+    def warm_up(self) -> None:
+        """Called in a new child process while it is idle, for a kind whose first run should not wait for imports."""
+        return
+
     @abstractmethod
     def combine(self, job: Job[RequestT], parts: Sequence[Part]) -> Outcome:
         """The result from the parts, which come in the order of `Plan.tasks`. Runs in a worker's child process."""

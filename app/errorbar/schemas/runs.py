@@ -102,3 +102,11 @@ class Alias(Result):
     name: str
     run: str
     updated_at: datetime
+
+
+class RunEvent(Result):
+    """The body of a webhook."""
+
+    type: Literal["run.succeeded", "run.failed", "run.cancelled"]
+    timestamp: datetime
+    data: RunHead

@@ -12,7 +12,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
-from errorbar.errors import ErrorbarError, StorageFull, Unavailable
+from errorbar.errors import DatabaseDown, ErrorbarError, StorageFull
 
 _POSTGRES_DISK_FULL = "53100"
 
@@ -59,7 +59,9 @@ def _explain(error: DBAPIError) -> ErrorbarError:
     cause = error.orig
     if getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == _POSTGRES_DISK_FULL:
         return StorageFull()
-    return Unavailable(f"The database cannot be used just now ({str(cause).partition(chr(10))[0]}). Try again shortly.")
+    return DatabaseDown(
+        f"The database cannot be used just now ({str(cause).partition(chr(10))[0]}). Try again shortly."
+    )
 
 
 class Database:
@@ -91,7 +93,7 @@ class Database:
         except (OperationalError, InterfaceError) as error:
             raise _explain(error) from error
         except PoolTimeout as error:
-            raise Unavailable("Every connection to the database is in use. Try again shortly.") from error
+            raise DatabaseDown("Every connection to the database is in use. Try again shortly.") from error
 
     @contextmanager
     def write(self) -> Iterator[Connection]:

@@ -1,0 +1,119 @@
+"""What happens to every request: access, a cap on its body, protective headers, a log line and a count."""
+
+import errno
+import re
+import secrets
+import time
+from urllib.parse import urlencode
+
+from prometheus_client import Histogram
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from structlog.contextvars import bound_contextvars
+
+from errorbar.api import access
+from errorbar.api.problems import problem_response
+from errorbar.errors import ErrorbarError, StorageFull, TooLarge, Unauthorized
+from errorbar.limits import MB
+from errorbar.logs import log, log_bug
+from errorbar.settings import Settings
+
+REQUEST_SECONDS = Histogram(
+    "errorbar_request_seconds",
+    "Time to answer a request, with any wait for its run.",
+    ["method", "route", "status"],
+    buckets=(0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300),
+)
+
+_POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+_SWAGGER_POLICY = f"{_POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
+_FORM_OVERHEAD = 64 * 1024
+_CLIENT_GONE = 499
+
+
+def _capped(request: Request, settings: Settings) -> Receive:
+    """Starlette's own cap answers in plain text, and cannot name the setting."""
+    is_file = request.headers.get("content-type", "").lower().startswith("multipart/")
+    what, limit = ("FILE", settings.max_file_bytes) if is_file else ("BODY", settings.max_body_bytes)
+    allowed = limit + _FORM_OVERHEAD * is_file
+    remedy = "Send fewer rows or columns" if is_file else "Upload the rows to /v1/datasets"
+    refusal = TooLarge(
+        f"The {what.lower()} is larger than {limit / MB:.4g} MB, which is ERRORBAR_MAX_{what}_BYTES. "
+        f"{remedy}, or raise it."
+    )
+    if int(request.headers.get("content-length", 0)) > allowed:
+        raise refusal
+    received = 0
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        if received > allowed:
+            raise refusal
+        return message
+
+    return receive
+
+
+def _answer_to(error: Exception, request: Request, path: str) -> Response:
+    wants_page = request.method == "GET" and "text/html" in request.headers.get("accept", "")
+    if isinstance(error, Unauthorized) and wants_page and "authorization" not in request.headers:
+        target = f"{path}?{request.url.query}".rstrip("?")
+        return RedirectResponse(f"{request.scope['root_path']}{access.SIGN_IN}?{urlencode({'next': target})}", 303)
+    if isinstance(error, ErrorbarError):
+        return problem_response(error)
+    if isinstance(error, ClientDisconnect):
+        return Response(status_code=_CLIENT_GONE)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return problem_response(StorageFull())
+    log_bug(error)
+    return problem_response(ErrorbarError("errorbar met an unexpected error. The log has it under this X-Request-ID."))
+
+
+class FrontDoor:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._settings = settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request, began = Request(scope, receive), time.perf_counter()
+        path = scope["path"].removeprefix(scope["root_path"])
+        given = request.headers.get("x-request-id", "")
+        request_id = given if re.fullmatch(r"[\w.-]{1,64}", given, re.ASCII) else secrets.token_hex(8)
+        status: int | None = None
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, headers = message["status"], MutableHeaders(scope=message)
+                headers["X-Request-ID"] = request_id
+                headers["X-Content-Type-Options"] = "nosniff"
+                headers.setdefault("Content-Security-Policy", _SWAGGER_POLICY if path == "/docs" else _POLICY)
+            await send(message)
+
+        with bound_contextvars(request_id=request_id):
+            try:
+                request.state.role = access.authorize(self._settings, request, path)
+                await self._app(scope, _capped(request, self._settings), send_with_headers)
+            except Exception as error:
+                if status is not None:
+                    raise
+                await _answer_to(error, request, path)(scope, receive, send_with_headers)
+            _record(request, status, time.perf_counter() - began)
+        return None
+
+
+def _record(request: Request, status: int | None, seconds: float) -> None:
+    """By the route's pattern: a path or a query may hold users' text, and would make labels without end."""
+    route = getattr(request.scope.get("route"), "path", "other")
+    method = request.method if request.method in _METHODS else "other"
+    REQUEST_SECONDS.labels(method, route, status).observe(seconds)
+    ids = {"run_id": request.state.run_id} if hasattr(request.state, "run_id") else {}
+    write = log.debug if route in ("/healthz", "/readyz", "/metrics") else log.info
+    write("request", method=method, route=route, status=status, seconds=round(seconds, 4), **ids)

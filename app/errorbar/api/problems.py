@@ -1,0 +1,66 @@
+"""Renders every error as `application/problem+json`."""
+
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from errorbar.errors import ErrorbarError, InvalidInput
+from errorbar.schemas.problems import MAX_FAULTS, Problem, ProblemItem, refusal
+
+MEDIA_TYPE = "application/problem+json"
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "2"}}
+_ROUTING_DETAILS = {
+    404: "There is no such route. /docs lists them.",
+    405: "This route does not take that method. /docs lists what it takes.",
+}
+
+
+def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """A route's errors, for its `responses`."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": HTTPStatus(status).phrase, "content": content} for status in statuses}
+
+
+def _response(status: int, code: str, detail: str, errors: list[ProblemItem] | None = None) -> Response:
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail, errors=errors)
+    return Response(problem.model_dump_json(exclude_none=True), status, _HEADERS.get(status), MEDIA_TYPE)
+
+
+def problem_response(error: ErrorbarError) -> Response:
+    if not isinstance(error, InvalidInput):
+        return _response(error.status, error.code, str(error))
+    items = [ProblemItem(loc=[error.within, *fault.loc], msg=fault.message) for fault in error.faults[:MAX_FAULTS]]
+    return _response(error.status, error.code, str(error), items)
+
+
+async def _on_ours(_: Request, error: ErrorbarError) -> Response:
+    return problem_response(error)
+
+
+async def _on_validation(_: Request, error: RequestValidationError) -> Response:
+    """FastAPI's locations already begin with `body`, `query`, `path` or `header`."""
+    invalid = refusal(error.errors())
+    items = [ProblemItem(loc=list(fault.loc), msg=fault.message) for fault in invalid.faults]
+    return _response(invalid.status, invalid.code, str(invalid), items)
+
+
+async def _on_http(_: Request, error: HTTPException) -> Response:
+    if isinstance(error.__cause__, ErrorbarError):  # FastAPI wraps whatever goes wrong while it reads a body
+        return problem_response(error.__cause__)
+    if isinstance(error.__cause__, OSError):
+        raise error.__cause__
+    if error.status_code == HTTPStatus.BAD_REQUEST:
+        return problem_response(InvalidInput(f"The body cannot be read: {error.detail}"))
+    code = HTTPStatus(error.status_code).name.lower()
+    response = _response(error.status_code, code, _ROUTING_DETAILS.get(error.status_code, error.detail))
+    response.headers.update(error.headers or {})
+    return response
+
+
+def install(app: FastAPI) -> None:
+    app.exception_handler(ErrorbarError)(_on_ours)
+    app.exception_handler(RequestValidationError)(_on_validation)
+    app.exception_handler(HTTPException)(_on_http)

@@ -1,0 +1,48 @@
+"""What an orchestrator and Prometheus ask."""
+
+from contextlib import suppress
+from typing import Literal
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from errorbar.api.dependencies import ServiceDep
+from errorbar.errors import Unavailable
+from errorbar.schemas.base import Result
+from errorbar.workers.meters import QUEUE_DEPTH
+from errorbar.workers.records import QUEUES
+
+router = APIRouter(tags=["Operations"])
+
+
+class Health(Result):
+    status: Literal["ok"] = "ok"
+
+
+@router.get("/healthz")
+async def health() -> Health:
+    """The process is alive. Says nothing of the database or the broker."""
+    return Health()
+
+
+@router.get("/readyz")
+def readiness(service: ServiceDep) -> Health:
+    """The database answers, and so does the broker if there is one; otherwise a 503 says which does not."""
+    try:
+        service.ledger.depths()
+    except Unavailable:  # its message may name the database's host, and this route needs no key
+        raise Unavailable("The database cannot be reached. The server's log has the cause.") from None
+    service.dispatcher.check()
+    return Health()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def prometheus_metrics(service: ServiceDep) -> PlainTextResponse:
+    """In Prometheus's text format. A read-only key will do."""
+    with suppress(Unavailable):
+        depths = service.ledger.depths()
+        for queue in QUEUES:
+            for state in ("queued", "running"):
+                QUEUE_DEPTH.labels(queue, state).set(depths.get((queue, state), 0))
+    return PlainTextResponse(generate_latest(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

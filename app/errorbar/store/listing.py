@@ -1,0 +1,138 @@
+"""The list of runs: filters, order and paging, at a cost that does not grow with the number of runs."""
+
+import math
+import operator
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, exists, literal, select, tuple_
+
+from errorbar.errors import InvalidInput, InvalidQuery
+from errorbar.schemas.base import Estimate
+from errorbar.schemas.runs import Page, RunFilter, RunSummary
+from errorbar.stats.registry import find_metric
+from errorbar.store import ids
+from errorbar.store.cursors import require_id_cursor, require_value_cursor, value_cursor
+from errorbar.store.database import Database
+from errorbar.store.runs import HEAD_COLUMNS, head_of
+from errorbar.store.tables import run_metrics, run_tags, runs
+
+HEADLINE = ("accuracy", "balanced_accuracy", "f1", "f1_macro", "roc_auc", "roc_auc_ovr", "log_loss", "mean_cost")
+
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+_FEW = 500
+
+
+@dataclass(frozen=True)
+class _Bound:
+    metric: str
+    compare: Callable[[Any, Any], Any]
+    value: float
+
+
+@dataclass(frozen=True)
+class _Condition:
+    """One filter in two forms: the ids that pass it, from its own index, and a test of one run."""
+
+    members: Select[Any]
+    test: ColumnElement[bool]
+
+
+def _metric(name: str, parameter: str) -> str:
+    try:
+        return find_metric(name).name
+    except InvalidInput as error:
+        raise InvalidQuery(str(error), (parameter,)) from None
+
+
+def _bound(text: str) -> _Bound:
+    match = re.fullmatch(r"\s*(\w+)\s*([<>]=?)\s*(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*", text)
+    if match is None or not math.isfinite(float(match[3])):
+        raise InvalidQuery(f"{text!r} is not a bound. Write one like roc_auc>=0.9 or log_loss<0.3.", ("metric",))
+    return _Bound(_metric(match[1], "metric"), _COMPARISONS[match[2]], float(match[3]))
+
+
+def _conditions(wanted: RunFilter, bounds: list[_Bound]) -> Iterator[_Condition]:
+    for name in ("kind", "status", "project", "name"):
+        if (value := getattr(wanted, name)) is not None:
+            # The concatenation keeps the planner off this column's index; `_choose` knows better when to use it.
+            yield _Condition(select(runs.c.id).where(runs.c[name] == value), runs.c[name] + "" == value)
+    for tag in wanted.tag:
+        key, has_value, value = tag.partition("=")
+        tests = [run_tags.c.key == key, *([run_tags.c.value == value] if has_value else [])]
+        yield _Condition(
+            select(run_tags.c.run_id).where(*tests), exists().where(run_tags.c.run_id == runs.c.id, *tests)
+        )
+    for bound in bounds:
+        table = run_metrics.alias()
+        tests = [table.c.metric == bound.metric, bound.compare(table.c.value, bound.value)]
+        yield _Condition(select(table.c.run_id).where(*tests), exists().where(table.c.run_id == runs.c.id, *tests))
+
+
+def _choose(connection: Connection, conditions: list[_Condition]) -> list[str] | None:
+    """The ids that pass a filter which few runs pass, if there is one.
+
+    Walking the runs in order fills a page quickly when many pass, and reads them all when few do. A planner cannot
+    tell which case it has without statistics for each value, so each filter's index is asked.
+    """
+    for condition in conditions:
+        members = list(connection.scalars(condition.members.limit(_FEW + 1)))
+        if len(members) <= _FEW:
+            return members
+    return None
+
+
+def _ordered(wanted: RunFilter, metric: str | None, *, from_few: bool) -> Select[Any]:
+    descending = wanted.sort.startswith("-")
+    beyond = operator.lt if descending else operator.gt
+    query = select(*HEAD_COLUMNS, runs.c.verdict)
+    keys: list[ColumnElement[Any]] = [runs.c.id]
+    if metric is not None:
+        # Likewise the addition: a few known runs are better sorted than looked for along the metric's index.
+        value = run_metrics.c.value + 0 if from_few else run_metrics.c.value
+        keys = [value, run_metrics.c.run_id]
+        query = query.add_columns(run_metrics.c.value).join(run_metrics).where(run_metrics.c.metric == metric)
+    if wanted.cursor is not None:
+        last = (require_id_cursor(wanted.cursor),) if metric is None else require_value_cursor(wanted.cursor)
+        query = query.where(beyond(tuple_(*keys), tuple_(*map(literal, last))))
+    if wanted.created_after is not None:
+        query = query.where(runs.c.id > ids.boundary(wanted.created_after, inclusive=True))
+    if wanted.created_before is not None:
+        query = query.where(runs.c.id < ids.boundary(wanted.created_before))
+    return query.order_by(*(key.desc() if descending else key for key in keys))
+
+
+def _estimates(connection: Connection, run_ids: list[str], names: list[str]) -> dict[str, dict[str, Estimate]]:
+    query = select(run_metrics).where(run_metrics.c.run_id.in_(run_ids), (run_metrics.c.metric + "").in_(names))
+    found: dict[str, dict[str, Estimate]] = defaultdict(dict)
+    for row in sorted(connection.execute(query), key=lambda row: names.index(row.metric)):
+        found[row.run_id][row.metric] = Estimate.model_validate(row)
+    return found
+
+
+def page(database: Database, wanted: RunFilter) -> Page[RunSummary]:
+    key = wanted.sort.removeprefix("-")
+    metric = None if key == "created_at" else _metric(key, "sort")
+    bounds = [_bound(text) for text in wanted.metric]
+    conditions = list(_conditions(wanted, bounds))
+    shown = [*HEADLINE, *(bound.metric for bound in bounds), *([metric] if metric else [])]
+    with database.read() as connection:
+        few = _choose(connection, conditions)
+        query = _ordered(wanted, metric, from_few=few is not None).where(*(c.test for c in conditions))
+        if few is not None:
+            query = query.where(runs.c.id.in_(few))
+        rows = connection.execute(query.limit(wanted.limit + 1)).all()
+        kept = rows[: wanted.limit]
+        estimates = _estimates(connection, [row.id for row in kept], shown)
+    items = [RunSummary(**dict(head_of(row)), metrics=estimates[row.id], verdict=row.verdict) for row in kept]
+    if len(rows) == len(kept):
+        return Page(items=items, next_cursor=None)
+    return Page(items=items, next_cursor=kept[-1].id if metric is None else value_cursor(kept[-1].value, kept[-1].id))

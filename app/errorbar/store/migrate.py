@@ -1,0 +1,67 @@
+"""Brings the database up to the code's version."""
+
+import sqlite3
+import time
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, func, select
+
+from errorbar import __version__
+from errorbar.errors import DatabaseDown, ErrorbarError
+from errorbar.store.database import Database
+
+_ADVISORY_LOCK = int.from_bytes(b"errorbar")
+
+
+def _config() -> Config:
+    in_wheel = Path(__file__).with_name("migrations")
+    folder = in_wheel if in_wheel.is_dir() else Path(__file__).parents[3] / "migrations"
+    config = Config()
+    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    return config
+
+
+def _is_current(connection: Connection, config: Config) -> bool:
+    scripts = ScriptDirectory.from_config(config)
+    found = MigrationContext.configure(connection).get_current_revision()
+    if found is not None and found not in {script.revision for script in scripts.walk_revisions()}:
+        raise ErrorbarError(
+            f"The database is at version {found}, which is newer than errorbar {__version__} knows. It has not been "
+            "touched. Upgrade errorbar, or restore a backup made by this version."
+        )
+    return found == scripts.get_current_head()
+
+
+def _use_write_ahead_log(database: Database) -> None:
+    """The switch does not wait for a lock, so two processes that start together may need another try."""
+    for tries_left in reversed(range(100)):
+        try:
+            with database.read() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            return
+        except DatabaseDown as error:
+            cause = getattr(error.__cause__, "orig", None)
+            if not tries_left or getattr(cause, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
+                raise
+            time.sleep(0.05)
+
+
+def migrate(database: Database) -> None:
+    """Safe when several processes start together: one migrates, in one transaction, and the rest wait for it."""
+    config = _config()
+    with database.read() as connection:
+        current = _is_current(connection, config)
+    if database.is_sqlite:
+        _use_write_ahead_log(database)
+    if current:
+        return
+    with database.write() as connection:
+        if not database.is_sqlite:
+            connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+        if not _is_current(connection, config):
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")

@@ -1,0 +1,174 @@
+"""A warm child process that can be killed: how work is cancelled, timed out, and kept within its memory."""
+
+import gc
+import os
+import queue
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import psutil
+from loky import BrokenProcessPool, ProcessPoolExecutor
+
+from errorbar import logs
+from errorbar.errors import ErrorbarError
+from errorbar.limits import MB
+from errorbar.runs.context import Context
+from errorbar.settings import Settings
+from errorbar.store.database import Database
+
+Args = ParamSpec("Args")
+Value = TypeVar("Value")
+
+_WATCH_SECONDS = 0.1
+_ENVIRONMENT = {
+    # The pool is the parallelism; more threads would only take the neighbours' cores.
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"),
+    # loky would take cached columns for a leak, and replace the process behind our back.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",
+}
+
+
+class Crashed(ErrorbarError):
+    code = "crashed"
+
+
+class OutOfMemory(ErrorbarError):
+    status = 413
+    code = "out_of_memory"
+
+
+class TimedOut(ErrorbarError):
+    status = 413
+    code = "timed_out"
+
+
+class Bug(ErrorbarError):
+    code = "internal_error"
+
+
+def exit_with_parent(parent: int) -> None:
+    """No signal tells of a parent's SIGKILL on every platform, but the process is then adopted by another."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+_context: Context
+
+
+def _begin(settings: Settings, parent: int, niceness: int) -> None:
+    global _context
+    # Ctrl-C and service managers signal the whole group. The parent decides when its children stop.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    exit_with_parent(parent)
+    os.nice(niceness)
+    logs.configure(settings.log_level)
+    _context = Context(settings, Database(settings.database_url))
+    gc.freeze()
+
+
+def _call(function: Callable[..., Value], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Value:
+    try:
+        return function(_context, *args, **kwargs)
+    except ErrorbarError:
+        raise
+    except MemoryError:
+        raise OutOfMemory("The work asked for more memory than the machine has. Send less data.") from None
+    except BaseException as error:  # a panic in Rust is no `Exception`
+        logs.log_bug(error)
+        raise Bug(f"errorbar met an unexpected {type(error).__name__}: {str(error)[:300]}") from None
+
+
+class Child:
+    """One process in a pool of its own, since a crash fails everything that shares a pool with it."""
+
+    def __init__(self, settings: Settings, niceness: int) -> None:
+        self._settings = settings
+        self._niceness = niceness
+        self._pool: Any = None
+        self._pid: Future[int] = Future()
+
+    def begin(
+        self, function: Callable[Concatenate[Context, Args], Value], /, *args: Args.args, **kwargs: Args.kwargs
+    ) -> Future[Value]:
+        """Start `function(context, ...)` in the process, and the process first if there is none."""
+        if self._pool is not None:
+            try:
+                future: Future[Value] = self._pool.submit(_call, function, args, kwargs)
+                return future
+            except BrokenProcessPool:  # it died while idle, which is not this work's fault
+                self.kill()
+        initargs = self._settings, os.getpid(), self._niceness
+        self._pool = ProcessPoolExecutor(1, initializer=_begin, initargs=initargs, env=_ENVIRONMENT)
+        self._pid = self._pool.submit(os.getpid)
+        future = self._pool.submit(_call, function, args, kwargs)
+        return future
+
+    def result(self, future: Future[Value], seconds: float, watch: Callable[[], None] = lambda: None) -> Value:
+        """Wait, calling `watch` meanwhile. If that raises, or time or memory runs out, the process is killed."""
+        deadline = time.monotonic() + seconds
+        try:
+            while not wait([future], _WATCH_SECONDS).done:
+                watch()
+                self._check_memory()
+                if time.monotonic() > deadline:
+                    raise TimedOut(
+                        f"The work was stopped after {self._settings.run_timeout_seconds:g} seconds of workers' time, "
+                        "which is ERRORBAR_RUN_TIMEOUT_SECONDS. Ask for fewer replicates or splits, or raise it."
+                    )
+        except BaseException:
+            self.kill()
+            raise
+        try:
+            return future.result()
+        except BrokenProcessPool as error:
+            self.kill()
+            codes = next((line for line in str(error).splitlines() if "exit codes" in line), "")
+            raise Crashed(f"The worker process died. {codes}".strip()) from None
+
+    def _check_memory(self) -> None:
+        """By resident size: a cap on address space would trip over what Polars and BLAS reserve and never use."""
+        cap = self._settings.worker_memory_bytes
+        with suppress(psutil.NoSuchProcess, BrokenProcessPool):
+            if self._pid.done() and psutil.Process(self._pid.result()).memory_info().rss > cap:
+                raise OutOfMemory(
+                    f"The work needed more than {cap / MB:,.0f} MB of memory, which is ERRORBAR_WORKER_MEMORY_BYTES. "
+                    "Send less data, or raise it."
+                )
+
+    def kill(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool is not None:
+            pool.shutdown(kill_workers=True)
+
+
+class Children:
+    """A fixed number of slots. A slot's process starts on first use, and the last one used is the next one lent."""
+
+    def __init__(self, settings: Settings, size: int, *, niceness: int = 0) -> None:
+        self._all = [Child(settings, niceness) for _ in range(size)]
+        self._idle: queue.LifoQueue[Child] = queue.LifoQueue()
+        for child in self._all:
+            self._idle.put(child)
+
+    @contextmanager
+    def borrow(self) -> Iterator[Child]:
+        child = self._idle.get()
+        try:
+            yield child
+        finally:
+            self._idle.put(child)
+
+    def kill(self) -> None:
+        for child in self._all:
+            child.kill()

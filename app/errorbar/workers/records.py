@@ -1,0 +1,63 @@
+"""What passes between the ledger, a slot and its child process. All of it is plain data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from errorbar.schemas.base import Estimate, RunRequest
+from errorbar.store.resources import NewResource
+
+Queue = Literal["small", "big"]
+QUEUES: tuple[Queue, ...] = ("small", "big")
+
+COMBINE = -1
+"""The number of the task that combines the others' parts."""
+PART = "part/"
+"""A part is attached to its run under this and its task's number."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An invitation to run a task. Only ids travel, and a stale or repeated offer does nothing."""
+
+    run_id: str
+    number: int
+    attempt: int
+    queue: Queue
+
+
+@dataclass(frozen=True)
+class Claim:
+    offer: Offer
+    spec: str
+    tasks_in_run: int
+    """With the combining one, which a run of a single task does not have."""
+    seconds_used: float
+    """By the run's finished tasks."""
+
+
+@dataclass(frozen=True)
+class NewRun:
+    id: str
+    kind: str
+    common: RunRequest
+    request: str
+    state: str | None
+    warnings: str
+    provenance: str
+    attachments: Mapping[str, bytes | str]
+    specs: Sequence[str]
+    queue: Queue
+    idempotency_key: str | None
+    fingerprint: str | None
+
+
+@dataclass(frozen=True)
+class Finished:
+    result: str
+    warnings: str
+    provenance: str
+    metrics: Mapping[str, Estimate]
+    verdict: str | None
+    attachments: Mapping[str, bytes]
+    resources: Sequence[NewResource]

@@ -1,0 +1,56 @@
+"""Holds an answer until a run ends, without holding a thread or a connection."""
+
+import asyncio
+import time
+from collections import defaultdict
+from contextlib import suppress
+
+from anyio import to_thread
+
+from errorbar.errors import DatabaseDown
+from errorbar.store import runs
+from errorbar.store.database import Database
+
+
+class Waiting:
+    def __init__(self, database: Database, *, told_of_progress: bool) -> None:
+        self._database = database
+        # Local slots say when to look. Other machines' do not, so then the database is polled from the start.
+        self._first_poll = 0.5 if told_of_progress else 0.01
+        self._waiters: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._closed = False
+
+    def wake(self, run_id: str) -> None:
+        """From any thread."""
+        if self._loop is not None and run_id in self._waiters and not self._closed:
+            self._loop.call_soon_threadsafe(self._wake, run_id)
+
+    def _wake(self, run_id: str) -> None:
+        for event in self._waiters.get(run_id, ()):
+            event.set()
+
+    def close(self) -> None:
+        """Let every waiter answer with its run so far, so that long waits do not hold up a shutdown."""
+        self._closed = True
+        for run_id in self._waiters:
+            self._wake(run_id)
+
+    async def until_ended(self, run_id: str, seconds: float) -> None:
+        self._loop = asyncio.get_running_loop()
+        deadline, poll, event = time.monotonic() + seconds, self._first_poll, asyncio.Event()
+        self._waiters[run_id].add(event)
+        try:
+            while not self._closed and (left := deadline - time.monotonic()) > 0:
+                event.clear()
+                with suppress(DatabaseDown):
+                    if not await to_thread.run_sync(runs.is_unfinished, self._database, run_id):
+                        return
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(min(poll, left)):
+                        await event.wait()
+                poll = min(poll * 1.3, 0.5)
+        finally:
+            self._waiters[run_id].remove(event)
+            if not self._waiters[run_id]:
+                del self._waiters[run_id]

@@ -1,0 +1,104 @@
+"""What the speed benchmarks share: a running server, a clock, and the table of results."""
+
+import io
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
+
+import polars as pl
+import psutil
+
+from tests.servers import Api, Server
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    ours: str
+    peer: str
+    ratio: float
+    target: str
+    met: bool
+
+    def __str__(self) -> str:
+        verdict = "" if self.met else " **missed**"
+        return f"| {self.work} | {self.ours} | {self.peer} | {self.ratio:,.{2 if self.ratio < 10 else 0}f} | {self.target}{verdict} |"
+
+
+def _amount(value: float, unit: str) -> str:
+    if unit == "s" and value < 1:
+        value, unit = value * 1000, "ms"
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+
+
+@dataclass
+class Bench:
+    folder: Path
+    server: Server
+    rows: list[Row] = field(default_factory=list)
+
+    @property
+    def api(self) -> Api:
+        return self.server.api
+
+    def start_server(self, **settings: Any) -> Server:
+        """Another server on an empty database, as a context manager."""
+        return Server(mkdtemp(dir=self.folder), **{"workers": self.server.settings["workers"], **settings})
+
+    def upload(self, columns: Mapping[str, Any], api: Api | None = None) -> str:
+        buffer = io.BytesIO()
+        pl.DataFrame(dict(columns)).write_parquet(buffer)
+        return (api or self.api).upload(buffer.getvalue(), "data.parquet")
+
+    @staticmethod
+    def seconds(work: Callable[[], Any], repeats: int = 3, *, warm: bool = True) -> tuple[float, Any]:
+        """The least wall time of several calls, after an untimed one if `warm`, and what the last returned."""
+        value = work() if warm else None
+        times = []
+        for _ in range(repeats):
+            began = time.perf_counter()
+            value = work()
+            times.append(time.perf_counter() - began)
+        return min(times), value
+
+    @staticmethod
+    @contextmanager
+    def peak_memory(server: Server) -> Iterator[Callable[[], int]]:
+        """Yields a function that gives the most bytes that any one of the server's processes has held so far."""
+        peak, done = 0, threading.Event()
+
+        def watch() -> None:
+            nonlocal peak
+            while not done.wait(0.01):
+                for process in [psutil.Process(server.process.pid), *server.children()]:
+                    with suppress(psutil.NoSuchProcess):
+                        peak = max(peak, process.memory_info().rss)
+
+        watcher = threading.Thread(target=watch)
+        watcher.start()
+        try:
+            yield lambda: peak
+        finally:
+            done.set()
+            watcher.join()
+
+    def faster(self, work: str, ours: float, peer_name: str, peer: float, *, at_least: float) -> None:
+        """Record two times whose ratio, the peer's to ours, has a floor."""
+        ratio = peer / ours
+        shown = f"{peer_name}: {_amount(peer, 's')}"
+        self._add(Row(work, _amount(ours, "s"), shown, ratio, f"≥ {at_least:g}", ratio >= at_least))
+
+    def within(self, work: str, ours: float, base_name: str, base: float, *, at_most: float, unit: str = "s") -> None:
+        """Record two amounts whose ratio, ours to the base's, has a ceiling."""
+        ratio = ours / base
+        shown = f"{base_name}: {_amount(base, unit)}"
+        self._add(Row(work, _amount(ours, unit), shown, ratio, f"≤ {at_most:g}", ratio <= at_most))
+
+    def _add(self, row: Row) -> None:
+        self.rows.append(row)
+        print(row, flush=True)

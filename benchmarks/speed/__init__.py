@@ -1,0 +1,1 @@
+"""Speed beside a peer in the same run. Each module here defines `measure(bench)`."""

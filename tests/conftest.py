@@ -1,0 +1,52 @@
+import json
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.servers import ROOT, Server
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+class Reference:
+    """Other tools' results on public data. Some of that data may not be passed on, so it lies outside the project."""
+
+    folder = Path(os.environ.get("REFERENCE_FOLDER", ROOT.parent / "shared" / "reference"))
+
+    def expected(self, name):
+        return json.loads((self.folder / "expected" / f"{name}.json").read_text())
+
+    def data(self, file_name):
+        return self.folder / "data" / file_name
+
+
+@pytest.fixture(scope="session")
+def reference():
+    if not Reference.folder.is_dir():
+        pytest.skip("the reference results are not here; set REFERENCE_FOLDER to their folder")
+    return Reference()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """Shared by all tests, so each keeps to its own runs and projects."""
+    with Server(tmp_path_factory.mktemp("server"), log_level="debug") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def api(server):
+    return server.api
+
+
+@pytest.fixture
+def start_server(tmp_path):
+    """Starts servers with their own settings. Those of one test share a database."""
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(Server(tmp_path, **settings))
