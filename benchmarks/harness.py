@@ -27,7 +27,8 @@ class Row:
 
     def __str__(self) -> str:
         verdict = "" if self.met else " **missed**"
-        return f"| {self.work} | {self.ours} | {self.peer} | {self.ratio:,.{2 if self.ratio < 10 else 0}f} | {self.target}{verdict} |"
+        ratio = f"{self.ratio:,.{2 if self.ratio < 10 else 1}f}"
+        return f"| {self.work} | {self.ours} | {self.peer} | {ratio} | {self.target}{verdict} |"
 
 
 def _amount(value: float, unit: str) -> str:

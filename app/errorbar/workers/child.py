@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
@@ -104,15 +104,13 @@ class Child:
         """Start `function(context, ...)` in the process, and the process first if there is none."""
         if self._pool is not None:
             try:
-                future: Future[Value] = self._pool.submit(_call, function, args, kwargs)
-                return future
+                return cast("Future[Value]", self._pool.submit(_call, function, args, kwargs))
             except BrokenProcessPool:  # it died while idle, which is not this work's fault
                 self.kill()
         initargs = self._settings, os.getpid(), self._niceness
         self._pool = ProcessPoolExecutor(1, initializer=_begin, initargs=initargs, env=_ENVIRONMENT)
         self._pid = self._pool.submit(os.getpid)
-        future = self._pool.submit(_call, function, args, kwargs)
-        return future
+        return cast("Future[Value]", self._pool.submit(_call, function, args, kwargs))
 
     def result(self, future: Future[Value], seconds: float, watch: Callable[[], None] = lambda: None) -> Value:
         """Wait, calling `watch` meanwhile. If that raises, or time or memory runs out, the process is killed."""
