@@ -5,9 +5,34 @@ from typing import Self
 
 import numpy as np
 
-from errorbar.stats.arrays import Floats
+from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.stats.sample import Sample
-from errorbar.stats.sweep import running
+
+
+@dataclass(frozen=True, eq=False)
+class Placing:
+    """Where each row stands, in one class's column, relative to the rows of that class.
+
+    Only pairs with a row of the class matter, so the other rows are looked up among those and never sorted.
+    """
+
+    own: Bools
+    places: Ints
+    """From the highest score down: odd on a score of the class, even between two."""
+
+    @classmethod
+    def of(cls, sample: Sample, index: int) -> Self:
+        falling = -sample.class_scores[:, index]
+        own = np.equal(sample.labels, index)
+        distinct = np.unique(falling[own])
+        before = np.searchsorted(distinct, falling)
+        return cls(own, 2 * before + (distinct.take(before, mode="clip") == falling))
+
+    def above(self, weights: Floats | Bools) -> Floats:
+        """For each row, the sum of `weights` over the rows placed higher, and half of it over those level with it."""
+        at_each = np.bincount(self.places, weights)
+        higher: Floats = np.cumsum(at_each) - at_each / 2
+        return higher[self.places]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +49,10 @@ class ClassAreas:
         size = len(sample.classes)
         support = sample.sum_by(sample.labels, size)
         each, paired = np.full((2, size), np.nan)
-        for index in np.flatnonzero(support):
-            beaten = sample.sum_by(sample.labels, size, outranked_by(sample, int(index)))
-            each[index], paired[index] = areas(beaten, support, int(index))
+        for index in np.flatnonzero(support).tolist():
+            placing = Placing.of(sample, index)
+            outranked = placing.above(placing.own if sample.mass is None else placing.own * sample.mass)
+            each[index], paired[index] = areas(sample.sum_by(sample.labels, size, outranked), support, index)
         return cls(each, paired)
 
     @property
@@ -39,31 +65,15 @@ class ClassAreas:
         return _mean_of_defined(self.paired)
 
 
-def outranked_by(sample: Sample, index: int) -> Floats:
-    """For each row, the weight of class `index` that scores above it in that class's column, ties counting half."""
-    column = np.ascontiguousarray(sample.class_scores[:, index])
-    own = np.flatnonzero(sample.labels == index)
-    return weight_below(-column[own], None if sample.mass is None else sample.mass[own], -column)
-
-
-def weight_below(values: Floats, weights: Floats | None, queries: Floats) -> Floats:
-    """The weight of the values under each query, and half that of those equal to it."""
-    distinct, places = np.unique(values, return_inverse=True)
-    sums = running(np.bincount(places, weights))
-    under = np.searchsorted(distinct, queries)
-    tied = distinct.take(under, mode="clip") == queries
-    return (sums[under] + sums[under + tied]) / 2
-
-
+@np.errstate(invalid="ignore", divide="ignore")
 def areas(beaten: Floats, support: Floats, index: int) -> tuple[Floats, Floats]:
     """One class's entries of `ClassAreas`, from the weight of the pairs that it wins against each class."""
     others = np.arange(len(support)) != index
     pairs = support[index] * support[others]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.minimum(beaten[others].sum(0) / pairs.sum(0), 1), _mean_of_defined(beaten[others] / pairs)
+    return np.minimum(beaten[others].sum(0) / pairs.sum(0), 1), _mean_of_defined(beaten[others] / pairs)
 
 
+@np.errstate(invalid="ignore", divide="ignore")
 def _mean_of_defined(values: Floats) -> Floats:
-    with np.errstate(invalid="ignore", divide="ignore"):
-        mean: Floats = np.minimum(np.nansum(values, axis=0) / np.isfinite(values).sum(0), 1)
+    mean: Floats = np.minimum(np.nansum(values, axis=0) / np.isfinite(values).sum(0), 1)
     return mean

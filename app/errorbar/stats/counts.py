@@ -1,6 +1,6 @@
 """What the metrics need of a confusion matrix, for one matrix or for many at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -52,6 +52,19 @@ class Counts:
         return cls.about(sample, hits, misses, false_alarms, rejected, cost, size)
 
     @classmethod
+    def by_group(cls, sample: Sample, rows: Ints, groups: Ints, size: int) -> Self:
+        """Of these rows, apart for each of their groups, which are numbered below `size`."""
+        assert sample.decisions is not None
+        classes, labels, decisions = len(sample.classes), sample.labels[rows], sample.decisions[rows].astype(np.intp)
+        mass = np.ones(len(rows)) if sample.mass is None else sample.mass[rows]
+        outcome = np.where(decisions == ABSTAINED, 2, labels != decisions)
+        by_label = np.bincount((outcome * classes + labels) * size + groups, mass, 3 * classes * size)
+        hits, misses, rejected = by_label.reshape(3, classes, size)
+        false_alarms = np.bincount(np.maximum(decisions, 0) * size + groups, mass * (outcome == 1), classes * size)
+        cost = np.bincount(groups, 0 * mass if sample.prices is None else mass * sample.prices[labels, decisions], size)
+        return cls.about(sample, hits, misses, false_alarms.reshape(classes, size), rejected, cost)
+
+    @classmethod
     def about(
         cls,
         sample: Sample,
@@ -74,6 +87,11 @@ class Counts:
         hits, misses = cells[[0, 1], [0, 1]], cells[[0, 1], [1, 0]]
         cost = np.zeros(cells.shape[2:]) if sample.prices is None else np.tensordot(sample.prices[:, :2], cells)
         return cls.about(sample, hits, misses, misses[::-1], np.zeros_like(hits), cost)
+
+    @property
+    def each_class(self) -> "Counts":
+        """The view in which `tp`, `fp`, `fn` and `tn` have an entry for each class against the rest."""
+        return replace(self, positive=EACH_CLASS)
 
     @cached_property
     def actual(self) -> Floats:

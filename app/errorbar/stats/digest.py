@@ -16,6 +16,8 @@ from errorbar.stats.sweep import Sweep
 @dataclass(eq=False)
 class Digest:
     sample: Sample
+    locate: bool = False
+    """Whether the sweeps must know each row's step even where the rows are interchangeable."""
 
     @property
     def rows(self) -> Sample:
@@ -34,7 +36,7 @@ class Digest:
     def roc(self) -> Sweep:
         rows = self.rows
         assert rows.positive_scores is not None
-        return Sweep.of(rows.positive_scores, rows.is_positive, rows.mass, locate=not rows.is_plain)
+        return Sweep.of(rows.positive_scores, rows.is_positive, rows.mass, locate=self.locate or not rows.is_plain)
 
     @cached_property
     def errors(self) -> Bools:
@@ -44,7 +46,8 @@ class Digest:
     @cached_property
     def risk(self) -> Sweep:
         """From the surest decision down, with errors as the positives."""
-        return Sweep.of(confidences(self.rows), self.errors, self.rows.mass, locate=not self.rows.is_plain)
+        rows = self.rows
+        return Sweep.of(confidences(rows), self.errors, rows.mass, locate=self.locate or not rows.is_plain)
 
     @cached_property
     def class_areas(self) -> ClassAreas:

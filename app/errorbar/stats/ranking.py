@@ -44,7 +44,7 @@ def eer(sweep: Sweep) -> float:
     """The false positive rate where the ROC curve, drawn with straight lines, meets FPR = FNR."""
     if not sweep.has_both:
         return np.nan
-    return float(np.interp(crossing(sweep, 1.0) % 1, [0, 1], _fp_around(sweep))) / sweep.negatives
+    return point_at(sweep, crossing(sweep, 1.0))[1] / sweep.negatives
 
 
 def crossing(sweep: Sweep, level: float) -> float:
@@ -59,9 +59,13 @@ def crossing(sweep: Sweep, level: float) -> float:
     return after - 1 + ((level - below) / (above - below) if above > below else 0.0)
 
 
-def _fp_around(sweep: Sweep) -> Floats:
-    point = int(crossing(sweep, 1.0))
-    return sweep.fp[point : point + 2]
+def point_at(sweep: Sweep, point: float) -> tuple[float, float]:
+    """The true and false positives at a fractional point."""
+    before = min(int(point), len(sweep.thresholds) - 1)
+    tp, fp = (
+        float(sums[before] + (point - before) * (sums[before + 1] - sums[before])) for sums in (sweep.tp, sweep.fp)
+    )
+    return tp, fp
 
 
 def aurc(risk: Sweep) -> float:

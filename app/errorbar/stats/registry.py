@@ -35,6 +35,7 @@ def _total_cost(c: Counts) -> Floats:
 
 
 _ACCURACY = Proportion(lambda c: c.right, lambda c: c.wrong)
+RECALL = Proportion(lambda c: c.tp, lambda c: c.fn)
 _NO_POSITIVES = "No row is of the positive class."
 _NO_NEGATIVES = "Every row is of the positive class."
 _ONE_CLASS = "It compares classes, and the labels hold only one."
@@ -56,7 +57,7 @@ _ENTRIES = (
 
     _binary("precision", "Precision", "TP / (TP + FP)", Proportion(lambda c: c.tp, lambda c: c.fp), per_class=True,
             aliases=("ppv", "positive_predictive_value"), undefined="No row was predicted positive."),
-    _binary("recall", "Recall", "TP / (TP + FN)", Proportion(lambda c: c.tp, lambda c: c.fn), per_class=True,
+    _binary("recall", "Recall", "TP / (TP + FN)", RECALL, per_class=True,
             aliases=("sensitivity", "tpr", "true_positive_rate", "hit_rate"), undefined=_NO_POSITIVES),
     _binary("specificity", "Specificity", "TN / (TN + FP)", Proportion(lambda c: c.tn, lambda c: c.fp), per_class=True,
             aliases=("tnr", "true_negative_rate"), undefined=_NO_NEGATIVES),
@@ -131,7 +132,7 @@ _ENTRIES = (
            "lower", "costs", low=None, high=None, aliases=("expected_cost",)),
     Metric("rejection_rate", "Rejection rate", "abstentions / all rows",
            Proportion(lambda c: total(c.rejected), lambda c: c.n), "lower", "abstentions",
-           per_class=True, aliases=("abstention_rate",), undefined="There are no rows."),
+           aliases=("abstention_rate",), undefined="There are no rows."),
 )
 # fmt: on
 
@@ -144,6 +145,13 @@ ONE_POINT_AUC = replace(
 )
 """What stands for `roc_auc` where there are no scores: the area under the curve through one point."""
 
+_CLASS_REJECTION_RATE = replace(
+    METRICS["rejection_rate"],
+    rule=Proportion(lambda c: c.rejected, lambda c: c.actual),
+    undefined="No row is of this class.",
+)
+
+_PER_CLASS = (*(replace(metric, scope="any") for metric in _ENTRIES if metric.per_class), _CLASS_REJECTION_RATE)
 _BY_ANY_NAME = {name: metric for metric in _ENTRIES for name in (metric.name, *metric.aliases)}
 
 
@@ -160,3 +168,8 @@ def metrics_for(sample: Sample, names: Iterable[str] | None = None) -> list[Metr
     if sample.scores is None:
         chosen = [ONE_POINT_AUC if metric.name == ONE_POINT_AUC.name else metric for metric in chosen]
     return [metric for metric in chosen if metric.applies_to(sample)]
+
+
+def class_metrics_for(sample: Sample) -> list[Metric]:
+    """The metrics that are reported for each class against the rest."""
+    return [metric for metric in _PER_CLASS if metric.applies_to(sample)]

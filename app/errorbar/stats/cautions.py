@@ -1,0 +1,95 @@
+"""What a reader of the figures should be warned of."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from errorbar.notices import Notice
+from errorbar.stats.digest import Digest
+from errorbar.stats.estimates import Estimator
+from errorbar.stats.intervals.design import Design
+from errorbar.stats.losses import EPSILON, true_class_probability
+from errorbar.stats.registry import ONE_POINT_AUC
+
+FEW_ROWS = 20
+"""Below this many rows in a class, or this many groups, the intervals' coverage is not assured."""
+
+
+def cautions(estimator: Estimator, baseline: Mapping[str, float]) -> list[Notice]:
+    digest, values = estimator.digest, estimator.values
+    notices = [*_about_scores(digest, values), *_about_decisions(digest, values, baseline)]
+    if ONE_POINT_AUC in estimator.metrics:
+        message = "Without scores, roc_auc is the area under a one-point curve, (recall + specificity) / 2."
+        notices.append(Notice("one_point_auc", f"{message} Send scores for the usual AUC."))
+    if estimator.intervals.method != "none":
+        notices += scarce_evidence(digest)
+    if estimator.lost:
+        message = (
+            f"Up to {max(estimator.lost.values()):,} of {estimator.intervals.replicates:,} resamples lost a rare class "
+            f"or prediction, and were left out for {listing(list(estimator.lost))}."
+        )
+        notices.append(Notice("lost_replicates", message))
+    return notices
+
+
+def scarce_evidence(digest: Digest) -> Iterator[Notice]:
+    """Where the sample is too small for the intervals to be trusted."""
+    rows = digest.rows
+    support = np.bincount(rows.labels, rows.repeats, len(rows.classes))
+    if len(rare := np.flatnonzero((support > 0) & (support < FEW_ROWS))):
+        names = listing([f"{rows.classes[index]!r} ({support[index]:.0f})" for index in rare])
+        message = f"Fewer than {FEW_ROWS} rows are of class {names}, so intervals may cover less often than they state."
+        yield Notice("few_rows", message)
+    if rows.n and not rows.is_plain and (units := Design(rows).effective_units) < min(FEW_ROWS, rows.n) - 1e-9:
+        kind = "rows" if rows.groups is None else "groups"
+        message = (
+            f"The data are worth {units:.1f} independent {kind} of equal weight. With fewer than {FEW_ROWS}, "
+            "intervals may cover less often than they state."
+        )
+        yield Notice("few_independent_units", message)
+
+
+def _about_scores(digest: Digest, values: Mapping[str, float]) -> Iterator[Notice]:
+    rows = digest.rows
+    if rows.scores is None:
+        return
+    if values.get("roc_auc", 1) < 0.5 and rows.positive is not None:
+        message = (
+            f"The AUC is {values['roc_auc']:.3g}, below chance, so the scores may be reversed. Higher scores must mean "
+            f"{rows.classes[rows.positive]!r}: check positive_label, or negate the scores."
+        )
+        yield Notice("scores_may_be_reversed", message)
+    elif values.get("roc_auc_ovr", 1) < 0.5:
+        message = f"The mean AUC is {values['roc_auc_ovr']:.3g}, below chance, so the scores may be reversed"
+        yield Notice("scores_may_be_reversed", f"{message} or their columns matched to the wrong classes.")
+    if "log_loss" in values and (clipped := np.count_nonzero(true_class_probability(rows) < EPSILON)):
+        message = (
+            f"In {clipped:,} of the rows the true class has a probability of 0, or nearly. Log loss clips it at "
+            f"{EPSILON:.3g}, so its value depends on that choice; the Brier score does not."
+        )
+        yield Notice("log_loss_clipped", message)
+
+
+def _about_decisions(digest: Digest, values: Mapping[str, float], baseline: Mapping[str, float]) -> Iterator[Notice]:
+    if np.isnan(values.get("accuracy", np.nan)):
+        return
+    counts, classes = digest.counts, digest.sample.classes
+    if values["accuracy"] <= baseline["accuracy"] + 1e-12:
+        message = (
+            f"The accuracy, {values['accuracy']:.4g}, is no better than the majority baseline's "
+            f"{baseline['accuracy']:.4g}, which always predicts {classes[int(np.argmax(counts.actual))]!r}. "
+            "Judge the model by metrics of the rarer classes, or by cost."
+        )
+        yield Notice("no_better_than_baseline", message)
+    for rate, why, empty, other in (
+        ("precision", "never predicted", counts.predicted, counts.actual),
+        ("recall", "predicted but never a label", counts.actual, counts.predicted),
+    ):
+        if len(undefined := np.flatnonzero((empty == 0) & (other > 0))):
+            names = listing([repr(classes[index]) for index in undefined])
+            message = f"The {rate} of class {names} is undefined ({why}), and counts as 0 in the averages."
+            yield Notice("undefined_rate_in_average", message)
+
+
+def listing(items: Sequence[str], most: int = 5) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")

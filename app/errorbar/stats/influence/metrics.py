@@ -1,0 +1,170 @@
+"""The slopes and the spread of any metric of the registry."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from errorbar.stats.arrays import Bools, Floats, Ints
+from errorbar.stats.calibration import Forecasts, calibration_gaps
+from errorbar.stats.counts import cell_codes
+from errorbar.stats.digest import Digest
+from errorbar.stats.influence import ranking
+from errorbar.stats.influence.class_ranking import ClassAreaSlopes
+from errorbar.stats.influence.counts import gradients
+from errorbar.stats.influence.ranking import StepSlopes
+from errorbar.stats.influence.spread import Spread, bessel, moments, repeated_moments, units_among
+from errorbar.stats.metric import CountRule, Metric, RowMean
+from errorbar.stats.registry import metrics_for
+from errorbar.stats.sample import ABSTAINED, Sample
+from errorbar.stats.sweep import Sweep
+from errorbar.stats.values import digest_values
+
+_CHUNK = 1 << 14
+
+_ON_ROC: dict[str, Callable[[Digest, float], StepSlopes]] = {
+    "roc_auc": lambda d, value: ranking.roc_auc(d.roc, value),
+    "partial_auc": lambda d, value: ranking.partial_auc(d.roc, value, d.sample.options.max_fpr),
+    "average_precision": lambda d, value: ranking.average_precision(d.roc, value),
+    "eer": lambda d, value: ranking.eer(d.roc, value),
+}
+_ON_RISK: dict[str, Callable[[Digest, float], StepSlopes]] = {
+    "aurc": lambda d, value: ranking.aurc(d.risk, value),
+    "augrc": lambda d, value: ranking.augrc(d.risk, value),
+}
+
+
+def row_influences(sample: Sample, name: str) -> Floats:
+    """The derivative of the metric by each row's weight; all NaN where the metric is undefined."""
+    digest = Digest(sample, locate=True)
+    (metric,) = metrics_for(sample, [name])
+    value = digest_values(digest, [metric])[metric.name]
+    if np.isnan(value):
+        return np.full(len(sample.labels), np.nan)
+    influences = Influences(digest)
+    if isinstance(metric.rule, CountRule):
+        slopes: Floats = influences.cell_slopes([metric.rule])[0][influences.cell_of_row]
+        return slopes
+    slopes = np.zeros(len(sample.labels))
+    classified = slice(None) if sample.predictions is None else sample.predictions != ABSTAINED
+    slopes[classified] = influences.row_slopes(metric, value)
+    return slopes
+
+
+@dataclass(eq=False)
+class Influences:
+    digest: Digest
+
+    def count_spreads(self, rules: Sequence[CountRule]) -> list[Spread]:
+        sample, cells = self.digest.sample, self.digest.cells
+        slopes = self.cell_slopes(rules)
+        if sample.is_plain:
+            sums = list(zip((slopes**2 @ cells.mass).tolist(), (slopes**3 @ cells.mass).tolist(), strict=True))
+        else:
+            sums = [moments(sample, by_cell[self.cell_of_row]) for by_cell in slopes]
+        down, up = self._extreme_slopes(rules)
+        return [Spread(*both, low, high) for both, low, high in zip(sums, down.tolist(), up.tolist(), strict=True)]
+
+    def spread(self, metric: Metric, value: float) -> Spread:
+        """Of a metric of the scores."""
+        rows = self.digest.rows
+        if metric.name in _ON_ROC:
+            slopes = _ON_ROC[metric.name](self.digest, value)
+            factors = bessel(self.sides[0]), bessel(self.sides[1])
+            return _sweep_spread(rows, self.digest.roc, rows.is_positive, slopes, factors)
+        if metric.name in _ON_RISK:
+            slopes = _ON_RISK[metric.name](self.digest, value)
+            return _sweep_spread(rows, self.digest.risk, self.digest.errors, slopes, (1.0, 1.0))
+        by_row = self.row_slopes(metric, value)
+        if isinstance(metric.rule, RowMean):
+            surprise = (self._if_mislabelled(metric.rule, metric.higher_is_better) - value) / rows.total
+            return Spread(*moments(rows, by_row), min(surprise, by_row.min()), max(surprise, by_row.max()))
+        return Spread(*moments(rows, by_row), -value / 2 / rows.total, (1 - value) / 2 / rows.total)
+
+    def row_slopes(self, metric: Metric, value: float) -> Floats:
+        """Of a metric of the scores, for each classified row."""
+        digest, rows = self.digest, self.digest.rows
+        if isinstance(metric.rule, RowMean):
+            slopes = metric.rule.per_row(rows) - value
+            slopes /= rows.total
+            return slopes
+        if metric.name in _ON_ROC:
+            return _by_row(digest.roc, rows.is_positive, _ON_ROC[metric.name](digest, value), (1.0, 1.0))
+        if metric.name in _ON_RISK:
+            return _by_row(digest.risk, digest.errors, _ON_RISK[metric.name](digest, value), (1.0, 1.0))
+        if metric.name == "ece":
+            forecasts = Forecasts.of(rows)
+            signs = np.sign(calibration_gaps(rows, forecasts))
+            return (signs[forecasts.bins] * forecasts.residuals - value) / rows.total
+        areas = self.class_areas
+        return {"roc_auc_ovr": areas.one_vs_rest, "roc_auc_ovo": areas.one_vs_one}[metric.name]
+
+    def cell_slopes(self, rules: Sequence[CountRule]) -> Floats:
+        """For each rule, the slope of a row in each occupied cell of the confusion matrix."""
+        cells = self.digest.cells
+        return gradients(self.digest.counts, rules).at(self.digest.sample, cells.labels, cells.decisions)
+
+    @cached_property
+    def cell_of_row(self) -> Ints:
+        cells, sample = self.digest.cells, self.digest.sample
+        return np.searchsorted(cells.labels * (len(sample.classes) + 1) + cells.decisions + 1, cell_codes(sample))
+
+    @cached_property
+    def class_areas(self) -> ClassAreaSlopes:
+        return ClassAreaSlopes.of(self.digest.rows)
+
+    @cached_property
+    def sides(self) -> tuple[int, int]:
+        """How many independent units hold a positive, and how many a negative."""
+        rows = self.digest.rows
+        return units_among(rows, rows.is_positive), units_among(rows, ~rows.is_positive)
+
+    def _extreme_slopes(self, rules: Sequence[CountRule]) -> tuple[Floats, Floats]:
+        """Each rule's least and greatest slope over all cells. Half a row in each sum keeps empty ones finite."""
+        sample, counts = self.digest.sample, self.digest.counts
+        occurring = counts.actual + counts.predicted > 0
+        if occurring.sum() < 2:
+            occurring[:] = True
+        half = occurring * (sample.total / sample.n / 2)
+        padded = replace(
+            counts, hits=counts.hits + half, misses=counts.misses + half, false_alarms=counts.false_alarms + half
+        )
+        slopes = gradients(padded, rules)
+        classes = np.flatnonzero(occurring)
+        decisions = np.append(classes, ABSTAINED) if sample.may_abstain else classes
+        down, up = np.zeros((2, len(rules)))
+        for labels in np.array_split(classes, 1 + len(classes) ** 2 // _CHUNK):
+            at_cells = slopes.at(sample, np.repeat(labels, len(decisions)), np.tile(decisions, len(labels)))
+            down, up = np.fmin(down, at_cells.min(axis=1, initial=0)), np.fmax(up, at_cells.max(axis=1, initial=0))
+        return down, up
+
+    def _if_mislabelled(self, rule: RowMean, higher_is_better: bool) -> float:
+        """What a typical row would contribute if it belonged to the class that it scores lowest."""
+        rows = self.digest.rows
+        scores = rows.class_scores
+        wrong = scores.argmin(axis=1) if scores.ndim == 2 else (scores < 0.5) == (rows.positive == 1)
+        return rows.mean(rule.per_row(replace(rows, labels=wrong, scores=scores, score_type="probability")))
+
+
+def _sweep_spread(rows: Sample, sweep: Sweep, flags: Bools, slopes: StepSlopes, factors: tuple[float, float]) -> Spread:
+    if not rows.is_plain:
+        return Spread(*moments(rows, _by_row(sweep, flags, slopes, factors)), slopes.down, slopes.up)
+    variance = third = 0.0
+    for start in range(0, len(sweep.thresholds), _CHUNK):
+        steps = slice(start, start + _CHUNK)
+        for at_steps, sums, factor in zip(slopes.at(steps), (sweep.tp, sweep.fp), factors, strict=True):
+            squares, cubes = repeated_moments(at_steps, sums[1:][steps] - sums[:-1][steps])
+            variance, third = variance + squares * factor**2, third + cubes * factor**3
+    return Spread(variance, third, slopes.down, slopes.up)
+
+
+def _by_row(sweep: Sweep, flags: Bools, slopes: StepSlopes, factors: tuple[float, float]) -> Floats:
+    assert sweep.steps is not None
+    by_step = np.empty((2, len(sweep.thresholds)))
+    for start in range(0, len(sweep.thresholds), _CHUNK):
+        steps = slice(start, start + _CHUNK)
+        positive, negative = slopes.at(steps)
+        by_step[:, steps] = negative * factors[1], positive * factors[0]
+    by_row: Floats = by_step[flags.view(np.int8), sweep.steps]
+    return by_row

@@ -1,0 +1,120 @@
+"""Slopes of the metrics that are read off a sweep."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from errorbar.stats import ranking
+from errorbar.stats.arrays import Floats, Ints
+from errorbar.stats.sweep import Sweep
+
+Steps = Ints | slice
+
+
+@dataclass(frozen=True)
+class StepSlopes:
+    at: Callable[[Steps], tuple[Floats, Floats]]
+    """The slope of a positive row and of a negative row at each of these steps."""
+    down: float
+    up: float
+
+
+def roc_auc(sweep: Sweep, value: float) -> StepSlopes:
+    """The placement values of DeLong, DeLong and Clarke-Pearson (1988), centred and divided by their class's size."""
+    positives, negatives = sweep.positives, sweep.negatives
+
+    def at(steps: Steps) -> tuple[Floats, Floats]:
+        beats = 1 - _middle(sweep.fp, steps) / negatives
+        is_beaten = _middle(sweep.tp, steps) / positives
+        return (beats - value) / positives, (is_beaten - value) / negatives
+
+    rarer = min(positives, negatives)
+    return StepSlopes(at, -value / 2 / rarer, (1 - value) / 2 / rarer)
+
+
+def partial_auc(sweep: Sweep, value: float, max_fpr: float) -> StepSlopes:
+    positives, negatives = sweep.positives, sweep.negatives
+    scale = 2 * max_fpr - max_fpr**2
+    lost, limit = (1 - value) * scale, max_fpr * negatives
+    inside = int(np.searchsorted(sweep.fp, limit))
+    reached = float(np.interp(limit, sweep.fp[inside - 1 : inside + 1], sweep.tp[inside - 1 : inside + 1])) / positives
+    lost_by_negatives = lost - max_fpr * (1 - reached)
+
+    def at(steps: Steps) -> tuple[Floats, Floats]:
+        fp, tp = sweep.fp[:-1][steps], sweep.tp[:-1][steps]
+        run, rise = sweep.fp[1:][steps] - fp, sweep.tp[1:][steps] - tp
+        within = np.divide(np.clip(limit - fp, 0, run), run, out=np.zeros(len(run)), where=run > 0)
+        by_positive = (np.minimum(fp, limit) + within * run * (1 - within / 2)) / negatives
+        by_negative = within * (reached - (tp + within * rise / 2) / positives)
+        return (lost - by_positive) / (scale * positives), (lost_by_negatives - by_negative) / (scale * negatives)
+
+    down = min((lost - max_fpr) / positives, (lost_by_negatives - reached / 2) / negatives)
+    return StepSlopes(at, down / scale, lost / positives / scale)
+
+
+def average_precision(sweep: Sweep, value: float) -> StepSlopes:
+    positives = sweep.positives
+    at = _mean_precision(sweep, np.diff(sweep.tp), value, counts_negatives=False)
+    return StepSlopes(at, -value / positives, (1 - value) / positives)
+
+
+def eer(sweep: Sweep, value: float) -> StepSlopes:
+    """A mix of the two error rates at the crossing, in the proportion that the curve's slope there sets.
+
+    That slope is taken over a stretch that narrows as the sample grows, since a step curve has none of its own.
+    """
+    positives, negatives = sweep.positives, sweep.negatives
+    rarer = min(len(sweep.rises), np.count_nonzero(sweep.fp[1:] != sweep.fp[:-1]))
+    reach = min(0.9, 2 * np.sqrt((value * (1 - value) + 1 / rarer) / rarer))
+    first, last = (ranking.point_at(sweep, ranking.crossing(sweep, 1 + side * reach))[1] for side in (-1, 1))
+    flat = (last - first) / negatives / (2 * reach)
+    point = ranking.crossing(sweep, 1.0)
+
+    def at(steps: Steps) -> tuple[Floats, Floats]:
+        places = np.arange(*steps.indices(len(sweep.thresholds))) if isinstance(steps, slice) else steps
+        called = np.clip(point - places, 0, 1)
+        return flat * (1 - called - value) / positives, (1 - flat) * (called - value) / negatives
+
+    largest = max(flat / positives, (1 - flat) / negatives)
+    return StepSlopes(at, -value * largest, (1 - value) * largest)
+
+
+def aurc(risk: Sweep, value: float) -> StepSlopes:
+    weight = risk.positives + risk.negatives
+    at = _mean_precision(risk, np.diff(risk.tp + risk.fp), value, counts_negatives=True)
+    return StepSlopes(at, -value / weight, (1 - value) / weight)
+
+
+def augrc(risk: Sweep, value: float) -> StepSlopes:
+    weight = risk.positives + risk.negatives
+
+    def at(steps: Steps) -> tuple[Floats, Floats]:
+        by_error, by_right = 1 - _middle(risk.fp, steps) / weight, _middle(risk.tp, steps) / weight
+        return (by_error - 2 * value) / weight, (by_right - 2 * value) / weight
+
+    return StepSlopes(at, -2 * value / weight, (0.5 - value) / weight)
+
+
+def _mean_precision(
+    sweep: Sweep, added: Floats, value: float, *, counts_negatives: bool
+) -> Callable[[Steps], tuple[Floats, Floats]]:
+    """Slopes of Σ addedᵢ·precisionᵢ / Σ addedᵢ. A row changes the precision at its own step and at all below it."""
+    weight = sweep.positives + counts_negatives * sweep.negatives
+    called = sweep.tp[1:] + sweep.fp[1:]
+    added /= called
+    diluted = added * sweep.tp[1:]
+    diluted /= called
+    np.cumsum(added[::-1], out=added[::-1])
+    np.cumsum(diluted[::-1], out=diluted[::-1])
+
+    def at(steps: Steps) -> tuple[Floats, Floats]:
+        tp = sweep.tp[1:][steps]
+        own = tp / (tp + sweep.fp[1:][steps]) - value
+        return (own + added[steps] - diluted[steps]) / weight, (counts_negatives * own - diluted[steps]) / weight
+
+    return at
+
+
+def _middle(sums: Floats, steps: Steps) -> Floats:
+    return (sums[:-1][steps] + sums[1:][steps]) / 2

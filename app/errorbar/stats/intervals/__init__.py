@@ -1,0 +1,1 @@
+"""The methods that turn a metric's value into an interval."""

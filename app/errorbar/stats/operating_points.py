@@ -1,0 +1,60 @@
+"""The thresholds that are best by the usual criteria, on the sample itself."""
+
+from typing import Literal
+
+import numpy as np
+
+from errorbar.stats.arrays import Floats, Ints
+from errorbar.stats.sample import Sample
+from errorbar.stats.sweep import Sweep
+
+Criterion = Literal["youden", "closest_01", "max_f1", "min_cost"]
+
+
+def criteria_for(sample: Sample) -> list[Criterion]:
+    criteria: list[Criterion] = ["youden", "closest_01", "max_f1"]
+    return criteria if sample.costs is None else [*criteria, "min_cost"]
+
+
+def merit(sample: Sample, tp: Floats, fp: Floats, positives: float, negatives: float, criterion: Criterion) -> Floats:
+    """How good each point is. Higher is better, on a scale of about 1."""
+    match criterion:
+        case "youden":
+            return tp / positives - fp / negatives
+        case "closest_01":
+            return -np.hypot(1 - tp / positives, fp / negatives)
+        case "max_f1":
+            return 2 * tp / (tp + fp + positives)
+        case "min_cost":
+            per_tp, per_fp = _savings(sample)
+            return (tp * per_tp + fp * per_fp) / (positives * abs(per_tp) + negatives * abs(per_fp) or 1)
+
+
+def best_points(sample: Sample, sweep: Sweep, criterion: Criterion) -> Ints:
+    """The points of the sweep that tie for best, from the highest threshold down. Both classes must be present.
+
+    Point `i` has the threshold `sweep.thresholds[i - 1]`. Point 0 calls nothing positive, and is given only where it
+    is strictly best.
+    """
+    points = np.arange(len(sweep.tp)) if _rewards_errors(sample, criterion) else _corners(sweep)
+    merits = merit(sample, sweep.tp[points], sweep.fp[points], sweep.positives, sweep.negatives, criterion)
+    # Equal fractions can differ in their last bits, and sums of weights in a few more.
+    best = points[merits >= merits.max() - 1e-12]
+    return best[best > 0] if best[-1] > 0 else best
+
+
+def _corners(sweep: Sweep) -> Ints:
+    """A point that only adds false positives to the one before it cannot be better."""
+    return np.append(0, sweep.rises + 1)
+
+
+def _rewards_errors(sample: Sample, criterion: Criterion) -> bool:
+    return criterion == "min_cost" and _savings(sample)[1] >= 0
+
+
+def _savings(sample: Sample) -> tuple[float, float]:
+    """What calling a positive row positive saves, and what calling a negative row positive does."""
+    assert sample.costs is not None
+    assert sample.positive is not None
+    saved = sample.costs[:, 1 - sample.positive] - sample.costs[:, sample.positive]
+    return float(saved[sample.positive]), float(saved[1 - sample.positive])

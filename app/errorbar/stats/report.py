@@ -1,0 +1,180 @@
+"""The whole evaluation of a sample. `evaluate` is the way in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+
+from errorbar.notices import Notice
+from errorbar.stats.arrays import Floats, Ints
+from errorbar.stats.baseline import majority_sample
+from errorbar.stats.bootstrap.replicates import LANES, Replicates, replicates
+from errorbar.stats.cautions import FEW_ROWS, cautions, listing
+from errorbar.stats.digest import Digest
+from errorbar.stats.estimate import Estimate
+from errorbar.stats.estimates import Estimator, estimates
+from errorbar.stats.intervals.options import NO_INTERVALS, Intervals
+from errorbar.stats.operating_points import Criterion, best_points, criteria_for
+from errorbar.stats.registry import class_metrics_for, metrics_for
+from errorbar.stats.sample import Sample
+from errorbar.stats.sweep import Sweep
+
+Slices = Mapping[str, Mapping[str, Ints]]
+"""Name to value to row indices."""
+
+THRESHOLD_METRICS = (
+    *("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa", "precision", "recall", "specificity", "npv"),
+    *("fpr", "fnr", "f1", "f_beta", "youden_j", "total_cost", "mean_cost"),
+)
+_MOST_TIES = 20
+_SCORES_PER_BATCH = 100_000_000
+"""Scores times replicates that one core gets through in a few tenths of a second."""
+
+
+@dataclass(frozen=True)
+class ClassFigures:
+    support: float
+    """The weight of the class's rows, rejected ones included."""
+    metrics: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    threshold: float | None
+    """`None` where calling nothing positive is strictly best."""
+    metrics: dict[str, Estimate]
+    tied: tuple[float, ...]
+    """The next lower thresholds that are just as good, if any."""
+
+
+@dataclass(frozen=True)
+class SliceFigures:
+    n: int
+    metrics: dict[str, Estimate]
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    n: int
+    confusion: Floats | None
+    metrics: dict[str, Estimate]
+    per_class: dict[str, ClassFigures]
+    majority_baseline: dict[str, Estimate]
+    thresholds: dict[Criterion, OperatingPoint]
+    slices: dict[str, dict[str, SliceFigures]]
+    notices: list[Notice]
+
+
+def evaluate(
+    sample: Sample, intervals: Intervals, seed: int = 0, slices: Slices | None = None, drawn: Sequence[Replicates] = ()
+) -> Report:
+    """`drawn` takes the results of `draw` for each of `replicate_batches`, in order; without it they are drawn here."""
+    digest = Digest(sample)
+    joined = {name: np.concatenate([part[name] for part in drawn], axis=-1) for name in drawn[0]} if drawn else None
+    estimator = Estimator(digest, metrics_for(sample), intervals, seed, class_metrics_for(sample), joined)
+    metrics = estimator.overall
+    support = sample.sum_by(sample.labels, len(sample.classes)).tolist()
+    baseline = _baseline(sample, intervals)
+    thresholds = _thresholds(digest, intervals)
+    by_slice = {
+        name: {value: _slice(sample.take(rows), intervals, seed) for value, rows in parts.items()}
+        for name, parts in (slices or {}).items()
+    }
+    baseline_values = {name: estimate.value for name, estimate in baseline.items() if estimate.value is not None}
+    return Report(
+        n=sample.n,
+        confusion=None if sample.decisions is None else digest.cells.matrix(len(sample.classes)),
+        metrics=metrics,
+        per_class=dict(zip(sample.classes, map(ClassFigures, support, estimator.per_class), strict=True)),
+        majority_baseline=baseline,
+        thresholds=thresholds,
+        slices=by_slice,
+        notices=cautions(estimator, baseline_values) + _ties(thresholds) + _small_slices(sample, intervals, slices),
+    )
+
+
+def replicate_batches(sample: Sample, intervals: Intervals) -> list[range]:
+    """How to cut a long bootstrap into tasks; empty where the job is short. The cut changes no number."""
+    if not intervals.resamples or (sample.is_plain and sample.scores is None):
+        return []
+    work = (sample.n if sample.scores is None else sample.scores.size) * intervals.replicates
+    # Every task sorts the sample again, which costs about as much as one or two batches of replicates.
+    size = LANES * max(8, ceil(intervals.replicates / ceil(work / _SCORES_PER_BATCH) / LANES))
+    batches = [range(start, min(start + size, intervals.replicates)) for start in range(0, intervals.replicates, size)]
+    return batches if len(batches) > 1 else []
+
+
+def draw(sample: Sample, seed: int, batch: range) -> Replicates:
+    return replicates(sample, metrics_for(sample), batch, seed, class_metrics_for(sample))
+
+
+def _baseline(sample: Sample, intervals: Intervals) -> dict[str, Estimate]:
+    """Its accuracy is a class's share, which has an interval. The rest are marks to read the model's figures against."""
+    rows = sample.classified
+    if not rows.n:
+        return {}
+    majority = majority_sample(rows)
+    found = estimates(majority, NO_INTERVALS)
+    if intervals.method == "none" or majority.predictions is None:
+        return found
+    always = replace(rows, scores=None, predictions=np.full(len(rows.labels), majority.predictions[0], dtype=np.int16))
+    return found | estimates(always, _without_resampling(intervals), names=("accuracy", "error_rate"))
+
+
+def _thresholds(digest: Digest, intervals: Intervals) -> dict[Criterion, OperatingPoint]:
+    rows = digest.rows
+    if not rows.is_binary or rows.scores is None or not digest.roc.has_both:
+        return {}
+    sweep, found = digest.roc, {}
+    at_point: dict[int, dict[str, Estimate]] = {}
+    for criterion in criteria_for(rows):
+        point, *others = best_points(rows, sweep, criterion)[: _MOST_TIES + 1].tolist()
+        if point not in at_point:
+            cut = _at_point(rows, sweep, point, keep_rows=not rows.is_plain)
+            at_point[point] = estimates(cut, _without_resampling(intervals), names=THRESHOLD_METRICS)
+        tied = tuple(float(sweep.thresholds[other - 1]) for other in others)
+        found[criterion] = OperatingPoint(float(sweep.thresholds[point - 1]) if point else None, at_point[point], tied)
+    return found
+
+
+def _at_point(rows: Sample, sweep: Sweep, point: int, *, keep_rows: bool) -> Sample:
+    if keep_rows:
+        assert sweep.steps is not None
+        return replace(rows, scores=None, predictions=((sweep.steps < point) == (rows.positive == 1)).view(np.int8))
+    tp, fp = sweep.tp[point], sweep.fp[point]
+    table = np.array([[sweep.negatives - fp, fp], [sweep.positives - tp, tp]])
+    table = table if rows.positive == 1 else table[::-1, ::-1]
+    return Sample.from_counts(table, rows.classes, positive=rows.positive, costs=rows.costs, options=rows.options)
+
+
+def _without_resampling(intervals: Intervals) -> Intervals:
+    return replace(intervals, method="auto") if intervals.resamples else intervals
+
+
+def _slice(sample: Sample, intervals: Intervals, seed: int) -> SliceFigures:
+    return SliceFigures(sample.n, estimates(sample, intervals if sample.n else NO_INTERVALS, seed))
+
+
+def _ties(thresholds: Mapping[Criterion, OperatingPoint]) -> list[Notice]:
+    ties = [
+        f"{criterion} at {listing([f'{value:g}' for value in (point.threshold, *point.tied)])}"
+        for criterion, point in thresholds.items()
+        if point.tied
+    ]
+    return [Notice("tied_thresholds", f"Thresholds tie, and the highest is given: {'; '.join(ties)}.")] if ties else []
+
+
+def _small_slices(sample: Sample, intervals: Intervals, slices: Slices | None) -> list[Notice]:
+    if intervals.method == "none":
+        return []
+    small = [
+        f"{name}={value}"
+        for name, parts in (slices or {}).items()
+        for value, rows in parts.items()
+        if (support := np.bincount(sample.labels[rows])).min(initial=FEW_ROWS, where=support > 0) < FEW_ROWS
+    ]
+    message = f"A class has fewer than {FEW_ROWS} rows in slice {listing(small)}"
+    return [Notice("few_rows_in_slice", f"{message}, where intervals may cover less often than they state.")] * bool(
+        small
+    )
