@@ -1,0 +1,273 @@
+"""The client's calls. Schemas, NumPy and Polars are imported by the first call that needs them."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Self, Unpack
+from urllib.parse import quote
+
+from errorbar.client import options as takes
+from errorbar.client.errors import ClientError
+from errorbar.client.run import Run
+from errorbar.client.transport import Transport
+
+if TYPE_CHECKING:
+    import httpx
+
+    from errorbar.schemas.comparison import ComparisonResult
+    from errorbar.schemas.datasets import Dataset
+    from errorbar.schemas.evaluation import EvaluationResult
+    from errorbar.schemas.gate import GateResult
+    from errorbar.schemas.resampling import ResamplingResult
+    from errorbar.schemas.runs import RunSummary
+    from errorbar.schemas.trees import TreeResult
+
+_PLAN_FIELDS = ("labels", "groups", "weights", "missing", "classes", "method", "seed")
+
+
+class Client:
+    """A connection to one server. `url` and `api_key` default to `ERRORBAR_URL` and `ERRORBAR_API_KEY`.
+
+    A call that makes a run waits for it, and raises `RunFailed` unless it succeeds; with `wait=False` it returns as
+    soon as the run is accepted. Wherever a run is wanted, its id or `project@alias` will do.
+    """
+
+    def __init__(
+        self, url: str | None = None, *, api_key: str | None = None, timeout: float = 300, retries: int = 4
+    ) -> None:
+        key = os.environ.get("ERRORBAR_API_KEY") if api_key is None else api_key
+        self._http = Transport(url or os.environ.get("ERRORBAR_URL", ""), key, timeout, retries)
+        # Short enough for the timeout, and for a proxy that cuts a connection after 30 silent seconds.
+        self._hold = min(20, timeout / 2)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    @property
+    def url(self) -> str:
+        return self._http.url
+
+    def upload(self, data: str | os.PathLike[str] | takes.Table, **options: Unpack[takes.UploadOptions]) -> Dataset:
+        """Store a file or a frame as a data set."""
+        from errorbar.schemas.datasets import Dataset
+
+        return Dataset.model_validate(self._upload(data, options))
+
+    def evaluate(
+        self, labels: takes.Column | None = None, *, wait: bool = True, **options: Unpack[takes.EvaluationOptions]
+    ) -> Run[EvaluationResult]:
+        """Metrics with intervals, from `labels` and `scores`, `predictions` or a stored `model`."""
+        return self.submit("evaluations", {"labels": labels, **options}, wait=wait)
+
+    def resample(
+        self,
+        model: str | takes.Settings,
+        labels: takes.Column,
+        *,
+        wait: bool = True,
+        **options: Unpack[takes.ResamplingOptions],
+    ) -> Run[ResamplingResult]:
+        """Train and test on the server. `model` is a stored model's id, or a learner such as `{"learner": "lda"}`."""
+        return self.submit("resamplings", {"model": model, "labels": labels, **options}, wait=wait)
+
+    def resample_estimator(
+        self,
+        estimator: takes.Estimator,
+        features: Any,
+        labels: Sequence[Any] | takes.Array,
+        *,
+        wait: bool = True,
+        **options: Unpack[takes.EstimatorOptions],
+    ) -> Run[ResamplingResult]:
+        """Train and test here, on splits that the server plans and then scores. The features are never sent."""
+        from errorbar.client.bodies import with_columns
+        from errorbar.client.estimators import predict_splits
+
+        # The labels stay inline: as a data set of their own, they would pair this run with any that has equal labels.
+        fields = with_columns(_given({"labels": labels, **options}), None)
+        with ExitStack() as cleanup:
+            wanted = {name: fields[name] for name in _PLAN_FIELDS if name in fields}
+            plan = self._http.json("POST", "/v1/split-plans", **_as_json(wanted))["id"]
+            cleanup.callback(self._discard, f"/v1/split-plans/{plan}")
+            splits = self._pages(f"/v1/split-plans/{plan}/splits", {})
+            predictions = predict_splits(estimator, features, labels, options.get("weights"), splits)
+            fields.pop("method", None)
+            fields["predictions"] = with_columns(predictions, lambda columns: self._lend(columns, cleanup))
+            run = self._post("resamplings", {**fields, "plan": plan}, wait)
+        return self.wait(run) if wait else run
+
+    def tree(
+        self, model: takes.Settings, labels: takes.Column, *, wait: bool = True, **options: Unpack[takes.TreeOptions]
+    ) -> Run[TreeResult]:
+        """Grow one tree. `model` is a `cart`, `id3` or `c45` learner, such as `{"learner": "cart"}`."""
+        return self.submit("trees", {"model": model, "labels": labels, **options}, wait=wait)
+
+    def compare(
+        self, runs: Sequence[Run[Any] | str], *, wait: bool = True, **options: Unpack[takes.ComparisonOptions]
+    ) -> Run[ComparisonResult]:
+        return self.submit("comparisons", {"runs": runs, **options}, wait=wait)
+
+    def gate(
+        self,
+        run: Run[Any] | str,
+        rules: Sequence[takes.Settings],
+        *,
+        baseline: Run[Any] | str | None = None,
+        wait: bool = True,
+        **options: Unpack[takes.GateOptions],
+    ) -> Run[GateResult]:
+        """Whether `run` may ship. A verdict of `fail` is a result, and raises nothing."""
+        return self.submit("gates", {"run": run, "rules": rules, "baseline": baseline, **options}, wait=wait)
+
+    def submit(
+        self, collection: str, body: Mapping[str, Any], *, wait: bool = True, idempotency_key: str | None = None
+    ) -> Run[Any]:
+        """Make a run of any kind: `submit("learning-curves", {...})`. The body may hold arrays, frames and runs."""
+        from errorbar.client.bodies import with_columns
+
+        with ExitStack() as cleanup:
+            fields = _given(body)
+            if not isinstance(source := fields.get("dataset", ""), str):
+                stored = type(source).__module__ == "errorbar.schemas.datasets"
+                fields["dataset"] = source.id if stored else self._lend(source, cleanup)
+            # A new upload would change the body, which the caller's key promises to repeat.
+            lend = None if idempotency_key else lambda columns: self._lend(columns, cleanup)
+            run = self._post(collection, with_columns(fields, lend), wait, idempotency_key)
+        return self.wait(run) if wait else run
+
+    def get(self, run: Run[Any] | str) -> Run[Any]:
+        """The run as it is now, whatever its status."""
+        return Run(self._http.json("GET", _path(run)))
+
+    def wait(
+        self,
+        run: Run[Any] | str,
+        *,
+        timeout: float | None = None,
+        on_progress: Callable[[Run[Any]], object] | None = None,
+    ) -> Run[Any]:
+        """The run once it has succeeded. `on_progress` is called about twice a second until then."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        run = self.get(run) if isinstance(run, str) else run
+        while not run.ended:
+            if on_progress is not None:
+                on_progress(run)
+            left = max(deadline - time.monotonic(), 0)
+            hold = min(left, self._hold if on_progress is None else 0.5)
+            run = Run(self._http.json("GET", _path(run), params={"wait": round(hold, 3)}))
+            if hold == left:
+                break
+        run.raise_for_status()
+        return run
+
+    def runs(self, **filters: Unpack[takes.RunFilters]) -> Iterator[RunSummary]:
+        """Summaries, newest first. Pages are fetched as the iterator is read."""
+        from errorbar.schemas.runs import RunSummary
+
+        return map(RunSummary.model_validate, self._pages("/v1/runs", _given(filters)))
+
+    def cancel(self, run: Run[Any] | str) -> Run[Any]:
+        return Run(self._http.json("POST", f"{_path(run)}/cancel"))
+
+    def delete(self, run: Run[Any] | str) -> None:
+        self._http.send("DELETE", _path(run), repeatable=False)
+
+    def set_alias(self, alias: str, run: Run[Any] | str) -> None:
+        """Point `project@name` at the run."""
+        project, at, name = alias.partition("@")
+        if not (project and at and name):
+            raise ClientError(f"An alias is written `project@name`, such as `fraud@champion`, and not {alias!r}.")
+        path = f"/v1/projects/{_segment(project)}/aliases/{_segment(name)}"
+        self._http.send("PUT", path, **_as_json({"run": run}))
+
+    def report(self, run: Run[Any] | str, format: str = "html") -> str:
+        """A self-contained `html` page, `markdown`, or `junit` XML for a gate."""
+        return self._http.send("GET", f"{_path(run)}/report", params={"format": format}).text
+
+    def request(self, method: str, path: str, **content: Any) -> httpx.Response:
+        """Any other route, with the key and the client's errors. `content` is httpx's `params`, `json` or `files`."""
+        if not path.startswith("/") or path.startswith("//"):
+            raise ClientError("Give a path on this server, such as /v1/metrics.")
+        return self._http.send(method, path, repeatable=method.upper() in ("GET", "PUT"), **content)
+
+    def _post(self, collection: str, body: Mapping[str, Any], wait: bool, key: str | None = None) -> Run[Any]:
+        # Every retry carries the same key, so an answer that is lost on the way never makes a second run.
+        content = _as_json(body)
+        content["headers"]["Idempotency-Key"] = key or uuid.uuid4().hex
+        held = {"wait": self._hold if wait else 0}
+        return Run(self._http.json("POST", f"/v1/{_segment(collection)}", params=held, **content))
+
+    def _upload(self, data: Any, options: Mapping[str, object]) -> Any:
+        file: IO[bytes]
+        if isinstance(data, str | os.PathLike):
+            name, file = Path(data).name, Path(data).open("rb")  # noqa: SIM115
+        else:
+            from errorbar.client.arrays import as_parquet, to_columns
+
+            name, file = "frame.parquet", as_parquet(to_columns(data, "dataset"))
+        with file:
+            name = name.encode(errors="replace").decode()
+            return self._http.json("POST", "/v1/datasets", data=_given(options), files={"file": (name, file)})
+
+    def _lend(self, data: Any, cleanup: ExitStack) -> str:
+        """Upload for one request only: once accepted, a run keeps its own hold on the rows."""
+        dataset: str = self._upload(data, {})["id"]
+        cleanup.callback(self._discard, f"/v1/datasets/{dataset}")
+        return dataset
+
+    def _discard(self, path: str) -> None:
+        with suppress(ClientError):
+            self._http.send("DELETE", path)
+
+    def _pages(self, path: str, params: dict[str, Any]) -> Iterator[Any]:
+        while True:
+            page = self._http.json("GET", path, params=params)
+            yield from page["items"]
+            if page["next_cursor"] is None:
+                return
+            params = {**params, "cursor": page["next_cursor"]}
+
+
+def _given(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _segment(text: str) -> str:
+    """Quoted so that it stays one step of the path, even if it is `..`."""
+    return quote(text, safe="").replace(".", "%2E")
+
+
+def _path(run: Run[Any] | str) -> str:
+    if not run:
+        raise ClientError("The run's id is empty. Give an id or `project@alias`.")
+    return f"/v1/runs/{_segment(run if isinstance(run, str) else run.id)}"
+
+
+def _as_json(body: Mapping[str, Any]) -> dict[str, Any]:
+    # An infinity is sent as it is, so that the server's refusal can name its row.
+    return {"content": json.dumps(_plain(body)), "headers": {"Content-Type": "application/json"}}
+
+
+def _plain(value: Any) -> Any:
+    """Runs as their ids, and NumPy's scalars and arrays as Python's, in keys too."""
+    if isinstance(value, Run):
+        return value.id
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if hasattr(value, "__array__"):
+        return value.__array__().tolist()
+    if isinstance(value, list | tuple | range):
+        return [item if isinstance(item, str | float | int) else _plain(item) for item in value]
+    return value

@@ -1,0 +1,79 @@
+"""A run as the server last described it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+
+from errorbar.client.errors import RunFailed, WaitTimeout
+
+if TYPE_CHECKING:
+    from errorbar.schemas.base import Notice
+    from errorbar.schemas.runs import Status
+
+ResultT = TypeVar("ResultT", covariant=True)
+
+_RESULT_TYPES = {
+    "evaluation": "evaluation.EvaluationResult",
+    "resampling": "resampling.ResamplingResult",
+    "comparison": "comparison.ComparisonResult",
+    "gate": "gate.GateResult",
+    "threshold": "threshold.ThresholdResult",
+    "tree": "trees.TreeResult",
+}
+"""By name, since the schemas take longer to import than all the rest of the client."""
+
+
+@dataclass(frozen=True, repr=False)
+class Run(Generic[ResultT]):
+    json: dict[str, Any]
+    """The whole answer, with the request, the provenance and any field newer than this client."""
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id}: {self.kind}, {self.status}>"
+
+    @property
+    def id(self) -> str:
+        return str(self.json["id"])
+
+    @property
+    def kind(self) -> str:
+        return str(self.json["kind"])
+
+    @property
+    def status(self) -> "Status":
+        return cast("Status", self.json["status"])
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running")
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """The tasks that are done, and all tasks."""
+        return self.json["progress"]["done"], self.json["progress"]["total"]
+
+    @property
+    def warnings(self) -> "list[Notice]":
+        from errorbar.schemas.base import Notice
+
+        return [Notice.model_validate(warning) for warning in self.json["warnings"]]
+
+    @cached_property
+    def result(self) -> ResultT:
+        """The result as its schema's model; as plain JSON for a kind that is newer than this client."""
+        self.raise_for_status()
+        if self.kind not in _RESULT_TYPES:
+            return cast("ResultT", self.json["result"])
+        module, name = _RESULT_TYPES[self.kind].split(".")
+        model = getattr(import_module(f"errorbar.schemas.{module}"), name)
+        return cast("ResultT", model.model_validate(self.json["result"]))
+
+    def raise_for_status(self) -> None:
+        """Raise unless the run has succeeded."""
+        if not self.ended:
+            raise WaitTimeout(f"Run {self.id} is still {self.status}. Wait for it with `Client.wait`.", self)
+        if self.status == "cancelled":
+            raise RunFailed(f"Run {self.id} was cancelled.", self)
+        if self.status == "failed":
+            raise RunFailed(f"Run {self.id} failed: {self.json['error']['message']}", self)

@@ -1,0 +1,87 @@
+"""HTTP with retries, and refusals as exceptions."""
+
+import random
+import time
+from typing import Any
+
+import httpx
+
+from errorbar import __version__
+from errorbar.client.errors import ApiError, ClientError, Unreachable
+
+_PASSING = (429, 502, 503, 504)
+_FIRST_PAUSE = 0.25
+_LONGEST_PAUSE = 30.0
+
+
+class Transport:
+    def __init__(self, url: str, api_key: str | None, timeout: float, retries: int) -> None:
+        try:
+            base = httpx.URL(url.strip())
+        except httpx.InvalidURL:
+            base = httpx.URL()
+        if base.scheme not in ("http", "https") or not base.host:
+            raise ClientError(
+                "Set ERRORBAR_URL, or pass `url`, to the server's address, such as http://127.0.0.1:8000."
+            )
+        headers = {"User-Agent": f"errorbar/{__version__}"}
+        if api_key := (api_key or "").strip():
+            # httpx would quote a header that it refuses, and so write the key to a build's log.
+            if not (api_key.isascii() and api_key.isprintable()):
+                raise ClientError("The API key has a line break or a character outside ASCII. Check ERRORBAR_API_KEY.")
+            headers["Authorization"] = f"Bearer {api_key}"
+        self.url = str(base.copy_with(userinfo=b"")).rstrip("/")
+        # A proxy cannot reach this machine's loopback, and loading the certificates takes longer than a small run.
+        local = base.scheme == "http" and base.host in ("127.0.0.1", "::1", "localhost")
+        self._http = httpx.Client(
+            base_url=base,
+            headers=headers,
+            timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
+            trust_env=not local,
+            verify=not local,
+        )
+        self._retries = retries
+
+    def close(self) -> None:
+        self._http.close()
+
+    def send(self, method: str, path: str, *, repeatable: bool = True, **content: Any) -> httpx.Response:
+        """A request that is not `repeatable` is sent again only if the server cannot have acted on it."""
+        attempt = 0
+        while True:
+            last = attempt >= self._retries
+            pause = min(_FIRST_PAUSE * 2**attempt * random.uniform(1, 1.5), _LONGEST_PAUSE)
+            try:
+                response = self._http.request(method, path, **content)
+            except httpx.RequestError as error:
+                if last or not (repeatable or isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)):
+                    message = (
+                        f"{self.url} did not answer ({str(error) or type(error).__name__}). Is the server running?"
+                    )
+                    raise Unreachable(message) from error
+            else:
+                if response.is_success:
+                    return response
+                if last or response.status_code not in (_PASSING if repeatable else (429,)):
+                    raise self._refusal(response)
+                if (asked := response.headers.get("Retry-After", "")).isdecimal():
+                    pause = min(int(asked), _LONGEST_PAUSE)
+            time.sleep(pause)
+            attempt += 1
+
+    def json(self, method: str, path: str, **content: Any) -> Any:
+        response = self.send(method, path, **content)
+        try:
+            return response.json()
+        except ValueError:
+            raise self._refusal(response) from None
+
+    def _refusal(self, response: httpx.Response) -> ApiError:
+        status = response.status_code
+        try:
+            problem = response.json()
+            return ApiError(problem["detail"], status, problem["code"], problem.get("errors") or ())
+        except (ValueError, KeyError, TypeError):
+            moved = f", to {response.headers['Location']}" if response.has_redirect_location else ""
+            message = f"{self.url} answered {status} {response.reason_phrase}{moved}, and not as errorbar does."
+            return ApiError(f"{message} Check the URL and any proxy in between.", status)
