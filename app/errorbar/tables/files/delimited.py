@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -22,6 +23,8 @@ _SNIFFED_LINES = 50
 _TOP_BYTES = 2**21
 _LONGEST_LINE = 2**24
 _END = "\x00end\x00"
+_SNIFFING = threading.Lock()
+"""CleverCSV changes a global limit while it works."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,8 @@ def _dialect(text: bytes, options: Options) -> _Dialect:
         return _Dialect(options.separator, options.quote or '"')
     lines = (line for line in text[:_SNIFFED_BYTES].splitlines() if line.strip())
     sample = b"\n".join(islice(lines, _SNIFFED_LINES)).replace(b"\0", b"").decode(errors="ignore")
-    sniffed = Detector().detect(sample, delimiters=_SEPARATORS)
+    with _SNIFFING:
+        sniffed = Detector().detect(sample, delimiters=_SEPARATORS)
     if sniffed is None:
         message = "The file's separator is not clear. Set `separator`, to a comma, semicolon or `tab` for instance."
         raise InvalidInput(message, ("separator",))

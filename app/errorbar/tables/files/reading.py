@@ -22,6 +22,7 @@ from errorbar.tables.files.text import to_utf8
 from errorbar.tables.files.workbook import read_workbook
 from errorbar.tables.stored import to_parquet
 
+_GZIP, _PARQUET, _ZIP = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
 _OLE = b"\xd0\xcf\x11\xe0"
 _OPENING = 2**16
 _JSON_LINES = re.compile(rb'\s*+(\{\s*["}]|[^\n]*\n\{"[^\n]*\}\r?\n)')
@@ -36,11 +37,21 @@ class Table:
     layout: Layout
 
 
+def is_packed(file: IO[bytes]) -> bool:
+    """Whether the file's size says little about the size of its table."""
+    return _magic(file).startswith((_GZIP, _PARQUET, _ZIP))
+
+
+def _magic(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    magic = file.read(4)
+    file.seek(0)
+    return magic
+
+
 def read_file(file: IO[bytes], options: Options, limits: Limits) -> Table:
     check_bytes(file.seek(0, io.SEEK_END), limits)
-    file.seek(0)
-    packed = file.read(2) == b"\x1f\x8b"
-    file.seek(0)
+    packed = _magic(file).startswith(_GZIP)
     table, layout = _cells(gunzip(file, limits) if packed else file.read(), options, limits)
     if layout.header_row is not None:
         table = above_footer(table, options.footer_rows)
@@ -66,9 +77,9 @@ def _cells(data: bytes, options: Options, limits: Limits) -> tuple[pl.DataFrame,
     if not data or data.isspace():
         raise InvalidInput("The file is empty. Give it a header row and at least one row of data.", FILE)
     # Parquet's first page header follows its magic, where a CSV column named PAR1 would go on with text.
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or data[4:5] == b"\x15"):
+    if data.startswith(_PARQUET) and (data.endswith(_PARQUET) or data[4:5] == b"\x15"):
         return read_parquet(data, limits), Layout("parquet")
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(_ZIP):
         return read_workbook(data, options, limits)
     if data.startswith(_OLE):
         raise InvalidInput("The workbook is in the old xls format or has a password. Save it as plain xlsx.", FILE)

@@ -1,0 +1,29 @@
+"""From a multipart file to a stored data set, for the API and the upload form alike."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from anyio import to_thread
+from fastapi import UploadFile
+
+from errorbar.runs.datasets import create_dataset
+from errorbar.schemas.datasets import Dataset, UploadOptions
+from errorbar.workers.service import Service
+
+
+async def store_upload(service: Service, file: UploadFile, options: UploadOptions) -> Dataset:
+    name = options.name or "".join(filter(str.isprintable, file.filename or ""))[:200] or None
+    fields = {field: getattr(options, field) for field in UploadOptions.model_fields}
+    # A child process may do the reading, and it cannot open the nameless file that holds the request.
+    with TemporaryDirectory(prefix="errorbar-") as folder:
+        path = Path(folder) / "upload"
+        await to_thread.run_sync(_copy, file.file, path)
+        return await service.work(create_dataset, path, UploadOptions(**fields | {"name": name}))
+
+
+def _copy(source: IO[bytes], path: Path) -> None:
+    source.seek(0)
+    with path.open("wb") as target:
+        shutil.copyfileobj(source, target, 2**20)

@@ -1,0 +1,38 @@
+"""Making a data set of an uploaded file."""
+
+import hashlib
+from dataclasses import asdict
+from pathlib import Path
+
+from errorbar.runs.context import Context
+from errorbar.runs.job import DATASET
+from errorbar.schemas.datasets import Dataset, UploadOptions
+from errorbar.store import ids, resources
+from errorbar.tables.files.layout import Options
+from errorbar.tables.files.reading import is_packed, read_file
+
+
+def create_dataset(context: Context, path: Path, options: UploadOptions) -> Dataset:
+    size = path.stat().st_size
+    context.weigh(size)
+    with path.open("rb") as file:
+        # A small packed file can still ask for any amount of memory, and only a child has a cap on that.
+        if is_packed(file):
+            context.require_child()
+        table = read_file(file, Options(**options.model_dump(exclude={"name"})), context.settings.limits)
+        file.seek(0)
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    id_ = ids.new_id()
+    dataset = Dataset(
+        id=id_,
+        name=options.name,
+        created_at=ids.created_at(id_),
+        sha256=sha256,
+        size=size,
+        rows=table.rows,
+        columns=table.columns,
+        **asdict(table.layout),
+    )
+    document = dataset.model_dump_json()
+    resources.create(context.database, resources.NewResource("dataset", id_, document, {DATASET: table.parquet}))
+    return dataset
