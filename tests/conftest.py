@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from errorbar.store.database import Database
+from errorbar.store.migrate import migrate
 from tests.servers import ROOT, Server
+from tests.services import NotInstalled, Postgres, Redis
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -50,3 +53,38 @@ def start_server(tmp_path):
     """Starts servers with their own settings. Those of one test share a database."""
     with ExitStack() as stack:
         yield lambda **settings: stack.enter_context(Server(tmp_path, **settings))
+
+
+def _installed(service):
+    try:
+        return service()
+    except NotInstalled as error:
+        return (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with _installed(Postgres) as running:
+        yield running
+
+
+@pytest.fixture
+def redis():
+    with _installed(Redis) as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/errorbar.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def database(database_url):
+    database = Database(database_url)
+    migrate(database)
+    yield database
+    database.close()

@@ -73,19 +73,18 @@ def environment(**settings):
 class Process:
     """An `errorbar` command in a process group of its own, with its log in a file."""
 
-    def __init__(self, folder, arguments, settings, **popen):
+    def __init__(self, folder, arguments, settings, wrapper=()):
         self.folder = Path(folder)
         self.settings = {"database_url": f"sqlite:///{self.folder}/errorbar.db", "workers": 2, **settings}
         self._log = self.folder / f"{arguments[0]}-{time.time_ns()}.log"
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "errorbar", *arguments],
+                [*wrapper, sys.executable, "-m", "errorbar", *arguments],
                 env=environment(**self.settings),
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
-                **popen,
             )
 
     @property
@@ -139,8 +138,8 @@ class Process:
 class Server(Process):
     """`errorbar serve`. Settings are named as in the environment, in lower case and without the prefix."""
 
-    def __init__(self, folder, *, port=0, popen=None, **settings):
-        super().__init__(folder, ["serve", "--port", str(port)], settings, **(popen or {}))
+    def __init__(self, folder, *, port=0, wrapper=(), **settings):
+        super().__init__(folder, ["serve", "--port", str(port)], settings, wrapper)
         self.url = self.wait_for_event("serving")["url"]
         key = str(settings.get("api_keys", "")).split(",")[0]
         self.api = Api(self.url, headers={"Authorization": f"Bearer {key}"} if key else {})
@@ -149,3 +148,16 @@ class Server(Process):
     def close(self):
         self.api.close()
         super().close()
+
+
+class Worker(Process):
+    """`errorbar worker`."""
+
+    def __init__(self, folder, *arguments, **settings):
+        super().__init__(folder, ["worker", *arguments], settings)
+
+
+def command(*arguments, **settings):
+    """An `errorbar` command, run to its end."""
+    line = [sys.executable, "-m", "errorbar", *map(str, arguments)]
+    return subprocess.run(line, env=environment(**settings), capture_output=True, text=True, timeout=120, check=False)

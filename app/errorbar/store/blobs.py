@@ -26,6 +26,7 @@ _CHUNK = select(blob_chunks.c.data).where(
 )
 _ATTACHED = select(attachments.c.name, blobs).join(blobs).where(attachments.c.owner == bindparam("owner"))
 _LOCK = select(blobs.c.upload).where(blobs.c.sha256 == bindparam("sha256")).with_for_update(read=True, key_share=True)
+_UNPUBLISHED = ~exists().where(blobs.c.upload == blob_chunks.c.upload)
 _UNUSED = ~exists().where(attachments.c.sha256 == blobs.c.sha256)
 
 
@@ -77,15 +78,15 @@ class Staged:
         if connection.execute(statement, vars(blob)).first() is None:
             return False
         connection.execute(insert(blob_chunks), {"upload": blob.upload, "number": 0, "data": first_chunk})
-        written = select(func.count()).where(blob_chunks.c.upload == blob.upload)
-        if blob.chunks > 1 and connection.scalar(written) != blob.chunks:
+        written = select(func.count()).where(blob_chunks.c.upload == bindparam("upload"))
+        if blob.chunks > 1 and connection.scalar(written, {"upload": blob.upload}) != blob.chunks:
             raise Unavailable("The upload stalled for so long that it was pruned. Send it again.")
         return True
 
     def discard_unpublished(self) -> None:
         for blob, _ in self._new.values():
             if blob.chunks > 1:
-                _drop_uploads(self._database, blob_chunks.c.upload == blob.upload)
+                drop_chunks(self._database, _of_upload(blob.upload))
 
 
 @contextmanager
@@ -97,7 +98,7 @@ def staged(database: Database, contents: Mapping[str, bytes | str]) -> Iterator[
             stage.add(name, content)
         yield stage
     finally:
-        with suppress(Unavailable):  # `collect` finds what is left
+        with suppress(Unavailable):  # pruning finds what is left
             stage.discard_unpublished()
 
 
@@ -123,7 +124,7 @@ def detach(connection: Connection, owner: str, prefix: str = "") -> list[str]:
 def release(database: Database, hashes: Iterable[str]) -> None:
     """Delete those of these blobs that nothing uses."""
     for sha256 in set(hashes):
-        # The foreign key refuses if another owner has just attached it; `collect` finds what an outage leaves.
+        # The foreign key refuses if another owner has just attached it; pruning finds what an outage leaves.
         with suppress(IntegrityError, Unavailable):
             with database.write() as connection:
                 gone = delete(blobs).where(blobs.c.sha256 == sha256, _UNUSED).returning(blobs)
@@ -131,32 +132,22 @@ def release(database: Database, hashes: Iterable[str]) -> None:
                 if blob is not None and blob.size <= CHUNK_BYTES:
                     connection.execute(delete(blob_chunks).where(blob_chunks.c.upload == blob.upload))
             if blob is not None and blob.size > CHUNK_BYTES:
-                _drop_uploads(database, blob_chunks.c.upload == blob.upload)
+                drop_chunks(database, _of_upload(blob.upload))
 
 
-def _unpublished(which: ColumnElement[bool]) -> ColumnElement[bool]:
-    return which & ~exists().where(blobs.c.upload == blob_chunks.c.upload)
+def _of_upload(upload: str) -> ColumnElement[bool]:
+    return (blob_chunks.c.upload == upload) & _UNPUBLISHED
 
 
-def _drop_uploads(database: Database, which: ColumnElement[bool]) -> None:
+def unpublished_before(moment: datetime) -> ColumnElement[bool]:
+    """The chunks that no manifest names, of uploads that began before then."""
+    return (blob_chunks.c.upload < ids.boundary(moment)) & _UNPUBLISHED
+
+
+def drop_chunks(database: Database, which: ColumnElement[bool]) -> None:
+    """One at a time, as they were written."""
     with database.read() as connection:
-        chunks = connection.execute(select(blob_chunks.c.upload, blob_chunks.c.number).where(_unpublished(which))).all()
+        chunks = connection.execute(select(blob_chunks.c.upload, blob_chunks.c.number).where(which)).all()
     for upload, number in chunks:
-        this = (blob_chunks.c.upload == upload) & (blob_chunks.c.number == number)
         with database.write() as connection:
-            connection.execute(delete(blob_chunks).where(_unpublished(this)))
-
-
-def collect(database: Database, *, abandoned_before: datetime, dry_run: bool) -> int:
-    """Delete unused blobs, and the chunks of uploads that began before the given time and never ended.
-
-    Returns their size in bytes.
-    """
-    old = blob_chunks.c.upload < ids.boundary(abandoned_before)
-    with database.read() as connection:
-        unused = connection.execute(select(blobs.c.sha256, blobs.c.size).where(_UNUSED)).all()
-        abandoned = connection.scalar(select(func.sum(func.length(blob_chunks.c.data))).where(_unpublished(old)))
-    if not dry_run:
-        release(database, [sha256 for sha256, _ in unused])
-        _drop_uploads(database, old)
-    return sum(size for _, size in unused) + int(abandoned or 0)
+            connection.execute(delete(blob_chunks).where(_of_upload(upload), blob_chunks.c.number == number))

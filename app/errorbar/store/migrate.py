@@ -65,3 +65,15 @@ def migrate(database: Database) -> None:
         if not _is_current(connection, config):
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
+
+
+def require_current(database: Database) -> None:
+    """For commands that work on an existing database, and should neither create nor upgrade one."""
+    absent = database.is_sqlite and not Path(str(database.url.database)).exists()
+    if not absent:
+        with database.read() as connection:
+            if _is_current(connection, _config()):
+                return
+    raise ErrorbarError(
+        f"{database.url} holds no database of this version. Check ERRORBAR_DATABASE_URL, or run `errorbar serve` once."
+    )

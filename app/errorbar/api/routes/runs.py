@@ -40,13 +40,12 @@ def _response(run: StoredRun, status: int = 200, headers: dict[str, str] | None 
 
 def _add_collection(kind: RunKind[Any]) -> type[Run]:
     """The kind's `POST` route. Returns the type of its runs."""
-    run_type = create_model(
-        f"{kind.name.title().replace('_', '')}Run",
-        __base__=Run,
-        kind=Literal[kind.name],
-        request=Annotated[kind.request_type, Field(description="With defaults filled in, and arrays shown as `[]`.")],
-        result=kind.result_type | None,
-    )
+    fields: dict[str, Any] = {
+        "kind": Literal[kind.name],
+        "request": (kind.request_type, Field(description="With defaults filled in, and arrays shown as `[]`.")),
+        "result": kind.result_type | None,
+    }
+    run_type = create_model(f"{kind.name.title().replace('_', '')}Run", __base__=Run, **fields)
     location = {"Location": {"description": "The run's path.", "schema": {"type": "string"}}}
 
     @router.post(

@@ -1,8 +1,12 @@
 """Commands for whoever runs the service. They read the `ERRORBAR_*` settings and use the database directly."""
 
-from typing import Annotated
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
+
+from errorbar.limits import MB
 
 _PANEL = "Running the service"
 
@@ -18,6 +22,48 @@ def serve(
     server.serve(load_settings(), host, port)
 
 
+def worker(
+    queue: Annotated[Literal["small", "big"] | None, typer.Option(help="Work off only this queue.")] = None,
+    metrics_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Serve Prometheus metrics here.")] = None,
+    metrics_host: Annotated[str, typer.Option(help="The address for --metrics-port.")] = "127.0.0.1",
+) -> None:
+    """Take tasks from the broker at ERRORBAR_BROKER_URL."""
+    from errorbar.settings import load_settings
+    from errorbar.workers.worker import work
+
+    work(load_settings(), queue, None if metrics_port is None else (metrics_host, metrics_port))
+
+
+def prune(
+    older_than: Annotated[
+        float | None,
+        typer.Option(min=0, max=36_500, metavar="DAYS", help="Also remove ended runs of this age, unless aliased."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go, and remove nothing.")] = False,
+) -> None:
+    """Remove old runs, and stored rows that nothing uses."""
+    from errorbar.settings import load_settings
+    from errorbar.store import upkeep
+    from errorbar.store.database import Database
+    from errorbar.store.migrate import require_current
+
+    database = Database(load_settings().database_url)
+    require_current(database)
+    pruned = upkeep.prune(database, None if older_than is None else timedelta(days=older_than), dry_run=dry_run)
+    runs = f"{pruned.runs:,} run{'' if pruned.runs == 1 else 's'}"
+    print(f"{'Would remove' if dry_run else 'Removed'} {runs} and {pruned.blob_bytes / MB:,.1f} MB of stored rows.")
+
+
+def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
+    """Copy a SQLite database to one file, even while it is in use."""
+    from errorbar.settings import load_settings
+    from errorbar.store import upkeep
+    from errorbar.store.database import Database
+
+    upkeep.back_up(Database(load_settings().database_url), file)
+    print(f"Wrote {file}.")
+
+
 def register(app: typer.Typer) -> None:
-    for command in (serve,):
+    for command in (serve, worker, prune, backup):
         app.command(rich_help_panel=_PANEL)(command)

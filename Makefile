@@ -1,0 +1,52 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: run install test lint format generate bench soak coverage-study gate-study test-peers
+
+run: .venv/.has-service  ## Serve on SQLite with local workers; ARGS="--port 9000" passes options
+	$(BIN)/errorbar serve $(ARGS)
+
+install: .venv/.has-extras  ## Build .venv with every extra
+
+test: install
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff check --fix --exit-zero --quiet .
+	$(BIN)/ruff format .
+
+generate: install  ## Rewrite the files that tests hold equal to the code
+	$(BIN)/python -m tests.api.test_openapi > openapi/openapi.json
+
+bench: install  ## ARGS names modules of benchmarks/speed; all by default
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+soak: install
+	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+coverage-study: install
+	$(BIN)/python -m benchmarks.coverage $(ARGS)
+
+gate-study: install
+	$(BIN)/python -m benchmarks.gates $(ARGS)
+
+test-peers: install
+	bash tests/peers/run
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.has-service: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+.venv/.has-extras: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[postgres,celery,onnx,skops,dev]'
+	@touch $@ .venv/.has-service

@@ -1,0 +1,78 @@
+from datetime import timedelta
+
+import pytest
+
+from errorbar.errors import InvalidQuery
+from errorbar.schemas.runs import RunChanges, RunFilter
+from errorbar.store import ids, listing, runs
+from tests.store.made import succeeded_run
+
+AUCS = [0.7, 0.9, None, 0.9, 0.6, 0.9]
+
+
+@pytest.fixture
+def made(database):
+    return [
+        succeeded_run(
+            database,
+            {"roc_auc": auc, "kappa": number / 10},
+            name=f"n{number}",
+            project="even" if number % 2 == 0 else "odd",
+            kind="gate" if number == 2 else "evaluation",
+            tags={"team": "a=b" if number < 3 else "%", **({"nightly": ""} if number == 4 else {})},
+        )
+        for number, auc in enumerate(AUCS)
+    ]
+
+
+def listed(database, **wanted):
+    """The runs' numbers, read in pages of two."""
+    numbers, cursor = [], None
+    while True:
+        page = listing.page(database, RunFilter(limit=2, cursor=cursor, **wanted))
+        numbers += [int(item.name[1:]) for item in page.items]
+        if (cursor := page.next_cursor) is None:
+            return numbers
+
+
+@pytest.mark.parametrize("few", [500, 0], ids=["from a filter's index", "walking the runs"])
+def test_filters_and_orders(database, made, monkeypatch, few):
+    monkeypatch.setattr(listing, "_FEW", few)
+    third = ids.created_at(made[2])
+    for wanted, expected in [
+        ({}, [5, 4, 3, 2, 1, 0]),
+        ({"sort": "created_at"}, [0, 1, 2, 3, 4, 5]),
+        ({"project": "even", "kind": "evaluation"}, [4, 0]),
+        ({"name": "n3", "status": "succeeded"}, [3]),
+        ({"status": "failed"}, []),
+        ({"tag": ["team=a=b"]}, [2, 1, 0]),
+        ({"tag": ["team=%", "nightly"]}, [4]),
+        ({"metric": ["roc_auc>=0.7", "kappa < 0.5"]}, [3, 1, 0]),
+        ({"metric": ["roc_auc>0.7"]}, [5, 3, 1]),
+        ({"sort": "-roc_auc"}, [5, 3, 1, 0, 4]),
+        ({"sort": "roc_auc", "metric": ["roc_auc>0.6"]}, [0, 1, 3, 5]),
+        ({"created_after": third}, [5, 4, 3]),
+        ({"created_before": third}, [1, 0]),
+        ({"created_after": third.replace(tzinfo=None) - timedelta(microseconds=1)}, [5, 4, 3, 2]),
+    ]:
+        assert listed(database, **wanted) == expected, wanted
+
+
+def test_a_summary_shows_the_headline_and_what_was_asked_about(database, made):
+    assert list(listing.page(database, RunFilter()).items[0].metrics) == ["roc_auc"]
+    assert list(listing.page(database, RunFilter(sort="-kappa")).items[0].metrics) == ["roc_auc", "kappa"]
+
+
+def test_new_tags_replace_the_old_in_the_index(database, made):
+    runs.change(database, made[4], RunChanges(tags={"released": "yes"}))
+    assert listed(database, tag=["nightly"]) == []
+    assert listed(database, tag=["released=yes"]) == [4]
+
+
+@pytest.mark.parametrize(
+    "wanted", [{"sort": "speed"}, {"metric": ["roc_auc=1"]}, {"cursor": "x"}, {"sort": "f1", "cursor": ids.new_id()}]
+)
+def test_a_bad_query_names_its_parameter(database, wanted):
+    with pytest.raises(InvalidQuery) as caught:
+        listing.page(database, RunFilter(**wanted))
+    assert caught.value.loc == (list(wanted)[-1],)
