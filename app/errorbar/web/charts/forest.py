@@ -1,0 +1,108 @@
+"""Estimates with their intervals, one to a row, on a common scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from errorbar.schemas.base import Estimate
+from errorbar.web import text
+from errorbar.web.charts import vega
+from errorbar.web.charts.vega import Axis, layer, pixels, texts
+from errorbar.web.document import Spec, Tone
+
+_COLOURS: dict[Tone | None, str] = {None: vega.BLUE, "pass": vega.GREEN, "fail": vega.RED, "inconclusive": vega.GOLD}
+_REFERENCE = {"type": "point", "shape": "diamond", "filled": False, "color": vega.ORANGE, "strokeWidth": 1.5}
+_LINE = {"type": "rule", "color": vega.INK, "strokeDash": [4, 3]}
+_AXIS_HEIGHT, _CAP = 26, 4
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    estimate: Estimate
+    reference: float | None = None
+    tone: Tone | None = None
+    """Shown as a word too."""
+
+    @property
+    def figures(self) -> str:
+        return text.with_interval(self.estimate) + (f", {self.tone}" if self.tone else "")
+
+
+@dataclass(frozen=True)
+class Forest:
+    rows: Sequence[Row]
+    axis: str = ""
+    point_name: str = ""
+    reference_name: str = ""
+    line: tuple[str, float] | None = None
+    """A value that every row is held against, and its name."""
+    within: tuple[float | None, float | None] = (None, None)
+    """The range of the metric, which the axis does not leave."""
+
+    def __call__(self, width: int) -> Spec:
+        # With little room, a row's words go above its bar and not beside it.
+        stacked = width <= vega.NARROW
+        step, drop = (38, 27) if stacked else (28, 14)
+        left, right = (14, 14) if stacked else (250, 230)
+        plot, height = width - left - right, step * len(self.rows)
+        places = [step * index + drop for index in range(len(self.rows))]
+        x = self._scale(plot, grid=not stacked)
+        bottom = _AXIS_HEIGHT + 20 * bool(self.axis)
+        key, key_height = vega.key(self._key(), -left if stacked else 0, height + bottom, plot + right)
+        layers = [
+            *([vega.shapes([(0, y, plot, y) for y in places], {"type": "rule", "color": vega.GRID})] * stacked),
+            *self._line(x, places, height, stacked),
+            layer(({"x": r.reference, "y": y} for r, y in zip(self.rows, places, strict=True)), _REFERENCE, x=x, y=_Y),
+            *(each for tone in _COLOURS for each in self._bars(tone, x, places)),
+            *self._words(places, plot, left, stacked),
+            *key,
+        ]
+        return vega.frame(layers, plot, height, (4, right, bottom + key_height, left))
+
+    def _scale(self, plot: int, *, grid: bool) -> Spec:
+        values = [v for r in self.rows for v in (r.estimate.value, r.estimate.low, r.estimate.high, r.reference)]
+        domain = vega.span([*values, self.line and self.line[1]], within=self.within)
+        x = Axis(self.axis, domain).channel("x", (), plot)
+        x["axis"]["grid"] = grid
+        return x
+
+    def _key(self) -> list[tuple[str, Spec]]:
+        entries: list[tuple[str, Spec]] = []
+        if any(row.reference is not None for row in self.rows):
+            entries += [(self.point_name, {"type": "point", "color": vega.BLUE}), (self.reference_name, _REFERENCE)]
+        return entries + ([(self.line[0], _LINE)] if self.line else [])
+
+    def _line(self, x: Spec, places: Sequence[int], height: int, stacked: bool) -> list[Spec]:
+        if self.line is None:
+            return []
+        pieces = [(y - 9, y + 9) for y in places] if stacked else [(0, height)]
+        rows = ({"x": self.line[1], "y": top, "y2": bottom} for top, bottom in pieces)
+        return [layer(rows, _LINE, x=x, y=_Y, y2={"field": "y2"})]
+
+    def _bars(self, tone: Tone | None, x: Spec, places: Sequence[int]) -> list[Spec]:
+        mine = [(row.estimate, y) for row, y in zip(self.rows, places, strict=True) if row.tone == tone]
+        rule = {"type": "rule", "color": _COLOURS[tone], "strokeWidth": 2}
+        # A bound that stands alone is joined to its value.
+        ends = [{"x": end, "x2": each.value, "y": y} for each, y in mine for end in (each.low, each.high)]
+        caps = ({"x": end["x"], "y": y - _CAP, "y2": y + _CAP} for end in ends if (y := end["y"]) is not None)
+        points = ({"x": each.value, "y": y} for each, y in mine)
+        return [
+            layer(ends, rule, x=x, x2={"field": "x2"}, y=_Y),
+            layer(caps, rule, x=x, y=_Y, y2={"field": "y2"}),
+            layer(points, {"type": "point", "color": _COLOURS[tone]}, x=x, y=_Y),
+        ]
+
+    def _words(self, places: Sequence[int], plot: int, left: int, stacked: bool) -> list[Spec]:
+        rows = list(zip(self.rows, places, strict=True))
+        if not stacked:
+            return [
+                texts(((-left, y, vega.fit(row.label, (left - 14) / 1.09)) for row, y in rows), align="left", fontSize=13),
+                texts(((plot + 20, y, row.figures) for row, y in rows), align="left", color=vega.MUTED),
+            ]
+        room = plot + 2 * left - 8
+        labels = ((-left, y - 16, vega.fit(row.label, room - vega.text_width(row.figures))) for row, y in rows)
+        figures = ((plot + left, y - 16, row.figures) for row, y in rows)
+        return [texts(labels, align="left"), texts(figures, align="right", color=vega.MUTED)]
+
+
+_Y = pixels("y")

@@ -1,0 +1,150 @@
+"""A report before it has a format. All its text is plain; each format escapes it in its own way."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from errorbar.schemas.base import Estimate, Notice
+from errorbar.schemas.runs import Provenance, RunHead, RunSummary
+
+Spec = dict[str, Any]
+"""Vega-Lite."""
+Tone = Literal["pass", "fail", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Number:
+    """A figure that is already written out, and lines up as figures do."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Badge:
+    tone: Tone
+
+
+Cell = str | Number | Estimate | Badge
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first cell of a row names it."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+    folded: bool = False
+    """Whether it is for looking things up, and so starts closed."""
+
+    def is_numeric(self, column: int) -> bool:
+        return any(isinstance(row[column], Number | Estimate) for row in self.rows)
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    """Its place in a URL."""
+    title: str
+    spec: Callable[[int], Spec]
+    """For a width in pixels."""
+    note: str = ""
+    size: Literal["small", "wide", "own"] = "small"
+    """Small charts stand side by side. A wide one is drawn again for phones. One of its own size scrolls."""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A confusion matrix, true classes in rows."""
+
+    rows: Sequence[str]
+    columns: Sequence[str]
+    counts: Sequence[Sequence[str]]
+    shades: Sequence[Sequence[int]]
+    """From 0 to `DARKEST`, by the cell's share of its row."""
+
+
+DARKEST = 5
+
+
+@dataclass(frozen=True)
+class Confusion:
+    matrix: Matrix
+    chart: Chart
+    """The same as a picture, to download. The page shows a table, which a screen reader can walk."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    """What one threshold gives."""
+
+    threshold: str
+    names: Sequence[str]
+    """The criteria by which it is best."""
+    matrix: Matrix
+    metrics: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Slider:
+    positive: str
+    stops: Sequence[Stop]
+    """From the lowest threshold up."""
+    start: int
+    note: str
+
+
+Block = Table | Chart | Confusion | Slider
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Body:
+    verdict: str
+    """The plain sentence that a reader in a hurry stops at."""
+    context: str = ""
+    tone: Tone | None = None
+    figures: Sequence[Figure] = ()
+    sections: Sequence[Section] = ()
+    related: Sequence[tuple[str, str]] = ()
+    """The name and id of each run that it is about."""
+    headline: str | None = None
+    """The metric by which to set it beside the project's previous run."""
+
+    def charts(self) -> Iterator[Chart]:
+        for section in self.sections:
+            for block in section.blocks:
+                if isinstance(block, Chart | Confusion):
+                    yield block if isinstance(block, Chart) else block.chart
+
+
+@dataclass(frozen=True)
+class Previous:
+    run: RunSummary
+    text: str
+
+
+@dataclass(frozen=True)
+class Report:
+    head: RunHead
+    body: Body
+    warnings: Sequence[Notice]
+    request: str
+    """Indented JSON."""
+    provenance: Provenance
+    previous: Previous | None = None
+    dataset: str | None = None

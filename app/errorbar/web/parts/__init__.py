@@ -1,0 +1,1 @@
+"""The sections that several kinds of run share."""

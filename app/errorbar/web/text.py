@@ -1,0 +1,124 @@
+"""Figures and names as people read them."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from errorbar.schemas.base import Estimate
+from errorbar.stats.registry import METRICS
+
+NO_VALUE = "n/a"
+
+_MOST_DECIMALS = 7
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_MARKED = re.compile(r"`([a-zA-Z_][\w./ ]{0,40})`", re.ASCII)
+
+
+def printable(text: str) -> str:
+    """With escapes for the characters that XML forbids, and for those that would reverse the text after them."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def shorten(text: str, most: int = 80) -> str:
+    """On one line. The middle goes, since long names tend to differ at their ends."""
+    line = " ".join(printable(text).split())
+    return line if len(line) <= most else f"{line[: most - most // 3 - 1]}…{line[len(line) - most // 3 :]}"
+
+
+def quoted(name: str) -> str:
+    return f"“{shorten(name)}”"
+
+
+def split_code(message: str) -> list[str]:
+    """The service's messages put names of fields in backticks. Those are the items at odd places."""
+    return _MARKED.split(message)
+
+
+def words(name: str) -> str:
+    text = name.replace("_", " ")
+    return text[:1].upper() + text[1:]
+
+
+def metric_title(name: str) -> str:
+    """A comparison's table may name a metric that is not in the catalogue."""
+    return METRICS[name].title if name in METRICS else name
+
+
+def plural(n: int, noun: str, many: str | None = None) -> str:
+    return f"{n:,} {noun if n == 1 else many or f'{noun}s'}"
+
+
+def count(value: float) -> str:
+    """Rows, or their weight."""
+    return f"{value:,.0f}" if value == round(value) and value < 1e16 else number(value, _decimals([value], least=1))
+
+
+def number(value: float | None, decimals: int | None = None) -> str:
+    if value is None or not math.isfinite(value):
+        return NO_VALUE
+    decimals = _decimals([value]) if decimals is None else decimals
+    if abs(value) >= 1e12 or (decimals == _MOST_DECIMALS and 0 < abs(value) < 1e-6):
+        return f"{value:.2e}"
+    return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def _decimals(values: Iterable[float | None], least: int = 3) -> int:
+    """Three for a rate and fewer for large figures, but enough to tell the figures from each other and from 0 and 1."""
+    known = {value for value in values if value is not None}
+    largest = max(map(abs, known), default=0.0)
+    decimals = min(least, max(0, 3 - len(str(int(largest))))) if largest >= 10 else least
+    # A bound that differs from its value by rounding error alone is no reason for more digits.
+    distinct = {float(f"{value:.10g}") for value in known if abs(value) > 1e-14} | {0.0, 1.0}
+    while decimals < _MOST_DECIMALS and len({round(value, decimals) for value in distinct}) < len(distinct):
+        decimals += 1
+    return decimals
+
+
+def value_of(estimate: Estimate) -> str:
+    return number(estimate.value, _decimals([estimate.value, estimate.low, estimate.high]))
+
+
+def interval_of(estimate: Estimate) -> str:
+    """Empty where there is none."""
+    if estimate.low is None and estimate.high is None:
+        return ""
+    decimals = _decimals([estimate.value, estimate.low, estimate.high])
+    low, high = number(estimate.low, decimals), number(estimate.high, decimals)
+    if estimate.low is None or estimate.high is None:
+        return f"at most {high}" if estimate.low is None else f"at least {low}"
+    return f"{low} to {high}"
+
+
+def with_interval(estimate: Estimate) -> str:
+    interval = interval_of(estimate)
+    return f"{value_of(estimate)} ({interval})" if interval else value_of(estimate)
+
+
+def percent(share: float) -> str:
+    return f"{number(100 * share, _decimals([share]) - 2)}%"
+
+
+def percent_range(estimate: Estimate, level: float | None = None) -> str:
+    """To follow a percentage in a sentence; empty where there is no interval."""
+    if estimate.low is None or estimate.high is None:
+        return ""
+    decimals = _decimals([estimate.value, estimate.low, estimate.high]) - 2
+    label = "" if level is None else f"{level_of(level)} interval "
+    return f" ({label}{number(100 * estimate.low, decimals)}% to {number(100 * estimate.high, decimals)}%)"
+
+
+def level_of(level: float) -> str:
+    return f"{100 * level:.6g}%"
+
+
+def p_value(p: float | None) -> str:
+    return NO_VALUE if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def left_out(shown: int, total: int, which: str) -> str:
+    """`which` names those that are shown: "classes with the most errors"."""
+    return f"Shown: the {shown:,} {which}, of {total:,}. The run's JSON has them all." if shown < total else ""
+
+
+def sentences(*parts: str | None) -> str:
+    return " ".join(part for part in parts if part)
