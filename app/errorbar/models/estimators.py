@@ -4,7 +4,7 @@ import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,6 +19,10 @@ NEVER = -1e30
 """The raw score of a class that the fit never saw: below any real one, yet finite."""
 
 
+class Encoder(Protocol):
+    def apply(self, features: Features, rows: Ints) -> Any: ...
+
+
 class EstimatorLearner(Learner):
     """Scores by `predict_proba` or, if `probabilities` is false, by `decision_function`."""
 
@@ -27,6 +31,12 @@ class EstimatorLearner(Learner):
     """Whether indicators that sum to one would break the fit."""
     predicts_most_probable: bool = False
     """Whether `predict` is known to follow `predict_proba`, which saves predicting twice."""
+    weight_option: str = "sample_weight"
+    """The keyword by which `fit` takes weights."""
+
+    def own_encoding(self) -> Encoder | None:
+        """In place of ours, for an estimator that imputes and encodes by itself."""
+        return None
 
     @abstractmethod
     def estimator(self, seed: int) -> Any:
@@ -54,18 +64,19 @@ class EstimatorTrainer(Trainer):
             return Constant(
                 _widened(np.ones((1, 1)), seen, len(examples.classes), learner.probabilities)[0], learner.probabilities
             )
-        encoding = Encoding.fit(
+        own = learner.own_encoding()
+        encoding = own or Encoding.fit(
             examples.features, rows, scale=learner.scale, impute=self._has_holes, full_rank=learner.full_rank
         )
         estimator = learner.estimator(seed)
         learner.adapt(estimator, examples, seen)
         weights = examples.weights if learner.takes_weights else None
-        options = {} if weights is None else {"sample_weight": weights[rows]}
+        options = {} if weights is None else {learner.weight_option: weights[rows]}
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             estimator.fit(encoding.apply(examples.features, rows), labels, **options)
         fitted = FittedEstimator(learner, estimator, encoding, seen, len(examples.classes))
-        fitted.notices = self._notices
+        fitted.notices = () if own else self._notices
         if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
             message = "The learner's solver stopped before it converged. Raise `max_iter`, or scale the features."
             fitted.notices += (Notice("not_converged", message),)
@@ -106,7 +117,7 @@ class Constant(Predictor):
 class FittedEstimator(Predictor):
     learner: EstimatorLearner
     estimator: Any
-    encoding: Encoding
+    encoding: Encoder
     seen: Ints
     classes: int
 

@@ -41,7 +41,7 @@ class LearningRequest(RunRequest, RowRoles):
     """The true classes."""
     features: FeatureColumns | None = None
     """By default, every column of `dataset` that is not excluded or used in another role, in its order."""
-    exclude: list[ColumnName] = []
+    exclude: list[ColumnName] = Field([])
     """Columns that are not features."""
-    categorical: list[ColumnName] = []
+    categorical: list[ColumnName] = Field([])
     """Features whose numbers are only names, such as postcodes. Text and booleans are categories anyway."""

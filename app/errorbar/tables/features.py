@@ -24,6 +24,10 @@ class Features:
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def categorical(self) -> tuple[str, ...]:
+        return tuple(name for name, levels in zip(self.names, self.categories, strict=True) if levels is not None)
+
     def take(self, rows: Ints) -> Self:
         return replace(self, values=self.values[rows])
 
@@ -45,7 +49,7 @@ def read_features(
     levels: list[Levels] = []
     for index, (name, column) in enumerate(columns.items()):
         known = like[name] if like else None
-        if known is None and (like or (name not in categorical and not _is_boolean(column) and is_numeric(column))):
+        if known is None and (like or (name not in categorical and not is_boolean(column) and is_numeric(column))):
             by_column[index] = numbers(column) if rows is None else numbers(column)[rows]
             levels.append(None)
             continue
@@ -58,7 +62,7 @@ def read_features(
     return Features(np.ascontiguousarray(by_column.T), tuple(columns), tuple(levels))
 
 
-def _is_boolean(column: Column) -> bool:
+def is_boolean(column: Column) -> bool:
     """True and false are two categories, though they can be read as numbers."""
     if column.values.dtype != pl.String:
         return column.values.dtype == pl.Boolean

@@ -94,6 +94,10 @@ class PairedSubsampling(MonteCarlo):
     def total(self) -> int:
         return self.repeats * (1 + 2 * self.halvings)
 
+    @property
+    def judged(self) -> int:
+        return self.total
+
     def _split(self, index: int) -> Split:
         if index < self.count:
             return super()._split(index)
@@ -116,7 +120,7 @@ class Bootstrap(Scheme):
 
     def __post_init__(self) -> None:
         self._require(2, "type")
-        if self.second is None and self.replicates * self.units.count * self._out_of_bag < 10:
+        if self.second is None and self.replicates * self.units.count * self.out_of_bag < 10:
             raise InvalidInput(
                 f"{self.replicates:,} samples of {self.size:,} from {self.units.count:,} {self.units.noun} would leave "
                 "next to none out of the bag to test on. Draw smaller samples, or more of them.",
@@ -124,7 +128,8 @@ class Bootstrap(Scheme):
             )
 
     @property
-    def _out_of_bag(self) -> float:
+    def out_of_bag(self) -> float:
+        """The chance that a sample misses a given unit."""
         return (1 - 1 / self.units.count) ** self.size
 
     @property
@@ -133,7 +138,7 @@ class Bootstrap(Scheme):
 
     @property
     def tests_per_row(self) -> float:
-        return 1 + self.replicates * (self._out_of_bag if self.second is None else self.second / self.units.count)
+        return 1 + self.replicates * (self.out_of_bag if self.second is None else self.second / self.units.count)
 
     @property
     def optimistic(self) -> bool:

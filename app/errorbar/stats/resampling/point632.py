@@ -5,8 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from errorbar.stats.arrays import Floats
+from errorbar.stats.estimate import Estimate
+from errorbar.stats.resampling.draws import Bootstrap
+from errorbar.stats.resampling.summary import Pooled
 from errorbar.stats.resampling.tested import Tested
 from errorbar.stats.sample import Sample
+from errorbar.stats.values import values
 
 
 def no_information_rate(fitted: Sample) -> float:
@@ -60,3 +64,38 @@ def bias_variance(out_of_bag: Tested) -> BiasVariance:
         biased_variance=helpful,
         net_variance=harmful - helpful,
     )
+
+
+@dataclass(frozen=True)
+class BootstrapErrors:
+    resubstitution: Estimate
+    no_information: Estimate
+    out_of_bag: Estimate
+    point632: Estimate
+    point632_plus: Estimate
+    bias_variance: BiasVariance | None
+
+
+def bootstrap_errors(scheme: Bootstrap, fitted: Sample, pooled: Pooled) -> BootstrapErrors:
+    """`fitted` is what the fit on all rows predicts for them, and `pooled` what the samples' fits predict."""
+    apparent, chance = values(fitted, ["error_rate"])["error_rate"], no_information_rate(fitted)
+    resubstitution = Estimate(apparent, reason="The error on the training rows is optimistic, so it has no interval.")
+    no_information = Estimate(
+        chance, reason="This is the scale for overfitting in .632+, not an estimate of the error."
+    )
+    if scheme.second is not None:
+        refused = Estimate(None, reason="This needs out-of-bag rows, and the samples were tested on a second resample.")
+        return BootstrapErrors(resubstitution, no_information, refused, refused, refused, None)
+    parts = bias_variance(pooled.tested)
+    out_of_bag = pooled.around("error_rate", parts.loss, 1.0)
+    if scheme.size != scheme.units.count:
+        reason = (
+            f"The weight .632 is the share of {scheme.units.noun} in a sample as large as the data. A sample of "
+            f"{scheme.size:,} from {scheme.units.count:,} holds {1 - scheme.out_of_bag:.3f} of them."
+        )
+        refused = Estimate(None, reason=reason)
+        return BootstrapErrors(resubstitution, no_information, out_of_bag, refused, refused, parts)
+    reason = "The .632 rule is too optimistic for a learner that overfits, so it has no interval; .632+ has one."
+    plain = Estimate(point632(apparent, parts.loss), reason=reason)
+    plus = pooled.around("error_rate", point632_plus(apparent, parts.loss, chance), 1.0)
+    return BootstrapErrors(resubstitution, no_information, out_of_bag, plain, plus, parts)

@@ -47,6 +47,11 @@ class Scheme(ABC):
         return self.count + self.ends_on_all_rows
 
     @property
+    def judged(self) -> int:
+        """How many of the splits, from the first, need figures of their own."""
+        return self.count
+
+    @property
     @abstractmethod
     def tests_per_row(self) -> float:
         """How often a row is tested, on average, in all `total` splits."""

@@ -1,6 +1,6 @@
 """The test predictions of a resampling, and their figures split by split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -9,11 +9,15 @@ import numpy as np
 from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.stats.metric import RowMean
 from errorbar.stats.registry import METRICS, metrics_for
-from errorbar.stats.sample import Sample
+from errorbar.stats.resampling.folds import LeavePOut
+from errorbar.stats.resampling.scheme import Scheme
+from errorbar.stats.sample import Sample, ScoreType
 from errorbar.stats.values import values
 
 Figures = dict[str, Floats]
 """Metric to its value in each split, NaN where it has none."""
+
+_FEW_ROWS = 10
 
 
 def row_losses(sample: Sample) -> dict[str, Floats]:
@@ -40,6 +44,20 @@ class Tested:
     """The row that each entry is a prediction for."""
     splits: Ints
     """The split that made it."""
+
+    @classmethod
+    def of(
+        cls,
+        truth: Sample,
+        rows: Ints,
+        splits: Ints,
+        predictions: Ints | None,
+        scores: Floats | None,
+        score_type: ScoreType | None,
+    ) -> Self:
+        """`truth` has the labels of all rows, and nothing from a model."""
+        outputs = replace(truth.take(rows), predictions=predictions, scores=scores, score_type=score_type or "raw")
+        return cls(outputs, rows, splits)
 
     def take(self, entries: Ints | Bools) -> Self:
         return type(self)(self.sample.take(entries), self.rows[entries], self.splits[entries])
@@ -78,3 +96,12 @@ class Tested:
             for name, value in values(self.sample.take(np.arange(edges[index], edges[index + 1]))).items():
                 figures[name][index] = value
         return figures
+
+
+def split_figures(scheme: Scheme, tested: Tested, splits: range) -> Figures:
+    """The test figures that the scheme has a use for.
+
+    Leaving out a few rows makes very many splits, each too small for anything but a mean over rows.
+    """
+    tiny = isinstance(scheme, LeavePOut) and scheme.p * scheme.units.rows < _FEW_ROWS * scheme.units.count
+    return tested.row_means(splits) if tiny else tested.figures(splits)

@@ -1,0 +1,71 @@
+"""The learners, a resampling's splits, and split plans."""
+
+from fastapi import APIRouter, Request, Response
+
+from errorbar.api.dependencies import PageQuery, RawBody, RunId, ServiceDep
+from errorbar.api.openapi import json_body
+from errorbar.api.problems import problems
+from errorbar.models.catalogue import LEARNERS
+from errorbar.runs.resampling.plans import create_plan, page_of_plan
+from errorbar.runs.resampling.stored import page_of_splits
+from errorbar.schemas.learners import LearnerEntry
+from errorbar.schemas.plans import PlannedSplit, SplitPlan, SplitPlanRequest
+from errorbar.schemas.resampling import SplitFigures
+from errorbar.schemas.runs import Page
+from errorbar.store import resources
+
+router = APIRouter(prefix="/v1")
+
+_EXAMPLES = {"Three folds": {"labels": [0, 0, 0, 1, 1, 1], "method": {"type": "kfold", "folds": 3}}}
+
+
+@router.get("/learners", tags=["Models"])
+def list_learners() -> Page[LearnerEntry]:
+    """The learners that a request may name inline, and the parameters that each takes."""
+    return Page(items=[LearnerEntry.of(entry) for entry in LEARNERS.values()], next_cursor=None)
+
+
+@router.get("/runs/{id}/splits", tags=["Runs"], responses=problems(404, 409))
+async def list_run_splits(run: RunId, paging: PageQuery, service: ServiceDep) -> Page[SplitFigures]:
+    """A resampling's figures on each split, in order."""
+    return await service.work(page_of_splits, run, paging.limit, paging.cursor)
+
+
+@router.post(
+    "/split-plans",
+    tags=["Split plans"],
+    status_code=201,
+    responses=problems(413, 422),
+    openapi_extra=json_body(SplitPlanRequest, _EXAMPLES),
+)
+async def create_split_plan(body: RawBody, service: ServiceDep, request: Request, response: Response) -> SplitPlan:
+    """Issue splits, to resample a model that is trained elsewhere.
+
+    Fetch them, fit and predict on each, and post the predictions to `/v1/resamplings` with this plan's id.
+    """
+    plan = await service.work(create_plan, body)
+    response.headers["Location"] = request.url_for("get_split_plan", id=plan.id).path
+    return plan
+
+
+@router.get("/split-plans", tags=["Split plans"])
+def list_split_plans(paging: PageQuery, service: ServiceDep) -> Page[SplitPlan]:
+    """Newest first."""
+    return resources.page(service.database, "split_plan", SplitPlan, paging.limit, paging.cursor)
+
+
+@router.get("/split-plans/{id}", tags=["Split plans"], responses=problems(404))
+def get_split_plan(id: str, service: ServiceDep) -> SplitPlan:
+    return resources.get(service.database, "split_plan", id).read(SplitPlan)
+
+
+@router.get("/split-plans/{id}/splits", tags=["Split plans"], responses=problems(404, 409))
+async def list_planned_splits(id: str, paging: PageQuery, service: ServiceDep) -> Page[PlannedSplit]:
+    """The rows to train and to test on. A page ends early once it holds a million row numbers, so follow the cursor."""
+    return await service.work(page_of_plan, id, paging.limit, paging.cursor)
+
+
+@router.delete("/split-plans/{id}", tags=["Split plans"], status_code=204, responses=problems(404))
+def delete_split_plan(id: str, service: ServiceDep) -> None:
+    """Runs that used it stay as they are."""
+    resources.remove(service.database, "split_plan", id)

@@ -1,0 +1,167 @@
+"""A resampling on the wire."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, JsonValue, WrapValidator, model_validator
+
+from errorbar.schemas.base import ColumnRef, Estimate, Name, Request, Result
+from errorbar.schemas.learners import InlineLearner
+from errorbar.schemas.learning import LearningRequest
+from errorbar.schemas.methods import AutoMethod, ChosenMethod, Method
+from errorbar.schemas.rows import Confusion, Metrics, ReportedRows, ScoresRef, SliceReport
+from errorbar.stats.resampling.intervals import Requested
+from errorbar.stats.resampling.summary import Aggregate
+from errorbar.stats.sample import ScoreType
+
+
+class ResamplingIntervals(Request):
+    method: Requested = "auto"
+    """Each is valid for some resampling methods only, and refuses the others."""
+    level: float = Field(0.95, ge=0.5, le=0.999)
+
+
+class PlanPredictions(Request):
+    """One entry for each test row of each split of the plan, in any order."""
+
+    dataset: Name | None = None
+    """An uploaded table of predictions. The columns below may then be given by their names in it."""
+    split: ColumnRef
+    """The split's number."""
+    row: ColumnRef
+    """The row's number, as the plan lists it."""
+    predicted: ColumnRef | None = None
+    """The predicted class. By default the scores decide."""
+    scores: ScoresRef | None = None
+    """As in an evaluation."""
+    score_type: ScoreType | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.predicted is None and self.scores is None:
+            raise ValueError("give `predicted`, `scores` or both")
+        return self
+
+
+def _read_model(value: object, handler: Any) -> Any:
+    """Spares the caller a complaint from each side of the union."""
+    return handler(value if isinstance(value, str | None) else InlineLearner.model_validate(value))
+
+
+class ResamplingRequest(LearningRequest, ReportedRows):
+    model: Annotated[InlineLearner | Name | None, WrapValidator(_read_model)] = None
+    """An inline learner, or the id of a stored model that can be refitted."""
+    method: Method = AutoMethod()
+    intervals: ResamplingIntervals = ResamplingIntervals()
+    plan: Name | None = None
+    """The id of a split plan for the same rows. With `predictions`, it stands in place of `model` and `method`."""
+    predictions: PlanPredictions | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.plan is None) != (self.predictions is None):
+            raise ValueError("`plan` and `predictions` go together: the plan's splits, and your predictions for them")
+        if self.plan is None and self.model is None:
+            raise ValueError('give a `model`, such as {"learner": "lda"}, or a `plan` with your own `predictions`')
+        if self.plan is not None and (self.model is not None or self.method != AutoMethod()):
+            raise ValueError("a `plan` stands in place of `model` and `method`; leave those out")
+        return self
+
+
+class AggregatedEstimate(Estimate):
+    aggregate: Aggregate
+    """`mean` over the splits; `pooled` over all their predictions, where a test set is too small for the metric;
+    `bias_corrected` by nested cross-validation; or `all_rows`, from one fit on all rows."""
+
+
+class IntervalsUsed(Result):
+    method: str | None
+    level: float
+    target: str | None
+    """What the intervals are intervals for."""
+    reason: str | None
+    """Why there are none."""
+
+
+class NeverTested(Result):
+    count: int
+    rows: list[int]
+    """The first 1,000 of their numbers, counting from 0."""
+
+
+class BiasVarianceReport(Result):
+    """Of 0-1 loss on out-of-bag rows (Domingos 2000). A row's main prediction is the class it is given most often."""
+
+    loss: float
+    """`bias` plus `net_variance`."""
+    bias: float
+    """The share of rows whose main prediction is wrong. It includes the noise in the labels."""
+    variance: float
+    """How often a prediction differs from the main one."""
+    unbiased_variance: float
+    """The part that spoils a right main prediction."""
+    biased_variance: float
+    """The part that mends a wrong one."""
+    net_variance: float
+    """The first part less the second."""
+
+
+class BootstrapReport(Result):
+    """Error rates."""
+
+    resubstitution: Estimate
+    out_of_bag: Estimate
+    """Efron's leave-one-out bootstrap: each row's error over the samples that left it out, averaged over the rows."""
+    point632: Estimate
+    point632_plus: Estimate
+    no_information: Estimate
+    bias_variance: BiasVarianceReport | None
+
+
+class TuningChoice(Result):
+    params: dict[str, JsonValue]
+    splits: list[int]
+    """The splits whose inner cross-validation chose them."""
+
+
+class ResamplingResult(Result):
+    n: int
+    """The rows that were split, each counted once however often it was tested."""
+    splits: int
+    """The splits behind the estimates. An interval or the .632 rule may need more fits."""
+    method: Annotated[ChosenMethod, Field(discriminator="type")]
+    method_reason: str | None
+    """Why `auto` chose the method."""
+    intervals: IntervalsUsed
+    classes: list[str]
+    positive_label: str | None
+    score_type: ScoreType | None
+    features: list[str] | None
+    """Null under a split plan."""
+    categorical: list[str] | None
+    """The features that were read as categories."""
+    metrics: dict[str, AggregatedEstimate]
+    pooled_metrics: Metrics
+    """Of all test predictions taken together."""
+    train_metrics: dict[str, AggregatedEstimate]
+    confusion: Confusion
+    """Summed over the splits, so a row is in it as often as it was tested."""
+    never_tested: NeverTested
+    slices: dict[str, dict[str, SliceReport]]
+    """Pooled over the splits."""
+    bootstrap: BootstrapReport | None
+    tuning: list[TuningChoice] | None
+    """What a `grid` chose, the commonest first."""
+    complexity: float | None
+    """As the request gave it or, for a tree, the mean number of leaves."""
+
+
+class SplitFigures(Result):
+    split: int
+    n_train: int
+    n_test: int
+    metrics: dict[str, float | None]
+    """On the test rows; null where undefined. A test set of very few rows has only the means over rows."""
+    train_metrics: dict[str, float | None]
+    params: dict[str, JsonValue] | None
+    """What a `grid` chose."""
+    complexity: float | None
