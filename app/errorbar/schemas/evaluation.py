@@ -1,12 +1,14 @@
-"""An evaluation on the wire, with its curves and the catalogue of metrics."""
+"""An evaluation on the wire."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from errorbar.errors import InvalidInput
 from errorbar.schemas.base import ColumnRef, Request, Result, RunRequest
 from errorbar.schemas.rows import ClassName, ClassReport, Confusion, Cost, Metrics, ReportedRows, ScoresRef, SliceReport
+from errorbar.stats.intervals.options import IntervalMethod
+from errorbar.stats.sample import ScoreType
 
 _ABOUT_ROWS = (
     *("dataset", "labels", "predictions", "scores", "score_type", "threshold"),
@@ -15,9 +17,10 @@ _ABOUT_ROWS = (
 
 
 class IntervalOptions(Request):
-    method: Literal["auto", "analytic", "exact", "bootstrap", "bca", "none"] = "auto"
+    method: IntervalMethod = "auto"
     """`auto` is the method that covers best for each metric. `analytic` is Wilson's and DeLong's where they apply,
-    and `exact` the same with Clopper-Pearson for proportions. `bootstrap` is the percentile bootstrap."""
+    `exact` the same with Clopper-Pearson for proportions, and `delong_logit` the same with DeLong's on the logit scale.
+    `bootstrap` is the percentile bootstrap, and `bca` the bias-corrected and accelerated one."""
     level: float = Field(0.95, gt=0, lt=1)
     replicates: int = Field(2000, ge=2)
     """For the methods that resample."""
@@ -47,7 +50,7 @@ class EvaluationRequest(ReportedRows, RunRequest):
     """One column that rises with the positive class, a column per class, or rows in the order of `classes`."""
     confusion: ConfusionCounts | None = None
     """Counts in place of rows."""
-    score_type: Literal["probability", "logit", "raw"] | None = None
+    score_type: ScoreType | None = None
     """By default `probability` if all scores lie from 0 to 1 and any rows sum to about 1, else `raw`."""
     threshold: float | None = None
     """A score at or above it is positive. It defaults to 0.5 for probabilities and 0 for logits; raw scores get no
@@ -96,7 +99,7 @@ class EvaluationResult(Result):
     """The rows that count, abstentions included."""
     classes: list[str]
     positive_label: str | None
-    score_type: Literal["probability", "logit", "raw"] | None
+    score_type: ScoreType | None
     threshold: float | None
     """The one that decided the confusion matrix, if one did."""
     confusion: Confusion | None
@@ -109,5 +112,7 @@ class EvaluationResult(Result):
     thresholds: dict[str, BestThreshold]
     """For two classes with scores: `youden`, `closest_01`, `max_f1` and, given costs, `min_cost`."""
     slices: dict[str, dict[str, SliceReport]]
+    curves: list[str]
+    """Those that `GET /v1/runs/{id}/curves/{name}` has for this run."""
     complexity: float | None
     """The request's, or the size of its `model`."""

@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from errorbar.errors import Fault, InvalidInput, Loc
-from errorbar.stats.arrays import Bools, Floats
+from errorbar.stats.arrays import Bools, Floats, Ints
 
 Codes = NDArray[np.int32]
 MISSING = -1
@@ -80,6 +80,12 @@ class Categories:
         held = np.bincount(codes + 1, minlength=len(self.names) + 1)[1:] > 0
         names = tuple(name for name, is_held in zip(self.names, held, strict=True) if is_held)
         return Categories(names, recode(codes, np.cumsum(held) - 1), self.merged)
+
+    def members(self) -> dict[str, Ints]:
+        """The rows that hold each name, in their order."""
+        order = np.argsort(self.codes, kind="stable")
+        starts = np.searchsorted(self.codes[order], np.arange(len(self.names)))
+        return dict(zip(self.names, np.split(order, starts)[1:], strict=True))
 
 
 def shown(cell: object) -> str:
@@ -236,7 +242,7 @@ def categories(
     return Categories(names, codes, tuple(tuple(spelling) for spelling in merged["spelling"]))
 
 
-def recode(codes: Codes, new: Sequence[int] | NDArray[np.integer]) -> Codes:
+def recode(codes: Codes, new: Sequence[int] | Ints) -> Codes:
     """Replace each code by `new[code]`; `MISSING` stays."""
     if np.array_equal(new, np.arange(len(new))):
         return codes

@@ -1,0 +1,51 @@
+"""What is read from a run's predictions: its curves, and the rows themselves."""
+
+import operator
+from functools import reduce
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from errorbar.api.dependencies import RunId, ServiceDep
+from errorbar.api.problems import problems
+from errorbar.runs.context import Context
+from errorbar.runs.curves import curve_json
+from errorbar.runs.job import Job
+from errorbar.runs.prediction_table import TableFormat, predictions_file
+from errorbar.schemas.curves import CURVE_TYPES, CurveName
+
+router = APIRouter(prefix="/v1", tags=["Runs"])
+
+Axis = Annotated[str | None, Query(max_length=100, description="For `tradeoff`: a metric of the confusion matrix.")]
+_MEDIA_TYPES: dict[TableFormat, str] = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+_FILES = {media_type: {"schema": {"type": "string", "format": "binary"}} for media_type in _MEDIA_TYPES.values()}
+
+
+def _curve(context: Context, run_id: str, name: CurveName, x: str | None, y: str | None) -> bytes:
+    return curve_json(Job.load(context, run_id), name, x, y)
+
+
+def _predictions(context: Context, run_id: str, format_: TableFormat) -> bytes:
+    return predictions_file(Job.load(context, run_id), format_)
+
+
+@router.get(
+    "/runs/{id}/curves/{name}", response_model=reduce(operator.or_, CURVE_TYPES.values()), responses=problems(404, 409)
+)
+async def get_curve(run_id: RunId, name: CurveName, service: ServiceDep, x: Axis = None, y: Axis = None) -> Response:
+    """A curve of an evaluation or a resampling, as parallel arrays.
+
+    It is exact up to 2,000 points. A longer one is thinned, and keeps its shape and the chosen thresholds.
+    """
+    return Response(await service.work(_curve, run_id, name, x, y), media_type="application/json")
+
+
+@router.get("/runs/{id}/predictions", response_class=Response, responses={200: {"content": _FILES}, **problems(404, 409)})
+async def get_predictions(run_id: RunId, service: ServiceDep, format: TableFormat = "csv") -> Response:
+    """The rows that an evaluation or a resampling was measured on, each with its prediction and scores.
+
+    In CSV, text that a spreadsheet would run as a formula has an apostrophe before it. Parquet has the exact text.
+    """
+    file = await service.work(_predictions, run_id, format)
+    disposition = {"Content-Disposition": f'attachment; filename="{run_id}-predictions.{format}"'}
+    return Response(file, headers=disposition, media_type=_MEDIA_TYPES[format])

@@ -1,0 +1,50 @@
+"""A finished run's curves: computed when they are asked for or, where that would be slow, kept with the run."""
+
+from typing import Any
+
+from errorbar.errors import InvalidInput, InvalidQuery, NotFound
+from errorbar.runs.job import Job
+from errorbar.runs.scored import scored
+from errorbar.schemas.curves import CURVE_TYPES, CurveName
+from errorbar.stats.curves import curves_for, digest_curve
+from errorbar.stats.digest import Digest
+from errorbar.stats.registry import find_metric
+
+_KEPT_FROM_ROWS = 200_000
+"""From here on, reading and sorting the rows again would take longer than making every curve once."""
+_ATTACHMENT = "curve:{}"
+
+
+def curve_attachments(digest: Digest) -> dict[str, bytes]:
+    """The curves to keep with a run, made while its sort is at hand."""
+    if len(digest.sample.labels) < _KEPT_FROM_ROWS:
+        return {}
+    names = [name for name in CURVE_TYPES if name != "tradeoff" and name in curves_for(digest.sample)]
+    return {_ATTACHMENT.format(name): _as_json(digest, name) for name in names}
+
+
+def curve_json(job: Job[Any], name: CurveName, x: str | None = None, y: str | None = None) -> bytes:
+    """The curve as its schema in `CURVE_TYPES` has it. `x` and `y` are the metrics of a `tradeoff`."""
+    if name != "tradeoff" and (x or y):
+        raise InvalidQuery(f"The {name} curve has fixed axes. Ask for the tradeoff curve.", ("x" if x else "y",))
+    if (kept := _ATTACHMENT.format(name)) in job.attachments:
+        return job.attachment(kept)
+    digest = job.once(_digest)
+    try:
+        return _as_json(digest, name, x, y)
+    except InvalidInput as error:
+        if error.loc:
+            raise InvalidQuery(str(error), error.loc) from None
+        raise NotFound(f"{error} Its curves: {', '.join(curves_for(digest.sample)) or 'none'}.") from None
+
+
+def _digest(job: Job[Any]) -> Digest:
+    return Digest(scored(job).sample)
+
+
+def _as_json(digest: Digest, name: CurveName, x: str | None = None, y: str | None = None) -> bytes:
+    points = {key: values.tolist() for key, values in digest_curve(digest, name, x, y).items()}
+    if x and y:
+        points |= {"x": points[find_metric(x).name], "y": points[find_metric(y).name]}
+    # pydantic writes NaN as null.
+    return CURVE_TYPES[name](**points).model_dump_json().encode()

@@ -1,0 +1,29 @@
+"""The catalogue of metrics."""
+
+from errorbar.schemas.base import Result
+from errorbar.stats.metric import Direction, Needs, Scope
+
+
+class MetricDescription(Result):
+    name: str
+    title: str
+    formula: str
+    aliases: list[str]
+    """Other names that comparisons, gates, thresholds and curves take for it."""
+    direction: Direction
+    """Which way is better."""
+    low: float | None
+    high: float | None
+    """With `low`, its range; null where there is no bound."""
+    needs: Needs
+    """The input that it takes. Scores with a threshold, or with a column per class, also give predictions."""
+    scope: Scope
+    """`binary` metrics need a `positive_label`."""
+    per_class: bool
+    """Whether it is also reported for each class against the rest."""
+    from_counts: bool
+    """Whether a confusion matrix decides it, so that it can be an axis of a `tradeoff` curve."""
+
+
+class MetricCatalogue(Result):
+    items: list[MetricDescription]
