@@ -40,7 +40,9 @@ async def get_curve(run_id: RunId, name: CurveName, service: ServiceDep, x: Axis
     return Response(await service.work(_curve, run_id, name, x, y), media_type="application/json")
 
 
-@router.get("/runs/{id}/predictions", response_class=Response, responses={200: {"content": _FILES}, **problems(404, 409)})
+@router.get(
+    "/runs/{id}/predictions", response_class=Response, responses={200: {"content": _FILES}, **problems(404, 409)}
+)
 async def get_predictions(run_id: RunId, service: ServiceDep, format: TableFormat = "csv") -> Response:
     """The rows that an evaluation or a resampling was measured on, each with its prediction and scores.
 

@@ -88,7 +88,9 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
         request, data = job.request, job.once(evaluated)
         slices = {} if data.rows is None else {name: found.members() for name, found in data.rows.slices.items()}
         digest = Digest(data.sample)
-        report = evaluate(digest.sample, _intervals(request), request.seed, slices, [dict(part) for part in parts if part])
+        report = evaluate(
+            digest.sample, _intervals(request), request.seed, slices, [dict(part) for part in parts if part]
+        )
         result = _result(data.sample, report, complexity=request.complexity)
         return Outcome(result, report.notices, result.metrics, attachments=curve_attachments(digest))
 
