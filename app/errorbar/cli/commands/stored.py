@@ -1,0 +1,90 @@
+"""Commands that read or name stored runs."""
+
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+import typer
+
+from errorbar.cli.connection import connect
+from errorbar.cli.flags import AsJson, RunArgument, given
+from errorbar.errors import ErrorbarError
+
+
+def runs(
+    run: Annotated[str | None, typer.Argument(help="Show this run, by id or project@alias, and no list.")] = None,
+    project: str | None = None,
+    kind: Annotated[str | None, typer.Option(help="Such as evaluation or gate.")] = None,
+    status: Annotated[str | None, typer.Option(help="Such as running or failed.")] = None,
+    name: str | None = None,
+    tag: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Repeatable.")] = None,
+    metric: Annotated[list[str] | None, typer.Option(metavar="BOUND", help="Such as 'roc_auc>=0.9'.")] = None,
+    sort: Annotated[str | None, typer.Option(help="A metric, lowest first; --sort=-roc_auc for highest.")] = None,
+    limit: Annotated[int, typer.Option(min=1)] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List runs, newest first, or show one."""
+    from errorbar.cli import results, running, terminal
+
+    filters = {"project": project, "kind": kind, "status": status, "name": name}
+    wanted = given(filters | {"tag": tag, "metric": metric, "sort": sort})
+    if run is not None and wanted:
+        raise ErrorbarError(f"--{next(iter(wanted))} is about the list. Leave it out, or leave out the run.")
+    with connect() as client:
+        if run is not None:
+            running.show(client, client.get(run), as_json=as_json)
+            return
+        found = list(islice(client.runs(**wanted), limit + 1))
+    if as_json:
+        terminal.print_json([summary.model_dump(mode="json") for summary in found[:limit]])
+    elif found:
+        terminal.print_blocks([results.listing(found[:limit], sort and sort.removeprefix("-"))])
+    else:
+        terminal.tell("No run matches." if wanted else "There are no runs yet. `errorbar demo` makes some.")
+    if len(found) > limit:
+        terminal.tell("There are more; raise --limit to see them.", "dim")
+
+
+def report(
+    run: RunArgument,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", dir_okay=False, help="Standard output by default.")
+    ] = None,
+    format: Annotated[
+        Literal["html", "markdown", "junit", "svg"] | None,
+        typer.Option(help="By default, as the output's name ends, or else markdown."),
+    ] = None,
+    chart: Annotated[str | None, typer.Option(help="One chart as SVG, such as roc.")] = None,
+) -> None:
+    """Write a run's report: a page that opens offline, Markdown, JUnit XML for a gate, or a chart."""
+    from errorbar.cli import running, terminal
+
+    if chart and format not in (None, "svg"):
+        raise ErrorbarError("A --chart comes as SVG only. Leave out --format.")
+    as_svg = chart or format == "svg" or (not format and output and output.suffix.lower() == ".svg")
+    chosen = "svg" if as_svg else format or (running.report_format(output) if output else "markdown")
+    with connect() as client:
+        if chosen != "svg":
+            content = client.report(run, chosen)
+        else:
+            charts = f"/v1/runs/{client.get(run).id}/charts"
+            if not chart:
+                names = ", ".join(item["name"] for item in client.request("GET", charts).json()["items"])
+                raise ErrorbarError(f"Choose a --chart. This run has: {names or 'none'}.")
+            content = client.request("GET", f"{charts}/{quote(chart, safe='')}").text
+    if output is None:
+        terminal.write(content, "utf-8")
+    else:
+        terminal.write_file(output, content)
+
+
+def alias(name: Annotated[str, typer.Argument(help="Such as fraud@champion.")], run: RunArgument) -> None:
+    """Point project@name at a run, as when a challenger becomes the champion."""
+    with connect() as client:
+        client.set_alias(name, run)
+
+
+def register(app: typer.Typer) -> None:
+    for function in (runs, report, alias):
+        app.command(rich_help_panel="Stored runs")(function)

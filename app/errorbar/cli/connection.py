@@ -1,0 +1,42 @@
+"""The server that a command talks to: the one at `ERRORBAR_URL`, or else one that lives as long as the command."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from errorbar.errors import ErrorbarError
+
+if TYPE_CHECKING:
+    from errorbar.client import Client
+
+
+def is_remote() -> bool:
+    return bool(os.environ.get("ERRORBAR_URL", "").strip())
+
+
+@contextmanager
+def connect() -> "Iterator[Client]":
+    from errorbar.client import Client, ClientError
+
+    try:
+        with ExitStack() as stack:
+            yield stack.enter_context(Client() if is_remote() else _embedded(stack))
+    except ClientError as error:
+        raise ErrorbarError(str(error)) from error
+
+
+def _embedded(stack: ExitStack) -> "Client":
+    from pydantic import SecretStr
+
+    from errorbar.api.server import embedded
+    from errorbar.client import Client
+    from errorbar.settings import load_settings
+
+    # A key of its own keeps the machine's other users out of the port.
+    key = secrets.token_urlsafe()
+    settings = load_settings()
+    quiet = {} if "log_level" in settings.model_fields_set else {"log_level": "error"}
+    url = stack.enter_context(embedded(settings.model_copy(update={"api_keys": (SecretStr(key),), **quiet})))
+    return Client(url, api_key=key)

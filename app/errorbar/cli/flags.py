@@ -1,0 +1,160 @@
+"""The flags that several commands share, and how typed text becomes a request."""
+
+import dataclasses
+import functools
+import inspect
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from errorbar.errors import ErrorbarError
+
+File = Annotated[
+    Path, typer.Argument(exists=True, dir_okay=False, help="CSV, TSV, Parquet, JSON Lines or xlsx, plain or gzipped.")
+]
+RunArgument = Annotated[str, typer.Argument(help="A run's id, or project@alias.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the server's JSON.")]
+PairBy = Annotated[str | None, typer.Option(help="'position' if the runs hold the same rows in the same order.")]
+Ids = Annotated[str | None, typer.Option(metavar="COLUMN", help="Unique row ids, by which runs are paired.")]
+Slices = Annotated[
+    list[str] | None, typer.Option("--slice", metavar="COLUMN", help="Give the metrics for each value. Repeatable.")
+]
+Intervals = Annotated[str | None, typer.Option(metavar="METHOD", help="How intervals are made; 'none' for none.")]
+Level = Annotated[float | None, typer.Option(help="The intervals' confidence level, 0.95 by default.")]
+
+
+def _flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+_rows = functools.partial(_flag, "Rows")
+_learning = functools.partial(_flag, "Learning")
+_reading = functools.partial(_flag, "Reading the file (all inferred)")
+_run = functools.partial(_flag, "The run")
+
+
+@dataclass(frozen=True)
+class RowFlags:
+    labels: Annotated[str, _rows("The true classes.", metavar="COLUMN")]
+    positive_label: Annotated[str | None, _rows("The class that binary metrics are about.", metavar="CLASS")] = None
+    weights: Annotated[str | None, _rows("Sampling weights.", metavar="COLUMN")] = None
+    groups: Annotated[str | None, _rows("Clusters of dependent rows, such as patients.", metavar="COLUMN")] = None
+    costs: Annotated[str | None, _rows("""Such as '{"yes": {"no": 5}, "no": {"yes": 1}}'.""", metavar="JSON")] = None
+    missing: Annotated[str | None, _rows("'drop' leaves out rows that lack a label or score.")] = None
+
+    def fields(self) -> dict[str, Any]:
+        return dataclasses.asdict(self) | {"costs": self.costs and parse_json(self.costs, "--costs")}
+
+
+@dataclass(frozen=True)
+class LearningFlags:
+    param: Annotated[list[str] | None, _learning("A parameter of the learner. Repeatable.", metavar="NAME=VALUE")] = (
+        None
+    )
+    feature: Annotated[
+        list[str] | None, _learning("Repeatable. By default, all columns with no other role.", metavar="COLUMN")
+    ] = None
+    exclude: Annotated[list[str] | None, _learning("Not a feature. Repeatable.", metavar="COLUMN")] = None
+
+    def fields(self, learner: str | None) -> dict[str, Any]:
+        params = {name: typed(value) for name, value in pairs(self.param, "--param")}
+        model = learner and {"learner": learner, "params": params}
+        return {"model": model, "features": self.feature, "exclude": self.exclude}
+
+
+@dataclass(frozen=True)
+class ReadingFlags:
+    encoding: Annotated[str | None, _reading("Such as utf-8 or cp1252.")] = None
+    separator: Annotated[str | None, _reading("One character, or 'tab'.")] = None
+    quote: Annotated[str | None, _reading("The character round quoted cells.")] = None
+    decimal: Annotated[str | None, _reading("The decimal mark: '.' or ','.")] = None
+    header_row: Annotated[int | None, _reading("Counted from 1; 0 if there is none.")] = None
+    footer_rows: Annotated[int | None, _reading("How many last rows are not data.")] = None
+    sheet: Annotated[str | None, _reading("The name of a workbook's sheet.")] = None
+
+
+@dataclass(frozen=True)
+class RunFlags:
+    name: Annotated[str | None, _run("What lists, comparisons and reports call it.")] = None
+    project: Annotated[str | None, _run("'default' by default.")] = None
+    tag: Annotated[list[str] | None, _run("Repeatable.", metavar="KEY=VALUE")] = None
+    seed: Annotated[int | None, _run("0 by default.")] = None
+    alias: Annotated[str | None, _run("Point PROJECT@NAME at the run if it succeeds.", metavar="NAME")] = None
+    set: Annotated[
+        list[str] | None,
+        _run("Any other field of the request, such as metric_options.beta=0.5.", metavar="FIELD=VALUE"),
+    ] = None
+    report: Annotated[list[Path] | None, _run("Also write a .html, .md or .xml (JUnit) report. Repeatable.")] = None
+    as_json: Annotated[bool, _run("Print the run as JSON.", "--json")] = False
+    quiet: Annotated[bool, _run("Print only the run's id.", "--quiet", "-q")] = False
+
+    def body(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """The command's own fields with these added, and without those that were not given."""
+        tags = dict(pairs(self.tag, "--tag"))
+        body = given({**fields, "name": self.name, "project": self.project, "tags": tags or None, "seed": self.seed})
+        for path, value in pairs(self.set, "--set"):
+            *parents, last = path.split(".")
+            place = body
+            for parent in parents:
+                if not isinstance(place := place.setdefault(parent, {}), dict):
+                    raise ErrorbarError(f"--set {path}: {parent} holds a value, so it has no fields.")
+            place[last] = typed(value)
+        return body
+
+
+def given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def pairs(items: list[str] | None, flag: str) -> list[tuple[str, str]]:
+    split = [item.partition("=") for item in items or ()]
+    for name, equals, _ in split:
+        if not equals:
+            raise ErrorbarError(f"{flag} takes NAME=VALUE, but got {name!r}.")
+    return [(name.strip(), value.strip()) for name, _, value in split]
+
+
+def typed(text: str) -> Any:
+    """JSON if it is JSON, or Python's True, False or None; else the text itself."""
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    except ValueError:
+        return text
+
+
+def parse_json(text: str | bytes, source: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise ErrorbarError(f"{source} is not valid JSON: {error}.") from None
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Spread each dataclass parameter into its flags for Typer, and have refusals speak of flags in place of fields."""
+    own = inspect.signature(function).parameters.values()
+    groups = {p.name: p.annotation for p in own if dataclasses.is_dataclass(p.annotation)}
+    spread = [
+        flag.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for p in own
+        for flag in (inspect.signature(p.annotation).parameters.values() if p.name in groups else [p])
+    ]
+    flags = {p.name: f"--{p.name.replace('_', '-')}" for p in spread if p.name not in ("file", "run", "runs")}
+
+    @functools.wraps(function)
+    def gathered(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in dataclasses.fields(group)})
+        try:
+            function(**values)
+        except ErrorbarError as error:
+            message = re.sub(r"`(\w+)`", lambda field: flags.get(field[1], field[0]), str(error))
+            raise ErrorbarError(message) from error
+
+    gathered.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {p.name: p.annotation for p in spread}
+    return gathered

@@ -1,0 +1,158 @@
+"""Each kind of result as sentences and tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from rich.console import RenderableType
+
+from errorbar.cli.terminal import interval, number, table, text, with_interval
+from errorbar.client import Run
+
+if TYPE_CHECKING:
+    from errorbar.schemas.base import Estimate
+    from errorbar.schemas.comparison import ComparisonResult
+    from errorbar.schemas.evaluation import EvaluationResult
+    from errorbar.schemas.gate import GateResult
+    from errorbar.schemas.resampling import ResamplingResult
+    from errorbar.schemas.rows import Confusion, SliceReport
+    from errorbar.schemas.runs import RunSummary
+    from errorbar.schemas.trees import TreeResult
+
+Blocks = Iterator[RenderableType]
+
+_MOST_ROWS = 30
+_MOST_CLASSES = 10
+_HEADLINE = ("roc_auc", "roc_auc_ovr", "accuracy", "mean_cost")
+_VERDICT_STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
+
+
+def blocks(run: Run[Any]) -> Blocks:
+    name = f' "{run.json["name"]}"' if run.json["name"] else ""
+    yield text(f"{run.kind.replace('_', ' ').capitalize()}{name} {run.id}", "bold")
+    if run.status != "succeeded":
+        yield text(f"Status: {run.status}. {(run.json['error'] or {}).get('message', '')}")
+    elif run.kind in _BY_KIND:
+        yield from _BY_KIND[run.kind](run.result, run.json["request"])
+    else:
+        yield text("--json prints the figures of this kind of run.")
+
+
+def _evaluation(result: EvaluationResult, request: Mapping[str, Any]) -> Blocks:
+    threshold = "" if result.threshold is None else f"; threshold {result.threshold:g}"
+    yield text(f"{result.n:,} rows, {_classes(result.classes, result.positive_label)}{threshold}.")
+    yield from _metrics(result.metrics, request["intervals"]["level"], "majority", result.majority_baseline)
+    yield from _confusion(result.confusion)
+    yield from _slices(result.slices)
+
+
+def _resampling(result: ResamplingResult, _: Mapping[str, Any]) -> Blocks:
+    design = f"{result.splits:,} splits by {result.method.type}"
+    classes = _classes(result.classes, result.positive_label)
+    yield text(f"{result.n:,} rows, {classes}; {design}. {result.method_reason or ''}")
+    yield from _metrics(result.metrics, result.intervals.level, "training", result.train_metrics)
+    if result.bootstrap is not None:
+        rates = ("resubstitution", "out_of_bag", "point632", "point632_plus", "no_information")
+        yield table(["error rate", "value"], [(rate, with_interval(getattr(result.bootstrap, rate))) for rate in rates])
+    yield from _slices(result.slices)
+
+
+def _tree(result: TreeResult, _: Mapping[str, Any]) -> Blocks:
+    yield text("TREE")
+
+
+def _comparison(result: ComparisonResult, _: Mapping[str, Any]) -> Blocks:
+    yield text(f"{result.verdict} {result.explanation}")
+    metrics = list(result.ranking[0].metrics)
+    yield table(
+        ["rank", "model", *metrics],
+        [(str(m.rank), m.name, *(with_interval(m.metrics.get(name)) for name in metrics)) for m in result.ranking],
+    )
+    names = {model.id: model.name for model in result.ranking}
+    differences = [
+        (names[pair.a], names[pair.b], name, with_interval(d.difference), number(d.p_adjusted), d.test or "none")
+        for pair in result.pairs
+        for name, d in pair.metrics.items()
+    ]
+    yield from _capped(["a", "b", "metric", "a minus b", "adjusted p", "test"], differences, right=[4])
+
+
+def _gate(result: GateResult, _: Mapping[str, Any]) -> Blocks:
+    yield text(f"{result.verdict.upper()}. {result.summary}", f"bold {_VERDICT_STYLES[result.verdict]}")
+    rows = [
+        (text(rule.verdict, _VERDICT_STYLES[rule.verdict]), rule.statement, with_interval(rule.estimate), rule.reason)
+        for rule in result.rules
+    ]
+    yield table(["verdict", "rule", "estimate", "evidence"], rows)
+
+
+_BY_KIND: dict[str, Callable[[Any, Mapping[str, Any]], Blocks]] = {
+    "evaluation": _evaluation,
+    "resampling": _resampling,
+    "tree": _tree,
+    "comparison": _comparison,
+    "gate": _gate,
+}
+
+
+def listing(runs: Sequence[RunSummary], metric: str | None) -> RenderableType:
+    """With one figure for each run: `metric`, or else its verdict or first headline metric."""
+
+    def figure(run: RunSummary) -> str:
+        name = next((name for name in (metric, *_HEADLINE) if name in run.metrics), None)
+        return run.verdict or (f"{name} {with_interval(run.metrics[name])}" if name else "")
+
+    grid = table(
+        ["id", "created (UTC)", "kind", "project", "name", "result"],
+        [
+            (r.id, f"{r.created_at:%Y-%m-%d %H:%M}", r.kind, r.project, r.name or "", figure(r) or r.status)
+            for r in runs
+        ],
+    )
+    grid.columns[0].no_wrap = True
+    return grid
+
+
+def _classes(classes: Sequence[str], positive: str | None) -> str:
+    return f"{len(classes):,} classes" + ("" if positive is None else f', of which "{positive}" is positive')
+
+
+def _metrics(metrics: Mapping[str, Estimate], level: float, other: str, others: Mapping[str, Estimate]) -> Blocks:
+    rows = [
+        (name, number(e.value), interval(e), e.method or "", number(others[name].value) if name in others else "")
+        for name, e in metrics.items()
+    ]
+    yield table(["metric", "value", f"{level * 100:g}% interval", "method", other], rows, right=[1, 4])
+    by_reason: dict[str, list[str]] = {}
+    for name, estimate in metrics.items():
+        if estimate.reason:
+            by_reason.setdefault(estimate.reason, []).append(name)
+    for reason, names in by_reason.items():
+        yield text(f"{'All metrics' if len(names) == len(metrics) else ', '.join(names)}: {reason}", "dim")
+
+
+def _confusion(confusion: Confusion | None) -> Blocks:
+    if confusion is not None and len(confusion.classes) <= _MOST_CLASSES:
+        rows = [
+            (name, *(f"{count:,}" if isinstance(count, int) else number(count) for count in counts))
+            for name, counts in zip(confusion.classes, confusion.counts, strict=True)
+        ]
+        yield table(["true \\ predicted", *confusion.classes], rows, right=range(1, len(rows) + 1))
+
+
+def _slices(slices: Mapping[str, Mapping[str, SliceReport]]) -> Blocks:
+    for name, values in slices.items():
+        metrics = [metric for metric in _HEADLINE if any(metric in report.metrics for report in values.values())]
+        rows = [
+            (value, f"{report.n:,}", *(with_interval(report.metrics.get(metric)) for metric in metrics))
+            for value, report in values.items()
+        ]
+        yield from _capped([name, "rows", *metrics], rows, right=[1])
+
+
+def _capped(headers: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[int]) -> Blocks:
+    yield table(headers, islice(rows, _MOST_ROWS), right=right)
+    if len(rows) > _MOST_ROWS:
+        yield text(f"--json has the other {len(rows) - _MOST_ROWS:,}.", "dim")

@@ -1,0 +1,101 @@
+"""Printing. Results go to standard output, and everything else to standard error."""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from errorbar.errors import ErrorbarError
+
+if TYPE_CHECKING:
+    from errorbar.schemas.base import Estimate
+
+errors = Console(stderr=True, highlight=False)
+
+_LOG_WIDTH = 120
+"""For output that is not a terminal, where Rich would wrap at 80."""
+
+
+def text(words: str, style: str = "") -> Text:
+    """Users' words as they are: never markup, and never a terminal's control codes."""
+    shown = "".join(letter if letter.isprintable() or letter == "\u200d" else ascii(letter)[1:-1] for letter in words)
+    return Text(shown, style)
+
+
+def number(value: float | None) -> str:
+    """Three decimals, and more only where they would show 0 or 1 for something else."""
+    if value is None:
+        return "-"
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    if value and abs(value) < 0.001:
+        return f"{value:.1e}"
+    gap = abs(1 - abs(value))
+    return f"{value:.{min(math.ceil(-math.log10(gap)), 8) if 1e-9 < gap < 0.0005 else 3}f}"
+
+
+def interval(estimate: "Estimate") -> str:
+    if estimate.low is None and estimate.high is None:
+        return ""
+    return f"{number(estimate.low)} to {number(estimate.high)}"
+
+
+def with_interval(estimate: "Estimate | None") -> str:
+    if estimate is None:
+        return ""
+    return number(estimate.value) + (f" ({bounds})" if (bounds := interval(estimate)) else "")
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[str | Text]], *, right: Iterable[int] = ()) -> Table:
+    """`right` lists the columns of numbers."""
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    numeric = set(right)
+    for position, header in enumerate(headers):
+        # Folded, because an id or a figure that is cut short is of no use.
+        grid.add_column(text(header), justify="right" if position in numeric else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(text(cell) if isinstance(cell, str) else cell for cell in row))
+    return grid
+
+
+def print_blocks(blocks: Iterable[RenderableType]) -> None:
+    console = Console(highlight=False, width=None if sys.stdout.isatty() or "COLUMNS" in os.environ else _LOG_WIDTH)
+    pages = []
+    for block in blocks:
+        with console.capture() as capture:
+            console.print(block, soft_wrap=isinstance(block, Text))
+        pages.append("".join(f"{line.rstrip()}\n" for line in capture.get().splitlines()))
+    write("\n".join(pages))
+
+
+def print_json(value: object) -> None:
+    write(json.dumps(value, indent=2) + "\n")
+
+
+def write(output: str, encoding: str | None = None) -> None:
+    """A reader that has gone away, as `head` does, must not change the exit code: 1 would read as a failed gate."""
+    try:
+        sys.stdout.buffer.write(output.encode(encoding or sys.stdout.encoding, errors="backslashreplace"))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def write_file(path: Path, content: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode())
+    except OSError as error:
+        raise ErrorbarError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def tell(message: str, style: str = "") -> None:
+    errors.print(text(message, style), soft_wrap=True)
