@@ -1,0 +1,90 @@
+"""A model that was trained elsewhere or earlier: what is known of it, and how it is asked for predictions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from errorbar.errors import ErrorbarError
+from errorbar.notices import Notice
+from errorbar.tables.columns import Column
+
+FeatureType = Literal["number", "integer", "text", "any"]
+Meaning = Literal["class", "class_index", "score"]
+"""What a model can mean by one value in each row."""
+
+_LONGEST_CAUSE = 400
+
+
+class ModelFailed(ErrorbarError):
+    """A model gave no predictions, or none that can be read."""
+
+    code = "model_failed"
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a file says of the model in it."""
+
+    summary: str
+    classes: tuple[str, ...] | None
+    features: tuple[str, ...] | None
+    """Their names, where the model has any."""
+    feature_types: tuple[FeatureType, ...] | None
+    """One for each feature, where their number is fixed."""
+    outputs: tuple[str, ...] = ()
+    fitted: bool = True
+    takes_weights: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """One of the arrays that a model returns, with the rows along its first axis."""
+
+    values: NDArray[Any]
+    """Floats; or, for text and booleans, objects."""
+    classes: tuple[str, ...] | None = None
+    """The class of each column, where the model says."""
+    meaning: Meaning | None = None
+    """Where the model's format settles it."""
+
+
+Outputs = Mapping[str, Output]
+
+
+class TrainedModel(ABC):
+    notices: tuple[Notice, ...] = ()
+    raw_scores: bool = False
+    """Whether its scores are known not to be probabilities, whatever their range."""
+
+    @abstractmethod
+    def predict(self, columns: Mapping[str, Column]) -> Outputs:
+        """The outputs for every row. `columns` come in the model's order, under its names if it has any."""
+
+
+def cause(error: BaseException) -> str:
+    """A library's own account of a fault, on one line and never at length."""
+    return abridged(str(error) or type(error).__name__)
+
+
+def abridged(text: str) -> str:
+    """The text on one line, without its middle if it is long: model servers put the cause at either end."""
+    text = " ".join(text.split()).rstrip(".")
+    half = _LONGEST_CAUSE // 2
+    return text if len(text) <= _LONGEST_CAUSE else f"{text[:half]} ... {text[-half:]}"
+
+
+def batch_name(start: int, size: int, rows: int) -> str:
+    return f"Batch {start // size + 1:,} of {-(-rows // size):,} (rows {start:,} to {min(start + size, rows) - 1:,})"
+
+
+@contextmanager
+def blamed_on(place: str) -> Iterator[None]:
+    """Put `place` in front of a model's failure."""
+    try:
+        yield
+    except ModelFailed as error:
+        raise ModelFailed(f"{place}: {error}") from None
