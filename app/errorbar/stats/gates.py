@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from errorbar.stats.comparison.significance import holm
-from errorbar.stats.evidence.bounds import ABOVE, BELOW, Evidence, Side
+from errorbar.stats.evidence.bounds import ABOVE, BELOW, Evidence, Side, opposite
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 RuleType = Literal["at_least", "at_most", "better_by", "not_worse_by"]
@@ -35,6 +35,9 @@ class Claim:
     def shown_by(self, evidence: Evidence, alpha: float) -> bool:
         return self.wrong * (evidence.bound(self.wrong, alpha) - self.limit) <= 0
 
+    def p_broken(self, evidence: Evidence) -> float:
+        return evidence.p_value(opposite(self.wrong), self.limit)
+
 
 @dataclass(frozen=True)
 class Case:
@@ -61,7 +64,7 @@ def judge(cases: Sequence[Case], confidence: float) -> list[Ruling]:
     """
     alpha = 1 - confidence
     judged = {index: case.evidence for index, case in enumerate(cases) if case.evidence is not None}
-    against = [_p_broken(cases[index].claim, evidence) for index, evidence in judged.items()]
+    against = [cases[index].claim.p_broken(evidence) for index, evidence in judged.items()]
     rulings = [Ruling("inconclusive")] * len(cases)
     for (index, evidence), p_fail in zip(judged.items(), holm(against), strict=True):
         claim, rows = cases[index].claim, cases[index].rows
@@ -72,10 +75,6 @@ def judge(cases: Sequence[Case], confidence: float) -> list[Ruling]:
         else:
             rulings[index] = Ruling("inconclusive", p_fail, rows_needed(claim, evidence, rows, alpha))
     return rulings
-
-
-def _p_broken(claim: Claim, evidence: Evidence) -> float:
-    return evidence.p_value(ABOVE if claim.wrong == BELOW else BELOW, claim.limit)
 
 
 def rows_needed(claim: Claim, evidence: Evidence, rows: int, alpha: float) -> int | None:

@@ -18,11 +18,22 @@ class Significance:
 
 
 @dataclass(frozen=True)
+class Posterior:
+    """The chances that the true difference lies below, within and above the region of practical equivalence."""
+
+    below: float
+    within: float
+    above: float
+
+
+@dataclass(frozen=True)
 class Contrast:
     """One metric of two models. With no valid test, `significance` is `None` and the difference says why."""
 
     difference: Estimate
     significance: Significance | None = None
+    other_tests: tuple[Significance, ...] = ()
+    posterior: Posterior | None = None
 
 
 def ratio(signal: float, noise: float) -> float:

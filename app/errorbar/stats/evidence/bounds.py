@@ -7,6 +7,7 @@ bounded. For a proportion that is exactly the Clopper-Pearson bound.
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -21,6 +22,10 @@ BELOW: Side = -1
 ABOVE: Side = 1
 UNBOUNDED = (-math.inf, math.inf)
 _FURTHEST_Z = 20.0
+
+
+def opposite(side: Side) -> Side:
+    return BELOW if side == ABOVE else ABOVE
 
 
 class Evidence(ABC):
@@ -84,23 +89,51 @@ class Mean(Evidence):
     limits: tuple[float, float] = UNBOUNDED
     df: float = math.inf
     """Finite where the variance comes from few groups."""
+    slack: tuple[float, float] = (0.0, 0.0)
+    """Room below and above for an estimate's bias."""
+
+    def rows_at(self, alpha: float) -> float:
+        """`n`, made smaller so that normal quantiles act as Student's would (Korn and Graubard 1998)."""
+        if math.isinf(self.df) or alpha >= 0.5:
+            return self.n
+        return self.n * float(special.ndtri(alpha) / special.stdtrit(self.df, alpha)) ** 2
 
     def bound(self, side: Side, alpha: float) -> float:
-        n = self.n
-        if math.isfinite(self.df) and alpha < 0.5:
-            n *= (special.ndtri(alpha) / special.stdtrit(self.df, alpha)) ** 2  # Korn and Graubard (1998)
-        distance = float(margin(n, self.m2, side * self.m3, self.reach[side > 0], alpha))
+        distance = float(margin(self.rows_at(alpha), self.m2, side * self.m3, self.reach[side > 0], alpha))
         if math.isnan(distance):
             # SciPy gives up on quantiles very deep in the tail, where the bound has all but reached the unseen row.
             distance = self.reach[side > 0] + math.sqrt(self.m2)
-        return min(max(self.value + side * distance, self.limits[0]), self.limits[1])
+        return _within(self.limits, self.value + side * (distance + self.slack[side > 0]))
 
     def grown(self, factor: float) -> "Mean":
-        return replace(self, n=self.n * factor, df=(self.df + 1) * factor - 1)
+        slack = (self.slack[0] / math.sqrt(factor), self.slack[1] / math.sqrt(factor))
+        return replace(self, n=self.n * factor, df=max((self.df + 1) * factor - 1, 1), slack=slack)
+
+
+@dataclass(frozen=True)
+class Mapped(Evidence):
+    """A rising function of another figure, which carries its bounds over exactly."""
+
+    value: float
+    method: str
+    source: Evidence
+    function: Callable[[float], float]
+
+    @classmethod
+    def scaled(cls, source: Evidence, factor: float) -> "Mapped":
+        return cls(source.value * factor, source.method, source, lambda bound: bound * factor)
+
+    def bound(self, side: Side, alpha: float) -> float:
+        return self.function(self.source.bound(side, alpha))
+
+    def grown(self, factor: float) -> "Mapped":
+        return replace(self, source=self.source.grown(factor))
 
 
 @dataclass(frozen=True)
 class Student(Evidence):
+    """A figure with a standard error above 0."""
+
     value: float
     method: str
     standard_error: float
@@ -109,10 +142,13 @@ class Student(Evidence):
 
     def bound(self, side: Side, alpha: float) -> float:
         distance = -float(special.stdtrit(self.df, alpha)) * self.standard_error
-        return min(max(self.value + side * distance, self.limits[0]), self.limits[1])
+        return _within(self.limits, self.value + side * distance)
 
     def grown(self, factor: float) -> "Student":
         return replace(self, standard_error=self.standard_error / math.sqrt(factor))
+
+    def p_value(self, side: Side, limit: float) -> float:
+        return float(special.stdtr(self.df, side * (self.value - limit) / self.standard_error))
 
 
 @dataclass(frozen=True)
@@ -126,7 +162,7 @@ class Widest(Evidence):
 
     def bound(self, side: Side, alpha: float) -> float:
         distance = max(abs(view.bound(side, alpha) - view.value) for view in self.views)
-        return min(max(self.value + side * distance, self.limits[0]), self.limits[1])
+        return _within(self.limits, self.value + side * distance)
 
     def grown(self, factor: float) -> "Widest":
         return replace(self, views=tuple(view.grown(factor) for view in self.views))
@@ -146,9 +182,12 @@ class Unpaired(Evidence):
         return cls(a.value - b.value, "unpaired_mover", a, b)
 
     def bound(self, side: Side, alpha: float) -> float:
-        other = BELOW if side == ABOVE else ABOVE
-        from_a, from_b = self.a.bound(side, alpha) - self.a.value, self.b.bound(other, alpha) - self.b.value
+        from_a, from_b = self.a.bound(side, alpha) - self.a.value, self.b.bound(opposite(side), alpha) - self.b.value
         return self.value + side * math.hypot(from_a, from_b)
 
     def grown(self, factor: float) -> "Unpaired":
         return replace(self, a=self.a.grown(factor), b=self.b.grown(factor))
+
+
+def _within(limits: tuple[float, float], value: float) -> float:
+    return min(max(value, limits[0]), limits[1])

@@ -1,96 +1,84 @@
-"""A metric as a sum over rows, from which its variance follows under any weights, groups and pairing."""
+"""A metric as a sum over rows, from which its bounds follow under any weights, groups and pairing."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from errorbar.stats.arrays import Bools, Floats, Ints
-from errorbar.stats.evidence.bounds import UNBOUNDED, Mean
+from errorbar.stats.arrays import Bools, Floats
+from errorbar.stats.evidence.bounds import Mean
+from errorbar.stats.sample import Sample
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Linear:
     value: float
-    pull: Floats
-    """The derivative of the metric by each row's weight: its influence function."""
+    slopes: Floats
+    """The derivative of the metric by each row's weight."""
     counted: Bools
     """The rows that the metric is about, such as the positives for recall."""
     steps: tuple[float, float]
-    """The pull, downward and upward, of a row that these data may lack."""
+    """How far down and up a row that these data may lack would move it, per unit of weight."""
+    limits: tuple[float, float]
     discrete: bool
-    limits: tuple[float, float] = UNBOUNDED
+    """Whether a row's part in it is all or nothing, as in a confusion matrix."""
+    slack: tuple[float, float] = (0.0, 0.0)
+
+    def __sub__(self, other: "Linear") -> "Linear":
+        """On the same rows. The unseen row is then one that one model gets wrong and the other right."""
+        slopes, counted = self.slopes - other.slopes, self.counted | other.counted
+        discrete = self.discrete or other.discrete
+        apart = 1.0 if discrete else _independence(slopes[counted], self.slopes[counted], other.slopes[counted])
+        return Linear(
+            self.value - other.value,
+            slopes,
+            counted,
+            (apart * (self.steps[0] + other.steps[1]), apart * (self.steps[1] + other.steps[0])),
+            (self.limits[0] - other.limits[1], self.limits[1] - other.limits[0]),
+            discrete,
+            (self.slack[0] + other.slack[1], self.slack[1] + other.slack[0]),
+        )
 
 
-def mean_of(
-    terms: Floats, counted: Bools, weights: Floats, extremes: tuple[float, float], *, discrete: bool
-) -> Linear | None:
-    """The weighted mean of the counted terms, where an unseen row may have any term between the `extremes`."""
-    total = float(weights[counted].sum())
-    if total == 0:
-        return None
-    value = float(weights[counted] @ terms[counted]) / total
-    steps = (max(value - extremes[0], 0) / total, max(extremes[1] - value, 0) / total)
-    return Linear(value, np.where(counted, terms - value, 0) / total, counted, steps, discrete)
-
-
-def subtract(a: Linear, b: Linear) -> Linear:
-    """a minus b on the same rows. The unseen row is one that a gets wrong and b right, or the reverse."""
-    pull, counted = a.pull - b.pull, a.counted | b.counted
-    apart = 1.0
-    if not a.discrete:
-        apart = independence(pull[counted], a.pull[counted], b.pull[counted])
-    steps = (apart * (a.steps[0] + b.steps[1]), apart * (a.steps[1] + b.steps[0]))
-    limits = (a.limits[0] - b.limits[1], a.limits[1] - b.limits[0])
-    return Linear(a.value - b.value, pull, counted, steps, a.discrete, limits)
-
-
-def independence(difference: Floats, a: Floats, b: Floats) -> float:
+def _independence(difference: Floats, a: Floats, b: Floats) -> float:
     """From 0 to 1, how fully two models may part on an unseen row.
 
     Models whose scores move together make their mistakes together. That argument fails where the difference mostly
     has one value, as with the few distinct scores of a tree: there, any change is a rare and large event.
     """
-    separate = float(np.var(a) + np.var(b))
-    spread = math.sqrt(float(np.var(difference)) / separate) if separate > 0 else 1.0
+    separate = float(a @ a + b @ b)
+    spread = math.sqrt(float(difference @ difference) / separate) if separate > 0 else 1.0
     commonest = int(np.unique(difference.astype(np.float32), return_counts=True)[1].max()) / len(difference)
     return min(1.0, max(spread, commonest))
 
 
-def variance(linear: Linear, weights: Floats, groups: Ints | None) -> float:
-    """The sandwich variance, with groups as the independent units."""
-    units = _by_unit(weights * linear.pull, linear.counted, groups)
-    return float(units @ units) * (len(units) / max(len(units) - 1, 1) if groups is not None else 1)
-
-
-def as_mean(linear: Linear, weights: Floats, groups: Ints | None, method: str) -> Mean:
-    """Summarise the rows by their moments and the number of independent rows that they are worth."""
-    w = weights[linear.counted]
-    total = float(w.sum())
-    share, x = w / total, linear.pull[linear.counted] * total
+def as_mean(linear: Linear, sample: Sample, method: str) -> Mean:
+    """Summarise the rows by their moments and by the number of independent rows that they are worth."""
+    mass = np.ones(np.count_nonzero(linear.counted)) if sample.mass is None else sample.mass[linear.counted]
+    total = float(mass.sum())
+    share, x = mass / total, linear.slopes[linear.counted] * total
     squares = share * x * x
-    m2, m3 = float(squares.sum()), float(squares @ x)
-    n, df = 1 / float(share @ share), math.inf
-    if groups is not None or np.ptp(w) > 0:
-        units = _by_unit(weights, linear.counted, groups) / total
-        # With nothing seen to vary, rows of a group are taken to be copies of each other; evidence soon outweighs that.
-        unseen = (max(linear.steps) * total) ** 2 / n
-        noise = variance(linear, weights, groups) + unseen * float(units @ units)
-        n = min(n, (m2 + unseen) / noise) if noise > 0 else n
-        df = max(len(units) - 1, 1) if groups is not None else df
+    m2, n, df = float(squares.sum()), total, math.inf
+    if not sample.is_plain:
+        n, df = _effective_rows(share, x, max(linear.steps) * total, sample, linear.counted)
 
     def reach(side: int) -> float:
-        """The size-biased mean of this tail, the unseen row included: the size of what drives its variance."""
-        step, tail = linear.steps[side > 0] * total, np.maximum(side * x, 0)
-        mass = n * share * tail * tail
-        bulk = float(mass.sum()) + step**2
-        return (float(mass @ tail) + step**3) / bulk if bulk > 0 else 0.0
+        """The size-biased mean of this tail with the unseen row in it: the size of what drives its variance."""
+        step, tail = linear.steps[side > 0] * total, squares * (side * x > 0)
+        bulk = n * float(tail.sum()) + step**2
+        return (n * side * float(tail @ x) + step**3) / bulk if bulk > 0 else 0.0
 
-    return Mean(linear.value, method, n, m2, m3, (reach(-1), reach(1)), linear.limits, df)
+    return Mean(linear.value, method, n, m2, float(squares @ x), (reach(-1), reach(1)), linear.limits, df, linear.slack)
 
 
-def _by_unit(values: Floats, counted: Bools, groups: Ints | None) -> Floats:
-    if groups is None:
-        return values[counted]
-    members = groups[counted]
-    return np.asarray(np.bincount(members, values[counted])[np.bincount(members) > 0], dtype=np.float64)
+def _effective_rows(share: Floats, x: Floats, step: float, sample: Sample, counted: Bools) -> tuple[float, float]:
+    """Korn and Graubard's (1998) effective sample size, never above Kish's, and the degrees of freedom behind it."""
+    kish, units, effects, df = 1 / float(share @ share), share, share * x, math.inf
+    if sample.group_codes is not None:
+        members = sample.group_codes[counted]
+        df = max(np.count_nonzero(np.bincount(members)) - 1, 1)
+        units, effects = np.bincount(members, share), np.bincount(members, effects) * math.sqrt(1 + 1 / df)
+    # Where nothing is seen to vary, the rows of a group are taken for copies; a few mistakes outweigh that.
+    unseen = step**2 / kish
+    noise = float(effects @ effects) + unseen * float(units @ units)
+    return min(kish, (float(share @ x**2) + unseen) / noise) if noise > 0 else kish, df
