@@ -1,6 +1,6 @@
 """The learners that a request may name. Nothing outside this table is ever built."""
 
-from errorbar.models import learners, params
+from errorbar.models import learners, params, tree_learners
 from errorbar.models.protocol import LearnerType
 
 LEARNERS: dict[str, LearnerType] = {
@@ -28,5 +28,6 @@ LEARNERS: dict[str, LearnerType] = {
         LearnerType(
             "gradient_boosting", "Gradient-boosted trees.", params.GradientBoostingParams, learners.GradientBoosting
         ),
+        *tree_learners.LEARNERS,
     )
 }

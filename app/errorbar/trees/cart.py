@@ -4,13 +4,14 @@ import heapq
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.trees.growth import grow, repeats_of
 from errorbar.trees.impurity import Criterion
-from errorbar.trees.policy import CRITERIA, UNLIMITED, Policy
+from errorbar.trees.policy import CRITERIA, TIED, UNLIMITED, Policy
 from errorbar.trees.presorted import Presorted
 from errorbar.trees.tree import Tree
 
@@ -31,18 +32,25 @@ class Cart:
     max_leaf_nodes: int | None = None
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
+    class_weight: Literal["balanced"] | tuple[float, ...] | None = None
 
     def fit(self, data: Presorted, rows: Ints, seed: int = 0) -> Tree:
         grown = self.grow(data, rows, seed)
         return grown.cut(Prunings(grown).splits_of(self))
 
+    def fit_with_path(self, data: Presorted, rows: Ints, seed: int = 0) -> "tuple[Tree, list[PathStep]]":
+        """The tree, and every tree that another `ccp_alpha` would have given."""
+        prunings = Prunings(replace(self, ccp_alpha=0.0).fit(data, rows, seed))
+        return prunings.tree.cut(prunings.splits_of(self)), prunings.path()
+
     def grow(self, data: Presorted, rows: Ints, seed: int = 0) -> Tree:
         """The tree before `max_leaf_nodes` and `ccp_alpha` are applied."""
-        repeats = repeats_of(data, rows, data.weights)
+        weights = self._weights(data, rows)
+        repeats = repeats_of(data, rows, weights)
         size = int(repeats.sum())
         # Gini squares the weights. A power of two brings them near 1 and rounds nothing.
-        unit = 1.0 if data.weights is None else 2.0 ** (math.frexp(data.weights[repeats > 0].max())[1] - 1)
-        weights = None if data.weights is None else data.weights / unit
+        unit = 1.0 if weights is None else 2.0 ** (math.frexp(weights[repeats > 0].max())[1] - 1)
+        weights = None if weights is None else weights / unit
         policy = Policy(
             CRITERIA[self.criterion],
             max_depth=min(self.max_depth or UNLIMITED, (self.max_leaf_nodes or UNLIMITED) - 1),
@@ -55,6 +63,15 @@ class Cart:
         )
         tree = grow(data, repeats, weights, policy)
         return replace(tree, counts=tree.counts * unit)
+
+    def _weights(self, data: Presorted, rows: Ints) -> Floats | None:
+        if self.class_weight is None:
+            return data.weights
+        weights = np.ones(len(data)) if data.weights is None else data.weights
+        if self.class_weight != "balanced":
+            return weights * np.take(self.class_weight, data.labels)
+        held = np.bincount(data.labels[rows], weights[rows], data.class_count)
+        return np.asarray(weights * (held[held > 0].mean() / np.where(held > 0, held, np.inf))[data.labels])
 
 
 def _rows(number: int | float, size: int) -> int:
@@ -86,7 +103,7 @@ class Prunings:
             self.tree.splits
             & (nodes["depth"] < (cart.max_depth or UNLIMITED))
             & (nodes["rows"] >= _rows(cart.min_samples_split, int(nodes["rows"][0])))
-            & (self._decreases + Policy(0).tolerance * self._shares >= cart.min_impurity_decrease)
+            & (self._decreases + TIED * self._shares >= cart.min_impurity_decrease)
         )
         if cart.max_leaf_nodes is not None:
             splits = self._best_first(splits, cart.max_leaf_nodes)

@@ -136,7 +136,7 @@ def best_cut(
         else:
             split_info = whole - (logs[int(a)] + logs[int(b)] if len(logs) else xlogx(a) + xlogx(b))
             merit = split_info + terms_a + terms_b - terms
-            if criterion == GAIN_RATIO:
+            if criterion == GAIN_RATIO and not policy.c45:
                 merit *= weight / split_info
         if merit > best + margin:
             best, cut = merit, moved

@@ -15,7 +15,7 @@ from errorbar.trees.cuts import NO_SPLIT, best_subset, first_of_rank, tally, wei
 from errorbar.trees.kernels import allocating, inner, outer
 from errorbar.trees.policy import Policy
 from errorbar.trees.presorted import MISSING_RANK, RANK_SHIFT, ROW_MASK
-from errorbar.trees.tree import LEAF, SPREAD, Nodes
+from errorbar.trees.tree import ANY_VALUE, LEAF, SPREAD, Nodes
 
 OUT_OF_ROOM = -1
 ROUNDING = 1e-10
@@ -195,7 +195,7 @@ def grow(  # noqa: C901 - each level of calls would compile all the searches bel
             if numeric:
                 below, above = values[line[cut - 1] & ROW_MASK, winner], values[line[cut] & ROW_MASK, winner]
                 middle = below / 2 + above / 2
-                node["threshold"] = math.inf if cut == known else middle if below <= middle < above else below
+                node["threshold"] = ANY_VALUE if cut == known else middle if below <= middle < above else below
             for i in range(known):
                 branches[line[i] & ROW_MASK] = i >= cut if numeric else line[i] >> RANK_SHIFT
             for i in range(known, rows):

@@ -21,7 +21,7 @@ def repeats_of(data: Presorted, rows: Ints, weights: Floats | None) -> Ints:
     if weights is not None:
         repeats[weights == 0] = 0
     if not repeats.any():
-        raise InvalidInput("Every training row has weight 0. Give some rows a positive weight.", ("weights",))
+        raise InvalidInput("Every training row has weight 0. Give some of their classes a weight.", ("model", "params"))
     return repeats
 
 

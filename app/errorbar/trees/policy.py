@@ -7,6 +7,7 @@ from errorbar.trees.impurity import Criterion
 GINI, ENTROPY, GAIN_RATIO, ERROR = range(4)
 CRITERIA: dict[Criterion, int] = {"gini": GINI, "entropy": ENTROPY, "gain_ratio": GAIN_RATIO, "error": ERROR}
 UNLIMITED = 2**62
+TIED = 1e-12
 
 
 class Policy(NamedTuple):
@@ -25,5 +26,5 @@ class Policy(NamedTuple):
     """The least impurity that a split must remove, as a share of the whole tree's weight."""
     max_features: int = UNLIMITED
     seed: int = 0
-    tolerance: float = 1e-12
+    tolerance: float = TIED
     """Merits that are closer than this are tied, and the earlier feature or the lower cut wins."""

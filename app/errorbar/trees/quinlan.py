@@ -73,7 +73,7 @@ class C45:
 
 
 def _crowded(data: Presorted, repeats: Ints) -> Bools:
-    """Features with three categories or more to every ten rows. Their gain is left out of the average, unless all are."""
+    """Features with three categories or more to ten rows. The average gain leaves them out, unless all are such."""
     crowded = data.categories >= 0.3 * repeats.sum()
     for feature in np.flatnonzero(crowded):
         ranks = np.unique(_training_keys(data, feature, repeats) >> RANK_SHIFT)
@@ -88,11 +88,10 @@ def _with_observed_thresholds(tree: Tree, data: Presorted, repeats: Ints) -> Tre
         observed = data.values[_training_keys(data, feature, repeats) & ROW_MASK, feature]
         tests = nodes["feature"] == feature
         midpoints = nodes["threshold"][tests]
+        after = np.searchsorted(observed, midpoints, side="right")
+        below, above = observed[after - 1], observed[after]
         # The midpoint of 0.1 and 0.7 falls just short of 0.4 in binary, and 0.4 is the value that is meant.
-        close = np.searchsorted(observed, midpoints + 2 * np.abs(np.spacing(midpoints)), side="right") - 1
-        exact = np.searchsorted(observed, midpoints, side="right") - 1
-        gap = observed[close] - observed[exact]
-        nodes["threshold"][tests] = observed[np.where(gap > 1e-9 * np.abs(midpoints), close, exact)]
+        nodes["threshold"][tests] = np.where(above - midpoints < 1e-6 * above - 1e-6 * below, above, below)
     return replace(tree, nodes=nodes)
 
 

@@ -1,6 +1,8 @@
 """A decision tree as flat arrays, so that no depth is too great to walk or to store."""
 
+import sys
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +15,8 @@ LEAF = -1
 """The `feature` of a leaf."""
 SPREAD = -1
 """The `missing_branch` of a node that sends a part of such a row down every branch, by the branches' weights."""
+ANY_VALUE = sys.float_info.max
+"""The `threshold` of a node that only asks whether the value is missing."""
 
 NODE = np.dtype(
     [
@@ -63,7 +67,7 @@ class Tree:
     def depth(self) -> int:
         return int(self.nodes["depth"].max())
 
-    @property
+    @cached_property
     def weights(self) -> Floats:
         return np.asarray(self.counts.sum(axis=1))
 
@@ -76,7 +80,7 @@ class Tree:
         """The weight that each node would get wrong as a leaf, by majority."""
         return np.asarray(self.weights - self.counts.max(axis=1))
 
-    @property
+    @cached_property
     def parents(self) -> Ints:
         """Each node's parent; the root is its own."""
         inner = np.flatnonzero(self.splits)
@@ -110,11 +114,28 @@ class Tree:
 
     def probabilities(self, values: Floats, rows: Ints) -> Floats:
         """Class probabilities for `rows` of `values`, whose columns are coded as in training."""
+        return self._mix(self.shares, values, rows)
+
+    def leaves_of(self, values: Floats, rows: Ints) -> Ints:
+        """The leaf that each row reaches, in a tree that spreads no row."""
+        return self._mix(np.arange(float(len(self)))[:, None].copy(), values, rows)[:, 0].astype(np.intp)
+
+    def stand_ins(self, splits: Bools) -> Ints:
+        """For each node, the node that answers for it once the tree is `cut` to `splits`."""
+        from errorbar.trees.walks import breadth_first
+
+        reached, stand_ins = breadth_first(self.nodes, splits & self.splits), self.parents.copy()
+        stand_ins[reached] = reached
+        while ((higher := stand_ins[stand_ins]) != stand_ins).any():
+            stand_ins = higher
+        return stand_ins
+
+    def _mix(self, at_leaves: Floats, values: Floats, rows: Ints) -> Floats:
         from errorbar.trees.walks import mix_leaves
 
-        mixed = np.zeros((len(rows), self.counts.shape[1]))
-        rows = np.require(rows, np.int64, "CW")
-        mix_leaves(self.nodes, self.members, self.weights, self.shares, np.require(values, None, "CW"), rows, mixed)
+        mixed = np.zeros((len(rows), at_leaves.shape[1]))
+        values, rows = np.require(values, np.float64, "CW"), np.require(rows, np.int64, "CW")
+        mix_leaves(self.nodes, self.members, self.weights, at_leaves, values, rows, mixed)
         return mixed
 
 

@@ -1,0 +1,94 @@
+"""A tree in words: the condition on each branch, and a rule for each leaf."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from errorbar.trees.tree import ANY_VALUE, LEAF, SPREAD, Tree
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What a path through the tree asks of one feature."""
+
+    feature: str
+    above: float = -math.inf
+    at_most: float = ANY_VALUE
+    among: frozenset[str] | None = None
+    outside: frozenset[str] = frozenset()
+    missing: bool = False
+    """Whether rows without a value are known to pass."""
+
+    def __and__(self, other: Self) -> "Condition":
+        outside = self.outside | other.outside
+        lists = [among for among in (self.among, other.among) if among is not None]
+        return Condition(
+            self.feature,
+            max(self.above, other.above),
+            min(self.at_most, other.at_most),
+            frozenset.intersection(*lists) - outside if lists else None,
+            frozenset() if lists else outside,
+            self.missing and other.missing,
+        )
+
+    def __str__(self) -> str:
+        name = self.feature
+        if self.above == ANY_VALUE or self.among == frozenset():
+            return f"{name} is missing"
+        if self.among or self.outside:
+            listed = sorted(self.among or self.outside)
+            one, several = ("=", "in") if self.among else ("!=", "not in")
+            text = f"{name} {one} {listed[0]}" if len(listed) == 1 else f"{name} {several} {{{', '.join(listed)}}}"
+        elif self.at_most < ANY_VALUE:
+            text = f"{self.above:.15g} < " * (self.above > -math.inf) + f"{name} <= {self.at_most:.15g}"
+        elif self.above > -math.inf:
+            text = f"{name} > {self.above:.15g}"
+        else:
+            return f"{name} is not missing"
+        return f"({text} or missing)" if self.missing else text
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    names: Sequence[str]
+    categories: Sequence[Sequence[str] | None]
+    incomplete: Sequence[bool]
+    """Which features had missing values in training. The conditions on others do not mention any."""
+
+
+def branch_conditions(tree: Tree, words: Vocabulary) -> list[Condition | None]:
+    """For each node, what its parent asks of the rows that it sends there."""
+    conditions: list[Condition | None] = [None] * len(tree)
+    fields = ["feature", "threshold", "first_child", "missing_branch", "first_member", "member_count"]
+    for feature, threshold, first, missing_branch, member, members in tree.nodes[tree.splits][fields].tolist():
+        name, categories = words.names[feature], words.categories[feature]
+        left, right = (words.incomplete[feature] and missing_branch == branch for branch in (0, 1))
+        if categories is None:
+            found = [Condition(name, at_most=threshold, missing=left), Condition(name, above=threshold, missing=right)]
+        elif missing_branch == SPREAD:
+            found = [Condition(name, among=frozenset([category])) for category in categories]
+        else:
+            listed = frozenset(categories[code] for code in tree.members[member : member + members])
+            found = [Condition(name, among=listed, missing=left), Condition(name, outside=listed, missing=right)]
+        conditions[first : first + len(found)] = found
+    return conditions
+
+
+def paths(tree: Tree, conditions: Sequence[Condition | None], size: int) -> Iterator[tuple[int, list[str]]]:
+    """Each leaf among the first `size` nodes, from left to right, with the conditions on the way to it.
+
+    Those on one feature are merged, so a rule stays short however deep its leaf.
+    """
+    nodes = tree.nodes[["feature", "first_child", "branches"]].tolist()
+    pending: list[tuple[int, dict[str, tuple[Condition, str]]]] = [(0, {})]
+    while pending:
+        node, asked = pending.pop()
+        if (condition := conditions[node]) is not None:
+            if condition.feature in asked:
+                condition &= asked[condition.feature][0]
+            asked = asked | {condition.feature: (condition, str(condition))}
+        feature, first, branches = nodes[node]
+        if feature == LEAF:
+            yield node, [text for _, text in asked.values()]
+        pending.extend((child, asked) for child in reversed(range(first, min(first + branches, size))))
