@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from errorbar.store.database import Database
 from errorbar.store.migrate import migrate
 from tests.servers import ROOT, Server
-from tests.services import NotInstalled, Postgres, Redis
+from tests.services import Postgres, installed
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -55,22 +55,9 @@ def start_server(tmp_path):
         yield lambda **settings: stack.enter_context(Server(tmp_path, **settings))
 
 
-def _installed(service):
-    try:
-        return service()
-    except NotInstalled as error:
-        return (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
-
-
 @pytest.fixture(scope="session")
 def postgres():
-    with _installed(Postgres) as running:
-        yield running
-
-
-@pytest.fixture
-def redis():
-    with _installed(Redis) as running:
+    with installed(Postgres) as running:
         yield running
 
 

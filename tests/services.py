@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import psycopg
+import pytest
 import redis
 
 from tests.servers import wait_until
@@ -17,6 +18,14 @@ from tests.servers import wait_until
 
 class NotInstalled(Exception):
     pass
+
+
+def installed(service):
+    """The service, for a test that is skipped without it. In CI it fails instead."""
+    try:
+        return service()
+    except NotInstalled as error:
+        return (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 
 
 def free_port():

@@ -65,7 +65,8 @@ class Courier:
             self._senders.submit(self._attempt, hook).add_done_callback(lambda _: self._free.release())
 
     def close(self) -> None:
-        self._senders.shutdown(wait=False, cancel_futures=True)
+        """Waits for the calls that are under way."""
+        self._senders.shutdown(cancel_futures=True)
 
     def _attempt(self, hook: Row[Any]) -> None:
         this = webhooks.c.run_id == hook.run_id

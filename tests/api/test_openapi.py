@@ -1,0 +1,65 @@
+"""The OpenAPI document. Run as a module, this prints it for `make generate`."""
+
+import json
+import re
+
+import pytest
+
+from errorbar.api.app import describe_app
+from tests.servers import ROOT
+
+SPEC = describe_app().openapi()
+SCHEMAS = SPEC["components"]["schemas"]
+
+
+def text():
+    return json.dumps(SPEC, indent=1, ensure_ascii=False) + "\n"
+
+
+def json_bodies():
+    """Of the routes whose path holds no stored id."""
+    for path, operations in SPEC["paths"].items():
+        content = operations.get("post", {}).get("requestBody", {}).get("content", {})
+        if "application/json" in content and "{" not in path:
+            yield path, content["application/json"]
+
+
+def test_the_committed_file_is_current():
+    current = (ROOT / "openapi" / "openapi.json").read_text() == text()
+    assert current, "run `make generate`"
+
+
+def test_every_reference_leads_to_a_schema_with_a_plain_name():
+    assert set(re.findall(r'"#/components/schemas/([^"]+)"', text())) <= set(SCHEMAS)
+    assert [name for name in SCHEMAS if "errorbar__" in name] == []
+
+
+def test_every_route_that_needs_nothing_stored_has_an_example():
+    need_a_run_or_an_origin = {"/v1/gates", "/v1/thresholds", "/v1/models"}
+    assert {path for path, body in json_bodies() if not body.get("examples")} <= need_a_run_or_an_origin
+
+
+@pytest.mark.parametrize(
+    ("path", "example"),
+    [
+        pytest.param(path, example["value"], id=f"{path} {title}")
+        for path, body in json_bodies()
+        for title, example in body.get("examples", {}).items()
+    ],
+)
+def test_an_example_succeeds_as_it_stands(api, path, example):
+    response = api.post(path, params={"wait": 300}, json=example)
+    assert response.status_code == 201, response.text
+    assert response.json().get("status", "succeeded") == "succeeded"
+
+
+def test_the_docs_page_loads_nothing_from_elsewhere(api):
+    sources = re.findall(r'(?:src|href)="([^"]+)"', api.get("/docs").text)
+    assert len(sources) >= 2
+    for source in sources:
+        assert re.match("/[^/]", source)
+        assert api.get(source).status_code == 200
+
+
+if __name__ == "__main__":
+    print(text(), end="")
