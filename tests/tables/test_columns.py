@@ -35,6 +35,7 @@ def read_back(column):
         (True, "true"),
         ("FALSE", "false"),
         ("cafe\N{COMBINING ACUTE ACCENT}\N{NO-BREAK SPACE}", "café"),
+        ("\N{ZERO WIDTH NO-BREAK SPACE}low\N{NO-BREAK SPACE}risk\0", "low risk"),
         ("NA", "NA"),
         (" ", None),
         (None, None),

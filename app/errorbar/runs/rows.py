@@ -157,14 +157,15 @@ class RowReader:
             groups = categories(column)
             self.require(column, groups.codes == MISSING)
         ids = self._read_ids(request.ids) if isinstance(request, ReportedRows) and request.ids is not None else None
-        return self.kept(self._found), None if groups is None else self.kept(groups), ids
+        labels = self.kept(self._found)
+        if self.declared is not None:
+            encoding.check_declared(self.declared, labels, self._labels)
+        return labels, None if groups is None else self.kept(groups), ids
 
     def finish(self, other_classes: Iterable[str] = ()) -> Rows:
         """The rows, where `other_classes` are those that a model's outputs name."""
         request = self._request
         labels, groups, ids = self._settled
-        if self.declared is not None:
-            encoding.check_declared(self.declared, labels, self._labels)
         classes = self.declared or encoding.infer_classes(labels.names, other_classes)
         _check_class_count(len(classes), ("labels",), self._job.limits)
         classes, positive = encoding.with_positive(classes, request.positive_label)

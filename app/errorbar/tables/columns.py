@@ -22,6 +22,7 @@ MISSING = -1
 MISSING_NUMBERS = ("", "?", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
 """How statistics packages, spreadsheets and databases write a number that is not there, in lower case."""
 
+_BLANKS = " \t\n\v\f\r\0\x85\u2028\u2029\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 _SHOWN = 5
 _LONGEST_SHOWN = 40
 _EXACT_IN_FLOAT = 2**53
@@ -191,7 +192,7 @@ def _names(cells: pl.Series, decimal: str) -> pl.Series:
         return cells.cast(pl.String)
     if cells.dtype.is_float():
         cells, decimal = cells.fill_nan(None), "."
-    text = cells.cast(pl.String).str.normalize("NFC").str.strip_chars()
+    text = cells.cast(pl.String).str.normalize("NFC").str.replace_all(r"[\p{Zs}&&[^ ]]", " ").str.strip_chars(_BLANKS)
     if decimal != ".":
         text = text.str.replace(rf"^(-?(?:0|[1-9][0-9]*))[{decimal}]([0-9]+(?:[eE][+-][0-9]+)?)$", "${1}.${2}")
     # numpy.savetxt writes the class 1 as 1.000000000000000000e+00.

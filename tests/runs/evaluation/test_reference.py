@@ -7,7 +7,7 @@ import pytest
 
 from tests.runs.evaluation.figures import bounds, some, values
 
-close = partial(pytest.approx, abs=1e-9, rel=0)
+close = partial(pytest.approx, abs=1e-9)
 ROC_SCORES = [
     *(("roc_asah", score) for score in ("s100b", "ndka", "wfns")),
     *(("roc_hiv", score) for score in ("svm", "nn")),

@@ -161,7 +161,11 @@ def test_copies_within_groups_add_no_evidence(evaluate):
 
 def test_rows_without_a_slice_value_form_a_slice(evaluate):
     result = evaluate(labels=[0, 1, 1], predictions=[0, 1, 0], slices={"age": [10, 9, None]})
-    assert [(age, part["n"]) for age, part in result["slices"]["age"].items()] == [("9", 1), ("10", 1), ("(missing)", 1)]
+    assert [(age, part["n"]) for age, part in result["slices"]["age"].items()] == [
+        ("9", 1),
+        ("10", 1),
+        ("(missing)", 1),
+    ]
 
 
 def test_abstentions_are_priced_alike_in_rows_and_in_counts(evaluate):
