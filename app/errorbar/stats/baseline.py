@@ -9,7 +9,7 @@ from errorbar.stats.sample import Sample
 
 def majority_sample(sample: Sample) -> Sample:
     """One entry per class: the commonest class is always predicted, and the class shares are the probabilities."""
-    support = sample.sum_by(sample.labels, len(sample.classes))
+    support = sample.support
     present, shares = np.flatnonzero(support), support / support.sum()
     scores = np.full(len(present), shares[sample.positive]) if sample.is_binary else np.tile(shares, (len(present), 1))
     return replace(

@@ -35,7 +35,7 @@ def cautions(estimator: Estimator, baseline: Mapping[str, float]) -> list[Notice
 def scarce_evidence(digest: Digest) -> Iterator[Notice]:
     """Where the sample is too small for the intervals to be trusted."""
     rows = digest.rows
-    support = np.bincount(rows.labels, rows.repeats, len(rows.classes))
+    support = rows.support if rows.weights is None else np.bincount(rows.labels, minlength=len(rows.classes))
     if len(rare := np.flatnonzero((support > 0) & (support < FEW_ROWS))):
         names = listing([f"{rows.classes[index]!r} ({support[index]:.0f})" for index in rare])
         message = f"Fewer than {FEW_ROWS} rows are of class {names}, so intervals may cover less often than they state."
@@ -62,7 +62,8 @@ def _about_scores(digest: Digest, values: Mapping[str, float]) -> Iterator[Notic
     elif values.get("roc_auc_ovr", 1) < 0.5:
         message = f"The mean AUC is {values['roc_auc_ovr']:.3g}, below chance, so the scores may be reversed"
         yield Notice("scores_may_be_reversed", f"{message} or their columns matched to the wrong classes.")
-    if "log_loss" in values and (clipped := np.count_nonzero(true_class_probability(rows) < EPSILON)):
+    is_extreme = rows.class_scores.min(initial=1) < EPSILON or rows.class_scores.max(initial=0) > 1 - EPSILON
+    if "log_loss" in values and is_extreme and (clipped := np.count_nonzero(true_class_probability(rows) < EPSILON)):
         message = (
             f"In {clipped:,} of the rows the true class has a probability of 0, or nearly. Log loss clips it at "
             f"{EPSILON:.3g}, so its value depends on that choice; the Brier score does not."

@@ -47,7 +47,7 @@ class ClassAreas:
     @classmethod
     def of(cls, sample: Sample) -> Self:
         size = len(sample.classes)
-        support = sample.sum_by(sample.labels, size)
+        support = sample.support
         each, paired = np.full((2, size), np.nan)
         for index in np.flatnonzero(support).tolist():
             placing = Placing.of(sample, index)

@@ -36,18 +36,11 @@ class Counts:
     @classmethod
     def of(cls, sample: Sample, labels: Ints, decisions: Ints, mass: Floats, size: float | None = None) -> Self:
         """From cells of a matrix: `mass[i]`, a number or an array, lies at `(labels[i], decisions[i])`."""
-        classes, width = len(sample.classes), int(np.prod(mass.shape[1:]))
+        classes = len(sample.classes)
         outcome = np.where(decisions == ABSTAINED, 2, labels != decisions)
-
-        def add_up(codes: Ints, bins: int, values: Floats) -> Floats:
-            places = (codes[:, None] * width + np.arange(width)).ravel()
-            sums = np.bincount(places, values.ravel(), bins * width).astype(np.float64, copy=False)
-            return sums.reshape(bins, *mass.shape[1:])
-
-        hits, misses, rejected = add_up(outcome * classes + labels, 3 * classes, mass).reshape(
-            3, classes, *mass.shape[1:]
-        )
-        false_alarms = add_up(decisions[outcome == 1].astype(np.intp), classes, mass[outcome == 1])
+        by_label = _add_up(outcome * classes + labels, 3 * classes, mass)
+        hits, misses, rejected = by_label.reshape(3, classes, *mass.shape[1:])
+        false_alarms = _add_up(np.where(outcome == 1, decisions, classes), classes + 1, mass)[:classes]
         cost = np.zeros(mass.shape[1:]) if sample.prices is None else sample.prices[labels, decisions] @ mass
         return cls.about(sample, hits, misses, false_alarms, rejected, cost, size)
 
@@ -168,6 +161,13 @@ def total(by_class: np.ndarray) -> Floats:
     return summed
 
 
+def _add_up(codes: Ints, bins: int, mass: Floats) -> Floats:
+    if mass.ndim > 1:
+        width = mass.shape[1]
+        codes, bins = (codes[:, None] * width + np.arange(width)).ravel(), bins * width
+    return np.bincount(codes, mass.ravel(), bins).astype(np.float64, copy=False).reshape(-1, *mass.shape[1:])
+
+
 def _or_zero(events: Floats, trials: Floats) -> Floats:
     rates: Floats = events / (trials + (trials == 0))
     return rates
@@ -177,6 +177,7 @@ def _or_zero(events: Floats, trials: Floats) -> Floats:
 class Cells:
     """The occupied cells of a sample's confusion matrix."""
 
+    codes: Ints
     labels: Ints
     decisions: Ints
     mass: Floats
@@ -192,7 +193,7 @@ class Cells:
             table = sample.sum_by(codes, 0)
             occupied = np.flatnonzero(table)
             mass = table[occupied]
-        return cls(occupied // width, occupied % width - 1, mass)
+        return cls(occupied, occupied // width, occupied % width - 1, mass)
 
     def matrix(self, classes: int) -> Floats:
         """True classes in rows, without the abstentions."""
@@ -204,7 +205,9 @@ class Cells:
 def cell_codes(sample: Sample) -> Ints:
     """For each row, a number that rises with its label and then with its decision."""
     assert sample.decisions is not None
-    codes = np.multiply(sample.labels, len(sample.classes) + 1, dtype=np.intp)
-    codes += sample.decisions
+    width = len(sample.classes) + 1
+    codes = sample.labels.astype(np.min_scalar_type(-width * width))
+    codes *= width
+    codes += sample.decisions.astype(codes.dtype, copy=False)
     codes += 1
     return codes

@@ -1,5 +1,6 @@
 """The curves of an evaluation, as parallel arrays. NaN marks a point that has no threshold or no value."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -12,7 +13,6 @@ from errorbar.stats.digest import Digest
 from errorbar.stats.intervals.design import Design
 from errorbar.stats.intervals.proportions import modified_wilson
 from errorbar.stats.metric import Metric
-from errorbar.stats.operating_points import best_points, criteria_for
 from errorbar.stats.registry import METRICS, RECALL, find_metric
 from errorbar.stats.sample import Sample
 from errorbar.stats.sweep import Sweep
@@ -122,11 +122,9 @@ def _along_thresholds(digest: Digest, columns: Callable[[Counts], Curve], *, fro
 
 def _chosen_points(digest: Digest) -> list[int]:
     """The threshold in force and the best ones, which thinning must keep."""
-    rows, sweep = digest.rows, digest.roc
-    chosen = [] if rows.cutoff is None else [int(np.count_nonzero(sweep.thresholds >= rows.cutoff))]
-    if rows.is_binary and sweep.has_both:
-        chosen += [int(best_points(rows, sweep, criterion)[0]) for criterion in criteria_for(rows)]
-    return chosen
+    cutoff, rising = digest.rows.cutoff, digest.roc.thresholds[::-1]
+    in_force = [] if cutoff is None else [len(rising) - bisect_left(rising, cutoff)]
+    return in_force + [int(points[0]) for points in digest.best_points.values()]
 
 
 def _candidates(sweep: Sweep, chosen: Sequence[int]) -> Ints:
@@ -200,7 +198,7 @@ def _calibration(rows: Sample) -> Curve:
             groups=rows.groups,
         )
     )
-    ((events, trials),) = Design(as_classes.sample).trials(as_classes.counts, [(RECALL, True)])
+    ((events, trials),) = Design(as_classes.sample).trials(as_classes.counts, [RECALL])
     low, high = modified_wilson(events[used], trials[used], 0.95)
     return {
         "bin_low": used / size,

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from errorbar.stats.arrays import Bools
+from errorbar.stats.arrays import Bools, Ints
 from errorbar.stats.class_ranking import ClassAreas
-from errorbar.stats.counts import Cells, Counts
+from errorbar.stats.counts import Cells, Counts, cell_codes
 from errorbar.stats.losses import confidences
+from errorbar.stats.operating_points import Criterion, best_points, criteria_for
 from errorbar.stats.sample import Sample
 from errorbar.stats.sweep import Sweep
 
@@ -29,6 +30,13 @@ class Digest:
         return Cells.of(self.sample)
 
     @cached_property
+    def cell_of_row(self) -> Ints:
+        codes, occupied = cell_codes(self.sample), self.cells.codes
+        places = np.zeros(occupied.max(initial=0) + 1, dtype=np.min_scalar_type(len(occupied)))
+        places[occupied] = np.arange(len(occupied))
+        return places[codes]
+
+    @cached_property
     def counts(self) -> Counts:
         return Counts.of(self.sample, self.cells.labels, self.cells.decisions, self.cells.mass)
 
@@ -37,6 +45,14 @@ class Digest:
         rows = self.rows
         assert rows.positive_scores is not None
         return Sweep.of(rows.positive_scores, rows.is_positive, rows.mass, locate=self.locate or not rows.is_plain)
+
+    @cached_property
+    def best_points(self) -> dict[Criterion, Ints]:
+        """The points of `roc` that tie for best by each criterion; none unless there are two classes with scores."""
+        rows = self.rows
+        if not rows.is_binary or rows.scores is None or not self.roc.has_both:
+            return {}
+        return {criterion: best_points(rows, self.roc, criterion) for criterion in criteria_for(rows)}
 
     @cached_property
     def errors(self) -> Bools:

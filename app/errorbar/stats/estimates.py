@@ -1,6 +1,6 @@
 """Each metric with its interval, by the method that was asked for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import isfinite, isnan
@@ -11,9 +11,10 @@ from errorbar.stats.arrays import Floats
 from errorbar.stats.bootstrap.replicates import Replicates, per_class_key, replicates
 from errorbar.stats.digest import Digest
 from errorbar.stats.estimate import Estimate
-from errorbar.stats.intervals.closed_form import Bounds, ClosedForms
+from errorbar.stats.intervals.closed_form import ClosedForms
 from errorbar.stats.intervals.options import Intervals
 from errorbar.stats.intervals.percentile import bca, percentile
+from errorbar.stats.intervals.tables import Bounds, table_bounds
 from errorbar.stats.metric import Metric
 from errorbar.stats.registry import metrics_for
 from errorbar.stats.sample import Sample
@@ -22,12 +23,29 @@ from errorbar.stats.values import count_values, digest_values, within_range
 MOST_LOST = 0.25
 """The share of undefined replicates past which the rest say too little. One row in a class loses 37% of them."""
 
+_ONE_GROUP = "All rows are in one group, so nothing shows how groups vary."
+
 
 def estimates(
     sample: Sample, intervals: Intervals, seed: int = 0, names: Iterable[str] | None = None
 ) -> dict[str, Estimate]:
     """Every metric that the sample allows, or those of them that are named."""
     return Estimator(Digest(sample), metrics_for(sample, names), intervals, seed).overall
+
+
+def table_estimates(samples: Sequence[Sample], intervals: Intervals, names: Iterable[str]) -> list[dict[str, Estimate]]:
+    """Metrics of the confusion matrix, for several sets of decisions on the same rows, at once and without resampling."""
+    digests, metrics = [Digest(sample) for sample in samples], metrics_for(samples[0], names)
+    values = [digest_values(digest, metrics) for digest in digests]
+    bounds: Sequence[Mapping[str, Bounds | str | None]]
+    if intervals.method == "none" or _is_one_group(samples[0]):
+        bounds = [dict.fromkeys(values[0], None if intervals.method == "none" else _ONE_GROUP)] * len(samples)
+    else:
+        bounds = table_bounds(digests, metrics, values, intervals)
+    return [
+        {metric.name: _estimate(metric, value[metric.name], bound[metric.name]) for metric in metrics}
+        for value, bound in zip(values, bounds, strict=True)
+    ]
 
 
 @dataclass(eq=False)
@@ -79,8 +97,8 @@ class Estimator:
         """The interval of a metric, overall or for one class; or the reason why there is none."""
         if self.intervals.method == "none" or isnan(value):
             return None
-        if self.digest.sample.groups is not None and self.digest.sample.units < 2:
-            return "All rows are in one group, so nothing shows how groups vary."
+        if _is_one_group(self.digest.sample):
+            return _ONE_GROUP
         if not self.intervals.resamples:
             return self._closed_forms.bounds(metric, value, index)
         drawn = self._replicates[metric.name] if index is None else self._replicates[per_class_key(metric.name)][index]
@@ -88,7 +106,7 @@ class Estimator:
         if (lost := len(drawn) - len(kept)) and index is None:
             self.lost[metric.name] = lost
         if lost > MOST_LOST * len(drawn):
-            return f"It is undefined in {lost:,} of {len(drawn):,} resamples, which lost a rare class. More rows of that class are needed."
+            return f"It is undefined in {lost:,} of {len(drawn):,} resamples, which lost a rare class or prediction."
         spread = self._closed_forms.spread(metric, value, index) if self.intervals.method == "bca" else None
         level = self.intervals.level
         low, high = percentile(kept, level) if spread is None else bca(kept, level, value, spread)
@@ -99,8 +117,7 @@ class Estimator:
 
     @cached_property
     def _closed_forms(self) -> ClosedForms:
-        defined = [metric for metric in self.metrics if not isnan(self.values[metric.name])]
-        return ClosedForms(self.digest, defined, self.class_metrics, self.intervals)
+        return ClosedForms(self.digest, self.metrics, self.values, self.class_metrics, self.intervals)
 
     @cached_property
     def _replicates(self) -> Replicates:
@@ -108,6 +125,10 @@ class Estimator:
             return self.drawn
         indices = range(self.intervals.replicates)
         return replicates(self.digest.sample, self.metrics, indices, self.seed, self.class_metrics)
+
+
+def _is_one_group(sample: Sample) -> bool:
+    return sample.groups is not None and sample.units < 2
 
 
 def _estimate(metric: Metric, value: float, bounds: Bounds | str | None) -> Estimate:

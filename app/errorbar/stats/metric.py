@@ -31,10 +31,6 @@ class Proportion:
         events = self.event_weight * self.events(counts)
         return events / (events + self.others(counts))
 
-    def from_share(self, share: Floats) -> Floats:
-        """The metric at this plain share of events, which carries a binomial bound over to it."""
-        return self.event_weight * share / (1 + (self.event_weight - 1) * share)
-
 
 @dataclass(frozen=True)
 class OfCounts:

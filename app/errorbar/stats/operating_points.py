@@ -10,6 +10,9 @@ from errorbar.stats.sweep import Sweep
 
 Criterion = Literal["youden", "closest_01", "max_f1", "min_cost"]
 
+_ROUNDING = 1e-12
+"""Equal fractions can differ in their last bits, and sums of weights in a few more."""
+
 
 def criteria_for(sample: Sample) -> list[Criterion]:
     criteria: list[Criterion] = ["youden", "closest_01", "max_f1"]
@@ -22,7 +25,7 @@ def merit(sample: Sample, tp: Floats, fp: Floats, positives: float, negatives: f
         case "youden":
             return tp / positives - fp / negatives
         case "closest_01":
-            return -np.hypot(1 - tp / positives, fp / negatives)
+            return -np.sqrt(np.square(1 - tp / positives) + np.square(fp / negatives))
         case "max_f1":
             return 2 * tp / (tp + fp + positives)
         case "min_cost":
@@ -36,16 +39,16 @@ def best_points(sample: Sample, sweep: Sweep, criterion: Criterion) -> Ints:
     Point `i` has the threshold `sweep.thresholds[i - 1]`. Point 0 calls nothing positive, and is given only where it
     is strictly best.
     """
-    points = np.arange(len(sweep.tp)) if _rewards_errors(sample, criterion) else _corners(sweep)
-    merits = merit(sample, sweep.tp[points], sweep.fp[points], sweep.positives, sweep.negatives, criterion)
-    # Equal fractions can differ in their last bits, and sums of weights in a few more.
-    best = points[merits >= merits.max() - 1e-12]
-    return best[best > 0] if best[-1] > 0 else best
-
-
-def _corners(sweep: Sweep) -> Ints:
-    """A point that only adds false positives to the one before it cannot be better."""
-    return np.append(0, sweep.rises + 1)
+    if _rewards_errors(sample, criterion):
+        points, tp, fp = np.arange(1, len(sweep.tp)), sweep.tp[1:], sweep.fp[1:]
+    else:
+        # A point that only adds false positives to the one before it cannot be better.
+        points, tp, fp = sweep.corners.points, sweep.corners.tp, sweep.corners.fp
+    merits = merit(sample, tp, fp, sweep.positives, sweep.negatives, criterion)
+    best = merits.max()
+    if criterion == "min_cost" and best < -_ROUNDING:
+        return np.zeros(1, dtype=np.intp)
+    return points[merits >= best - _ROUNDING]
 
 
 def _rewards_errors(sample: Sample, criterion: Criterion) -> bool:

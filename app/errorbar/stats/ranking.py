@@ -12,7 +12,7 @@ def roc_auc(sweep: Sweep) -> float:
     """The share of (positive, negative) pairs in the right order, ties counting one half (Bamber 1975)."""
     if not sweep.has_both:
         return np.nan
-    return max(0.0, 1 - _misordered(sweep) / (sweep.positives * sweep.negatives))
+    return max(0.0, 1 - sweep.corners.misordered / (sweep.positives * sweep.negatives))
 
 
 def partial_auc(sweep: Sweep, max_fpr: float) -> float:
@@ -36,8 +36,8 @@ def average_precision(sweep: Sweep) -> float:
     """Σ (Rᵢ - Rᵢ₋₁) Pᵢ, with no interpolation."""
     if not sweep.positives:
         return np.nan
-    tp, fp = sweep.tp[sweep.rises + 1], sweep.fp[sweep.rises + 1]
-    return max(0.0, 1 - float((tp - sweep.tp[sweep.rises]) @ (fp / (tp + fp))) / sweep.positives)
+    at = sweep.corners
+    return max(0.0, 1 - float(at.rises @ (at.fp / (at.tp + at.fp))) / sweep.positives)
 
 
 def eer(sweep: Sweep) -> float:
@@ -85,9 +85,4 @@ def augrc(risk: Sweep) -> float:
     errors, right = risk.positives, risk.negatives
     if not errors + right:
         return np.nan
-    return max(0.0, errors * right - _misordered(risk) + errors**2 / 2) / (errors + right) ** 2
-
-
-def _misordered(sweep: Sweep) -> float:
-    before, after = sweep.rises, sweep.rises + 1
-    return float((sweep.tp[after] - sweep.tp[before]) @ (sweep.fp[before] + sweep.fp[after])) / 2
+    return max(0.0, errors * right - risk.corners.misordered + errors**2 / 2) / (errors + right) ** 2

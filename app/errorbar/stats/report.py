@@ -9,13 +9,14 @@ import numpy as np
 from errorbar.notices import Notice
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.baseline import majority_sample
-from errorbar.stats.bootstrap.replicates import LANES, Replicates, replicates
+from errorbar.stats.bootstrap import LANES
+from errorbar.stats.bootstrap.replicates import Replicates, replicates
 from errorbar.stats.cautions import FEW_ROWS, cautions, listing
 from errorbar.stats.digest import Digest
 from errorbar.stats.estimate import Estimate
-from errorbar.stats.estimates import Estimator, estimates
+from errorbar.stats.estimates import Estimator, estimates, table_estimates
 from errorbar.stats.intervals.options import NO_INTERVALS, Intervals
-from errorbar.stats.operating_points import Criterion, best_points, criteria_for
+from errorbar.stats.operating_points import Criterion
 from errorbar.stats.registry import class_metrics_for, metrics_for
 from errorbar.stats.sample import Sample
 from errorbar.stats.sweep import Sweep
@@ -67,14 +68,19 @@ class Report:
 
 
 def evaluate(
-    sample: Sample, intervals: Intervals, seed: int = 0, slices: Slices | None = None, drawn: Sequence[Replicates] = ()
+    data: Sample | Digest,
+    intervals: Intervals,
+    seed: int = 0,
+    slices: Slices | None = None,
+    drawn: Sequence[Replicates] = (),
 ) -> Report:
     """`drawn` takes the results of `draw` for each of `replicate_batches`, in order; without it they are drawn here."""
-    digest = Digest(sample)
+    digest = data if isinstance(data, Digest) else Digest(data)
+    sample = digest.sample
     joined = {name: np.concatenate([part[name] for part in drawn], axis=-1) for name in drawn[0]} if drawn else None
     estimator = Estimator(digest, metrics_for(sample), intervals, seed, class_metrics_for(sample), joined)
     metrics = estimator.overall
-    support = sample.sum_by(sample.labels, len(sample.classes)).tolist()
+    support = sample.support.tolist()
     baseline = _baseline(sample, intervals)
     thresholds = _thresholds(digest, intervals)
     by_slice = {
@@ -100,7 +106,7 @@ def replicate_batches(sample: Sample, intervals: Intervals) -> list[range]:
         return []
     work = (sample.n if sample.scores is None else sample.scores.size) * intervals.replicates
     # Every task sorts the sample again, which costs about as much as one or two batches of replicates.
-    size = LANES * max(8, ceil(intervals.replicates / ceil(work / _SCORES_PER_BATCH) / LANES))
+    size = LANES * max(16, ceil(intervals.replicates / ceil(work / _SCORES_PER_BATCH) / LANES))
     batches = [range(start, min(start + size, intervals.replicates)) for start in range(0, intervals.replicates, size)]
     return batches if len(batches) > 1 else []
 
@@ -110,7 +116,7 @@ def draw(sample: Sample, seed: int, batch: range) -> Replicates:
 
 
 def _baseline(sample: Sample, intervals: Intervals) -> dict[str, Estimate]:
-    """Its accuracy is a class's share, which has an interval. The rest are marks to read the model's figures against."""
+    """Its accuracy is a class's share, which has an interval. The rest are marks to read the model against."""
     rows = sample.classified
     if not rows.n:
         return {}
@@ -119,37 +125,30 @@ def _baseline(sample: Sample, intervals: Intervals) -> dict[str, Estimate]:
     if intervals.method == "none" or majority.predictions is None:
         return found
     always = replace(rows, scores=None, predictions=np.full(len(rows.labels), majority.predictions[0], dtype=np.int16))
-    return found | estimates(always, _without_resampling(intervals), names=("accuracy", "error_rate"))
+    return found | table_estimates([always], intervals, ("accuracy", "error_rate"))[0]
 
 
 def _thresholds(digest: Digest, intervals: Intervals) -> dict[Criterion, OperatingPoint]:
-    rows = digest.rows
-    if not rows.is_binary or rows.scores is None or not digest.roc.has_both:
+    if not digest.best_points:
         return {}
-    sweep, found = digest.roc, {}
-    at_point: dict[int, dict[str, Estimate]] = {}
-    for criterion in criteria_for(rows):
-        point, *others = best_points(rows, sweep, criterion)[: _MOST_TIES + 1].tolist()
-        if point not in at_point:
-            cut = _at_point(rows, sweep, point, keep_rows=not rows.is_plain)
-            at_point[point] = estimates(cut, _without_resampling(intervals), names=THRESHOLD_METRICS)
-        tied = tuple(float(sweep.thresholds[other - 1]) for other in others)
-        found[criterion] = OperatingPoint(float(sweep.thresholds[point - 1]) if point else None, at_point[point], tied)
+    rows, sweep = digest.rows, digest.roc
+    points = sorted({int(tied[0]) for tied in digest.best_points.values()})
+    figures = table_estimates([_at_point(rows, sweep, point) for point in points], intervals, THRESHOLD_METRICS)
+    found = {}
+    for criterion, tied in digest.best_points.items():
+        threshold, *others = sweep.thresholds[tied[: _MOST_TIES + 1] - 1].tolist()
+        found[criterion] = OperatingPoint(threshold if tied[0] else None, figures[points.index(tied[0])], tuple(others))
     return found
 
 
-def _at_point(rows: Sample, sweep: Sweep, point: int, *, keep_rows: bool) -> Sample:
-    if keep_rows:
+def _at_point(rows: Sample, sweep: Sweep, point: int) -> Sample:
+    if not rows.is_plain:
         assert sweep.steps is not None
         return replace(rows, scores=None, predictions=((sweep.steps < point) == (rows.positive == 1)).view(np.int8))
     tp, fp = sweep.tp[point], sweep.fp[point]
     table = np.array([[sweep.negatives - fp, fp], [sweep.positives - tp, tp]])
     table = table if rows.positive == 1 else table[::-1, ::-1]
     return Sample.from_counts(table, rows.classes, positive=rows.positive, costs=rows.costs, options=rows.options)
-
-
-def _without_resampling(intervals: Intervals) -> Intervals:
-    return replace(intervals, method="auto") if intervals.resamples else intervals
 
 
 def _slice(sample: Sample, intervals: Intervals, seed: int) -> SliceFigures:

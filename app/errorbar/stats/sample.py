@@ -80,6 +80,11 @@ class Sample:
     def total(self) -> float:
         return float(len(self.labels) if self.mass is None else self.mass.sum())
 
+    @cached_property
+    def support(self) -> Floats:
+        """The weight of each class."""
+        return self.sum_by(self.labels, len(self.classes))
+
     @property
     def is_plain(self) -> bool:
         """Whether the rows are independent and unweighted, so that their order and identity say nothing."""

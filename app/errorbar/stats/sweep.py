@@ -10,6 +10,18 @@ from errorbar.stats.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
+class Corners:
+    """The points of a sweep at which positives are added. Most metrics need no others."""
+
+    points: Ints
+    tp: Floats
+    fp: Floats
+    rises: Floats
+    misordered: float
+    """The weight of the pairs in which the negative scores higher, and half that of the tied pairs."""
+
+
+@dataclass(frozen=True, eq=False)
 class Sweep:
     """The weight at or above each distinct score, from the highest down.
 
@@ -41,20 +53,20 @@ class Sweep:
 
     @classmethod
     def _by_value(cls, scores: Floats, positive: Bools) -> Self:
-        """Sorting values is several times faster than sorting rows, and the rarer side can be looked up afterwards."""
-        rising = np.sort(scores)
-        starts = _starts(rising)
-        if starts.all():
-            distinct, called = rising, np.arange(len(scores) + 1, dtype=np.float64)
+        """Sorting values is several times faster than sorting rows, so each score carries its row's label with it."""
+        if scores.min(initial=0) >= 0:
+            ranked, hit = _sorted_sizes(scores, positive, falling=True)
         else:
-            firsts = np.flatnonzero(starts)
-            distinct, called = rising[firsts], np.append(0.0, len(scores) - firsts[::-1])
-        positives_are_rarer = 2 * np.count_nonzero(positive) <= len(scores)
-        rarer = np.sort(np.compress(positive if positives_are_rarer else ~positive, scores))
-        at_each = np.bincount(np.searchsorted(distinct, rarer), minlength=len(distinct))
-        found = running(at_each[::-1])
-        called -= found
-        return cls(distinct[::-1], found, called) if positives_are_rarer else cls(distinct[::-1], called, found)
+            below = scores < 0
+            high, high_hit = _sorted_sizes(scores.compress(~below), positive.compress(~below), falling=True)
+            low, low_hit = _sorted_sizes(scores.compress(below), positive.compress(below), falling=False)
+            ranked, hit = np.concatenate([high, -low]), np.concatenate([high_hit, low_hit])
+        starts = _starts(ranked)
+        if starts.all():
+            return cls(ranked, running(hit), running(~hit))
+        ranked, edges = ranked.compress(starts), np.flatnonzero(np.append(starts, True))
+        tp = running(hit)[edges]
+        return cls(ranked, tp, edges - tp)
 
     @property
     def positives(self) -> float:
@@ -69,9 +81,12 @@ class Sweep:
         return self.positives > 0 and self.negatives > 0
 
     @cached_property
-    def rises(self) -> Ints:
-        """The steps that hold a positive. Step `i` leads from point `i` to point `i + 1`."""
-        return np.flatnonzero(self.tp[1:] != self.tp[:-1])
+    def corners(self) -> Corners:
+        points = np.flatnonzero(self.tp[1:] != self.tp[:-1])
+        tp, fp_before, fp = self.tp[1:][points], self.fp[points], self.fp[1:][points]
+        rises = tp.copy()
+        rises[1:] -= tp[:-1]
+        return Corners(points + 1, tp, fp, rises, float(rises @ fp_before + rises @ fp) / 2)
 
 
 def running(values: np.ndarray) -> Floats:
@@ -80,6 +95,20 @@ def running(values: np.ndarray) -> Floats:
     sums[0] = 0
     sums[1:] = values
     return np.cumsum(sums, out=sums)
+
+
+def _sorted_sizes(scores: Floats, positive: Bools, *, falling: bool) -> tuple[Floats, Bools]:
+    """Sorts absolute values. Floats of one sign sort as their bits do, and dropping the sign frees a bit for a label."""
+    keys = np.ascontiguousarray(scores, dtype=np.float64).view(np.uint64) << np.uint64(1)
+    keys |= positive
+    if falling:
+        np.invert(keys, out=keys)
+    keys.sort()
+    if falling:
+        np.invert(keys, out=keys)
+    hit = (keys.astype(np.uint8) & 1).view(np.bool_)
+    keys >>= np.uint64(1)
+    return keys.view(np.float64), hit
 
 
 def _starts(ranked: Floats) -> Bools:

@@ -1,18 +1,20 @@
 """Compiled loops over `counts[unit, lane]`: how often each unit is drawn in each replicate of a batch.
 
-The innermost loops run across the replicates, which is what lets the processor take several at a time.
+Each pass over the rows serves the whole batch, as `lanes` explains.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from errorbar.stats.arrays import Bools, Floats
+from errorbar.stats.bootstrap import LANES
+from errorbar.stats.bootstrap.lanes import each, load, store
 from errorbar.stats.compiled import kernel
 
 Draws = NDArray[np.uint8]
 Indices = NDArray[np.uint32]
 
-BLOCK_BITS = 9
+BLOCK_BITS = 10
 BLOCK = 1 << BLOCK_BITS
 """Units whose counts, for a whole batch, fit in the first-level cache."""
 
@@ -30,40 +32,32 @@ def _splitmix(state: np.uint64) -> tuple[np.uint64, np.uint64]:
 def scatter(counts: Draws, per_block: NDArray[np.int64], state: np.uint64) -> None:
     """Spreads `per_block[lane, block]` draws uniformly over each block's units."""
     for block in range(per_block.shape[1]):
-        cells = counts[block * BLOCK : (block + 1) * BLOCK]
+        cells = counts[block * BLOCK : (block + 1) * BLOCK].reshape(-1)
         cells.fill(0)
-        size = np.uint64(len(cells))
-        for lane in range(np.uint64(counts.shape[1])):
+        size = np.uint64(len(cells) // LANES)
+        for lane in range(np.uint64(LANES)):
             left = per_block[lane, block]
             while size == BLOCK and left >= 64 // BLOCK_BITS:
                 state, bits = _splitmix(state)
                 for _ in range(64 // BLOCK_BITS):
-                    cells[bits & np.uint64(BLOCK - 1), lane] += 1
+                    cells[(bits & np.uint64(BLOCK - 1)) * np.uint64(LANES) + lane] += 1
                     bits >>= np.uint64(BLOCK_BITS)
                 left -= 64 // BLOCK_BITS
             for _ in range(left):
                 state, bits = _splitmix(state)
-                cells[(bits >> np.uint64(BLOCK_BITS)) * size >> np.uint64(64 - BLOCK_BITS), lane] += 1
+                unit = (bits >> np.uint64(BLOCK_BITS)) * size >> np.uint64(64 - BLOCK_BITS)
+                cells[unit * np.uint64(LANES) + lane] += 1
 
 
-@kernel(fastmath={"contract"})
+@kernel
 def segment_sums(counts: Draws, units: Indices, values: Floats, edges: Indices) -> Floats:
     """For each run of entries between two edges, Σ valueᵢ·counts[unitᵢ]."""
-    lanes = counts.shape[1]
-    sums = np.zeros((len(edges) - 1, lanes))
+    sums = np.empty((len(edges) - 1, LANES))
     for segment in range(len(sums)):
-        i, end = np.int64(edges[segment]), np.int64(edges[segment + 1])
-        while i + 4 <= end:
-            a, b, c, d = units[i], units[i + 1], units[i + 2], units[i + 3]
-            va, vb, vc, vd = values[i], values[i + 1], values[i + 2], values[i + 3]
-            for lane in range(lanes):
-                pair = va * counts[a, lane] + vb * counts[b, lane]
-                sums[segment, lane] += pair + vc * counts[c, lane] + vd * counts[d, lane]
-            i += 4
-        for j in range(i, end):
-            a, va = units[j], values[j]
-            for lane in range(lanes):
-                sums[segment, lane] += va * counts[a, lane]
+        total = each(0.0)
+        for i in range(edges[segment], edges[segment + 1]):
+            total += values[i] * load(counts, units[i])
+        store(sums, segment, total)
     return sums
 
 
@@ -71,7 +65,7 @@ TP, FP, MISORDERED, PRECISIONS = range(4)
 _TINY = 1e-300
 
 
-@kernel(fastmath={"contract"})
+@kernel
 def scan(
     counts: Draws, units: Indices, weights: Floats, positive: Bools, edges: Indices, stride: int, every_row: bool
 ) -> Floats:
@@ -80,43 +74,27 @@ def scan(
     Gives four running sums, before every `stride`-th run and at the end. `PRECISIONS` adds up the precision at each
     positive or, with `every_row`, at each row.
     """
-    lanes, steps = counts.shape[1], len(edges) - 1
-    marks = np.empty(((steps + stride - 1) // stride + 1, 4, lanes))
-    tp, fp, misordered, precisions = np.zeros(lanes), np.zeros(lanes), np.zeros(lanes), np.zeros(lanes)
-    rise, run = np.zeros(lanes), np.zeros(lanes)
+    steps = len(edges) - 1
+    marks = np.empty(((steps + stride - 1) // stride + 1, 4, LANES))
+    tp = fp = misordered = precisions = each(0.0)
     for mark in range(len(marks)):
-        for lane in range(lanes):
-            marks[mark, TP, lane], marks[mark, FP, lane] = tp[lane], fp[lane]
-            marks[mark, MISORDERED, lane], marks[mark, PRECISIONS, lane] = misordered[lane], precisions[lane]
+        for line, sums in ((TP, tp), (FP, fp), (MISORDERED, misordered), (PRECISIONS, precisions)):
+            store(marks[mark], line, sums)
         for step in range(mark * stride, min((mark + 1) * stride, steps)):
-            first, end = edges[step], edges[step + 1]
-            unit, weight = units[first], weights[first]
-            if end > first + 1:
-                for i in range(first, end):
-                    unit, up, across = units[i], weights[i] * positive[i], weights[i] * (not positive[i])
-                    for lane in range(lanes):
-                        rise[lane] += up * counts[unit, lane]
-                        run[lane] += across * counts[unit, lane]
-                for lane in range(lanes):
-                    misordered[lane] += rise[lane] * (fp[lane] + run[lane] / 2)
-                    tp[lane] += rise[lane]
-                    fp[lane] += run[lane]
-                    precisions[lane] += (rise[lane] + every_row * run[lane]) * tp[lane] / (tp[lane] + fp[lane] + _TINY)
-                    rise[lane] = run[lane] = 0
-            elif positive[first]:
-                for lane in range(lanes):
-                    drawn = weight * counts[unit, lane]
-                    tp[lane] += drawn
-                    misordered[lane] += drawn * fp[lane]
-                    precisions[lane] += drawn * tp[lane] / (tp[lane] + fp[lane] + _TINY)
-            elif every_row:
-                for lane in range(lanes):
-                    drawn = weight * counts[unit, lane]
-                    fp[lane] += drawn
-                    precisions[lane] += drawn * tp[lane] / (tp[lane] + fp[lane] + _TINY)
-            else:
-                for lane in range(lanes):
-                    fp[lane] += weight * counts[unit, lane]
+            rise = run = each(0.0)
+            rises = False
+            for i in range(edges[step], edges[step + 1]):
+                drawn = weights[i] * load(counts, units[i])
+                if positive[i]:
+                    rise, rises = rise + drawn, True
+                else:
+                    run += drawn
+            if rises:
+                misordered += rise * (fp + 0.5 * run)
+                tp += rise
+            fp += run
+            if rises or every_row:
+                precisions += (rise + run if every_row else rise) * tp / (_TINY + tp + fp)
     return marks
 
 
@@ -133,8 +111,8 @@ def walk_to(
     level: float,
 ) -> Floats:
     """`TP`, `FP` and `MISORDERED` where FPR + tpr_weight·TPR reaches `level`, walking on from the last mark before."""
-    found = np.full((3, counts.shape[1]), np.nan)
-    for lane in range(counts.shape[1]):
+    found = np.full((3, LANES), np.nan)
+    for lane in range(LANES):
         if marks[-1, TP, lane] == 0 or marks[-1, FP, lane] == 0:
             continue
         per_tp, per_fp = tpr_weight / marks[-1, TP, lane], 1 / marks[-1, FP, lane]
@@ -157,7 +135,7 @@ def walk_to(
     return found
 
 
-@kernel(fastmath={"contract"})
+@kernel
 def pairs_won(
     counts: Draws, order: Indices, units: Indices, weights: Floats, labels: Indices, own: int, classes: int
 ) -> Floats:
@@ -165,14 +143,11 @@ def pairs_won(
 
     `order` runs from the highest score down and lists each row of `own` twice: before and after the rows tied with it.
     """
-    lanes = counts.shape[1]
-    won, above = np.zeros((classes, lanes)), np.zeros(lanes)
+    won, above = np.zeros((classes, LANES)), each(0.0)
     for row in order:
-        unit, weight, label = units[row], weights[row], labels[row]
+        drawn, label = weights[row] * load(counts, units[row]), labels[row]
         if label == own:
-            for lane in range(lanes):
-                above[lane] += weight / 2 * counts[unit, lane]
+            above += 0.5 * drawn
         else:
-            for lane in range(lanes):
-                won[label, lane] += weight * counts[unit, lane] * above[lane]
+            store(won, label, load(won, label) + drawn * above)
     return won

@@ -1,4 +1,4 @@
-"""Bootstrap replicates of the metrics. A replicate depends on the seed and its own index, never on what is asked with it."""
+"""Bootstrap replicates of the metrics. Each depends on the seed and its own index, and on nothing else."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from errorbar.stats.arrays import Floats, Ints
+from errorbar.stats.arrays import Floats
+from errorbar.stats.bootstrap import LANES
 from errorbar.stats.class_ranking import ClassAreas
 from errorbar.stats.counts import Counts
 from errorbar.stats.digest import Digest
@@ -19,12 +20,7 @@ if TYPE_CHECKING:
     from errorbar.stats.bootstrap.kernels import Draws
 
 Replicates = dict[str, Floats]
-"""By metric name, with NaN where a replicate lost a class. `per_class_key` names the arrays of shape (classes, count)."""
-
-LANES = 64
-"""Replicates that are drawn and scanned together. Ranges that start at a multiple of it waste no work."""
-
-_MANY_UNITS = 2_000_000
+"""By metric name, with NaN where a replicate lost a class. Under a `per_class_key`, classes run along a first axis."""
 
 
 def per_class_key(name: str) -> str:
@@ -38,23 +34,19 @@ def replicates(
     digest = Digest(sample)
     if sample.is_plain and sample.scores is None:
         cells, shares = digest.cells, digest.cells.mass / sample.total
-        tables = (rng.multinomial(sample.n, shares, LANES).T for rng in _generators(indices, seed, LANES))
+        tables = (rng.multinomial(sample.n, shares, LANES).T for rng in _generators(indices, seed))
         batches = (Counts.of(sample, cells.labels, cells.decisions, table.astype(np.float64)) for table in tables)
         return _join((_from_counts(digest, counts, metrics, per_class) for counts in batches), indices)
-    units = sample.group_codes
-    if units is None:
-        # Numbered in the order of the scores, the rows' counts are read from memory in sequence.
-        units = np.arange(sample.n)
-        if sample.positive_scores is not None:
-            units[np.argsort(sample.positive_scores)[::-1]] = np.arange(sample.n)
-    return _scan([sample], units, [metrics], indices, seed, per_class)[0]
+    if sample.positive_scores is not None:
+        # In the order of the scores, the rows' counts are read from memory in sequence.
+        sample = sample.take(np.argsort(sample.positive_scores)[::-1])
+    return _scan([sample], [metrics], indices, seed, per_class)[0]
 
 
 def paired_replicates(samples: Sequence[Sample], names: Iterable[str], count: int, seed: int) -> list[Replicates]:
     """The same resamples of several samples that hold the same rows in the same order."""
-    names, first = list(names), samples[0]
-    units = np.arange(first.n) if first.group_codes is None else first.group_codes
-    return _scan(samples, units, [metrics_for(sample, names) for sample in samples], range(count), seed, ())
+    names = list(names)
+    return _scan(samples, [metrics_for(sample, names) for sample in samples], range(count), seed, ())
 
 
 def draw_counts(units: int, indices: range, seed: int) -> Iterator["Draws"]:
@@ -64,17 +56,15 @@ def draw_counts(units: int, indices: range, seed: int) -> Iterator["Draws"]:
     """
     from errorbar.stats.bootstrap.kernels import BLOCK, scatter
 
-    lanes = LANES if units <= _MANY_UNITS else LANES // 4
     shares = np.diff(np.append(np.arange(0, units, BLOCK), units)) / units
-    draws = np.empty((units, lanes), dtype=np.uint8)
-    for rng in _generators(indices, seed, lanes):
-        scatter(draws, rng.multinomial(units, shares, lanes), rng.integers(2**64, dtype=np.uint64))
+    draws = np.empty((units, LANES), dtype=np.uint8)
+    for rng in _generators(indices, seed):
+        scatter(draws, rng.multinomial(units, shares, LANES), rng.integers(2**64, dtype=np.uint64))
         yield draws
 
 
 def _scan(
     samples: Sequence[Sample],
-    units: Ints,
     metrics: Sequence[Sequence[Metric]],
     indices: range,
     seed: int,
@@ -82,9 +72,11 @@ def _scan(
 ) -> list[Replicates]:
     from errorbar.stats.bootstrap.scans import Scans
 
+    first = samples[0]
+    units = np.arange(first.n) if first.group_codes is None else first.group_codes
     jobs = [(Digest(s), Scans(s, units, wanted), wanted) for s, wanted in zip(samples, metrics, strict=True)]
     batches: list[list[Replicates]] = [[] for _ in samples]
-    for draws in draw_counts(samples[0].units, indices, seed):
+    for draws in draw_counts(first.units, indices, seed):
         for done, (digest, scans, wanted) in zip(batches, jobs, strict=True):
             counts = scans.counts(draws) if any(metric.from_counts for metric in (*wanted, *per_class)) else None
             class_areas = scans.class_areas(draws)
@@ -104,16 +96,13 @@ def _areas_per_class(class_areas: ClassAreas | None, per_class: Sequence[Metric]
     return {} if class_areas is None or not per_class else {per_class_key("roc_auc"): class_areas.each}
 
 
-def _generators(indices: range, seed: int, lanes: int) -> Iterator[np.random.Generator]:
-    for batch in range(indices.start // lanes, -(-indices.stop // lanes)):
+def _generators(indices: range, seed: int) -> Iterator[np.random.Generator]:
+    for batch in range(indices.start // LANES, -(-indices.stop // LANES)):
         yield np.random.default_rng([seed % 2**64, batch])
 
 
 def _join(batches: Iterable[Replicates], indices: range) -> Replicates:
     """The batches end to end, cut to the replicates that were asked for."""
-    parts = list(batches)
-    joined = {}
-    for name, first in parts[0].items():
-        skipped = indices.start % first.shape[-1]
-        joined[name] = np.concatenate([part[name] for part in parts], axis=-1)[..., skipped : skipped + len(indices)]
-    return joined
+    parts, skipped = list(batches), indices.start % LANES
+    joined = {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
+    return {name: values[..., skipped : skipped + len(indices)] for name, values in joined.items()}

@@ -22,7 +22,7 @@ class ClassAreaSlopes:
     def of(cls, sample: Sample) -> Self:
         size, labels = len(sample.classes), sample.labels
         mass = np.ones(len(labels)) if sample.mass is None else sample.mass
-        support = sample.sum_by(labels, size)
+        support = sample.support
         present, row_support = np.flatnonzero(support), support[labels]
         rivals, class_share = len(present) - 1, mass / row_support
         one_vs_rest, one_vs_one = np.zeros((2, len(labels)))

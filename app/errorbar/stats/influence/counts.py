@@ -7,56 +7,101 @@ import numpy as np
 
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.counts import Counts
+from errorbar.stats.digest import Digest
+from errorbar.stats.influence.spread import Spread, moments
 from errorbar.stats.metric import CountRule
 from errorbar.stats.sample import ABSTAINED, Sample
 
 _STEP = 1e-30
-_CHUNK = 1 << 16
+_CHUNK = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
 class Gradients:
-    """Derivatives by each sum of `Counts`. Rules run along the first axis and classes along the second."""
+    """Derivatives by the sums of a confusion matrix, in the order of `_sums`. Rules run along the first axis."""
 
-    hits: Floats
-    misses: Floats
-    false_alarms: Floats
-    rejected: Floats
-    cost: Floats
+    by_sum: Floats
 
     def at(self, sample: Sample, labels: Ints, decisions: Ints) -> Floats:
         """Each rule's slope for a row in each of these cells."""
-        slopes = np.where(
-            labels == decisions, self.hits[:, labels], self.misses[:, labels] + self.false_alarms[:, decisions]
-        )
+        classes, by_sum = len(sample.classes), self.by_sum
+        by_error = by_sum[:, classes + labels] + by_sum[:, 2 * classes + decisions]
+        slopes = np.where(labels == decisions, by_sum[:, labels], by_error)
         if sample.may_abstain:
-            slopes = np.where(decisions == ABSTAINED, self.rejected, slopes)
-        return slopes if sample.prices is None else slopes + self.cost * sample.prices[labels, decisions]
+            slopes = np.where(decisions == ABSTAINED, by_sum[:, -2:-1], slopes)
+        return slopes if sample.prices is None else slopes + by_sum[:, -1:] * sample.prices[labels, decisions]
+
+
+def cell_slopes(digest: Digest, rules: Sequence[CountRule]) -> Floats:
+    """For each rule, the slope of a row in each occupied cell of the confusion matrix."""
+    (found,) = _gradients(digest.counts, _sums(digest.counts)[:, None], rules)
+    return found.at(digest.sample, digest.cells.labels, digest.cells.decisions)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def count_spreads(digests: Sequence[Digest], rules: Sequence[CountRule]) -> list[list[Spread]]:
+    """For each of several sets of decisions on the same rows, the spread of each rule."""
+    tables = [_sums(digest.counts) for digest in digests]
+    occurring = [_occurring(digest.counts) for digest in digests]
+    # A row that the sample lacks may fall in an empty margin, where a slope is infinite unless the margin is padded.
+    half_row = digests[0].sample.total / digests[0].sample.n / 2
+    padded = [
+        table + half_row * np.concatenate([seen, seen, seen, [0, 0]])
+        for table, seen in zip(tables, occurring, strict=True)
+    ]
+    found = _gradients(digests[0].counts, np.array(tables + padded).T, rules)
+    spreads = []
+    for index, digest in enumerate(digests):
+        sample, cells = digest.sample, digest.cells
+        slopes = found[index].at(sample, cells.labels, cells.decisions)
+        if sample.is_plain:
+            squares = slopes * slopes
+            sums = np.array([squares @ cells.mass, squares * slopes @ cells.mass])
+        else:
+            sums = np.array([moments(sample, by_cell[digest.cell_of_row]) for by_cell in slopes]).T
+        extremes = _extremes(found[len(digests) + index], sample, np.flatnonzero(occurring[index]))
+        spreads.append(list(map(Spread, *sums.tolist(), *extremes)))
+    return spreads
+
+
+def _sums(counts: Counts) -> Floats:
+    return np.concatenate([counts.hits, counts.misses, counts.false_alarms, [counts.rejected.sum(), counts.cost]])
+
+
+def _occurring(counts: Counts) -> np.ndarray:
+    seen: np.ndarray = counts.actual + counts.predicted > 0
+    return seen if np.count_nonzero(seen) > 1 else np.ones_like(seen)
 
 
 @np.errstate(invalid="ignore", divide="ignore", over="ignore")
-def gradients(counts: Counts, rules: Sequence[CountRule]) -> Gradients:
-    classes = len(counts.hits)
-    sums = np.concatenate([counts.hits, counts.misses, counts.false_alarms, [counts.rejected.sum(), counts.cost]])
-    step = _STEP * float(counts.priced)
-    slopes = np.empty((len(rules), len(sums)))
-    width = max(1, _CHUNK // classes)
-    for start in range(0, len(sums), width):
-        moved = np.arange(start, min(start + width, len(sums)))
-        stepped = np.repeat(sums.astype(np.complex128)[:, None], len(moved), axis=1)
-        stepped[moved, moved - start] += 1j * step
+def _gradients(like: Counts, tables: Floats, rules: Sequence[CountRule]) -> list[Gradients]:
+    """At each column of `tables`."""
+    classes, (size, count) = len(like.hits), tables.shape
+    priced = float(like.priced)
+    step, slopes = _STEP * priced, np.empty((count, len(rules), size))
+    width = max(1, _CHUNK // (classes * count))
+    for start in range(0, size, width):
+        moved = np.arange(start, min(start + width, size))
+        stepped = np.empty((size, count, len(moved)), dtype=np.complex128)
+        stepped[:] = tables[:, :, None]
+        stepped[moved, :, moved - start] += 1j * step
         hits, misses, false_alarms = stepped[:-2].reshape(3, classes, -1)
+        rejected, cost = stepped[-2].reshape(1, -1), stepped[-1].ravel()
         nearby = replace(
-            counts,
-            hits=hits,
-            misses=misses,
-            false_alarms=false_alarms,
-            rejected=stepped[-2:-1],
-            cost=stepped[-1],
-            size=float(counts.priced),
+            like, hits=hits, misses=misses, false_alarms=false_alarms, rejected=rejected, cost=cost, size=priced
         )
-        for row, rule in zip(slopes, rules, strict=True):
-            row[moved] = rule(nearby).imag
-    slopes /= step
-    hits, misses, false_alarms = slopes[:, :-2].reshape(len(rules), 3, classes).swapaxes(0, 1)
-    return Gradients(hits, misses, false_alarms, slopes[:, -2:-1], slopes[:, -1:])
+        for index, rule in enumerate(rules):
+            slopes[:, index, start : start + width] = rule(nearby).imag.reshape(count, -1)
+    return [Gradients(by_sum) for by_sum in slopes / step]
+
+
+def _extremes(gradients: Gradients, sample: Sample, classes: Ints) -> tuple[list[float], list[float]]:
+    """Each rule's least and greatest slope over all the cells of these classes."""
+    decisions = np.append(classes, ABSTAINED) if sample.may_abstain else classes
+    cells = len(classes) * len(decisions)
+    down = up = np.zeros(len(gradients.by_sum))
+    for start in range(0, cells, _CHUNK):
+        rows, columns = np.divmod(np.arange(start, min(start + _CHUNK, cells)), len(decisions))
+        slopes = gradients.at(sample, classes[rows], decisions[columns])
+        down, up = np.fmin(down, slopes.min(axis=1)), np.fmax(up, slopes.max(axis=1))
+    return down.tolist(), up.tolist()

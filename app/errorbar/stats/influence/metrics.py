@@ -6,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from errorbar.stats.arrays import Bools, Floats, Ints
+from errorbar.stats.arrays import Bools, Floats
 from errorbar.stats.calibration import Forecasts, calibration_gaps
-from errorbar.stats.counts import cell_codes
 from errorbar.stats.digest import Digest
 from errorbar.stats.influence import ranking
 from errorbar.stats.influence.class_ranking import ClassAreaSlopes
-from errorbar.stats.influence.counts import gradients
+from errorbar.stats.influence.counts import cell_slopes, count_spreads
 from errorbar.stats.influence.ranking import StepSlopes
 from errorbar.stats.influence.spread import Spread, bessel, moments, repeated_moments, units_among
 from errorbar.stats.metric import CountRule, Metric, RowMean
@@ -42,13 +41,12 @@ def row_influences(sample: Sample, name: str) -> Floats:
     value = digest_values(digest, [metric])[metric.name]
     if np.isnan(value):
         return np.full(len(sample.labels), np.nan)
-    influences = Influences(digest)
     if isinstance(metric.rule, CountRule):
-        slopes: Floats = influences.cell_slopes([metric.rule])[0][influences.cell_of_row]
+        slopes: Floats = cell_slopes(digest, [metric.rule])[0][digest.cell_of_row]
         return slopes
     slopes = np.zeros(len(sample.labels))
     classified = slice(None) if sample.predictions is None else sample.predictions != ABSTAINED
-    slopes[classified] = influences.row_slopes(metric, value)
+    slopes[classified] = Influences(digest).row_slopes(metric, value)
     return slopes
 
 
@@ -57,14 +55,7 @@ class Influences:
     digest: Digest
 
     def count_spreads(self, rules: Sequence[CountRule]) -> list[Spread]:
-        sample, cells = self.digest.sample, self.digest.cells
-        slopes = self.cell_slopes(rules)
-        if sample.is_plain:
-            sums = list(zip((slopes**2 @ cells.mass).tolist(), (slopes**3 @ cells.mass).tolist(), strict=True))
-        else:
-            sums = [moments(sample, by_cell[self.cell_of_row]) for by_cell in slopes]
-        down, up = self._extreme_slopes(rules)
-        return [Spread(*both, low, high) for both, low, high in zip(sums, down.tolist(), up.tolist(), strict=True)]
+        return count_spreads([self.digest], rules)[0]
 
     def spread(self, metric: Metric, value: float) -> Spread:
         """Of a metric of the scores."""
@@ -100,16 +91,6 @@ class Influences:
         areas = self.class_areas
         return {"roc_auc_ovr": areas.one_vs_rest, "roc_auc_ovo": areas.one_vs_one}[metric.name]
 
-    def cell_slopes(self, rules: Sequence[CountRule]) -> Floats:
-        """For each rule, the slope of a row in each occupied cell of the confusion matrix."""
-        cells = self.digest.cells
-        return gradients(self.digest.counts, rules).at(self.digest.sample, cells.labels, cells.decisions)
-
-    @cached_property
-    def cell_of_row(self) -> Ints:
-        cells, sample = self.digest.cells, self.digest.sample
-        return np.searchsorted(cells.labels * (len(sample.classes) + 1) + cells.decisions + 1, cell_codes(sample))
-
     @cached_property
     def class_areas(self) -> ClassAreaSlopes:
         return ClassAreaSlopes.of(self.digest.rows)
@@ -119,25 +100,6 @@ class Influences:
         """How many independent units hold a positive, and how many a negative."""
         rows = self.digest.rows
         return units_among(rows, rows.is_positive), units_among(rows, ~rows.is_positive)
-
-    def _extreme_slopes(self, rules: Sequence[CountRule]) -> tuple[Floats, Floats]:
-        """Each rule's least and greatest slope over all cells. Half a row in each sum keeps empty ones finite."""
-        sample, counts = self.digest.sample, self.digest.counts
-        occurring = counts.actual + counts.predicted > 0
-        if occurring.sum() < 2:
-            occurring[:] = True
-        half = occurring * (sample.total / sample.n / 2)
-        padded = replace(
-            counts, hits=counts.hits + half, misses=counts.misses + half, false_alarms=counts.false_alarms + half
-        )
-        slopes = gradients(padded, rules)
-        classes = np.flatnonzero(occurring)
-        decisions = np.append(classes, ABSTAINED) if sample.may_abstain else classes
-        down, up = np.zeros((2, len(rules)))
-        for labels in np.array_split(classes, 1 + len(classes) ** 2 // _CHUNK):
-            at_cells = slopes.at(sample, np.repeat(labels, len(decisions)), np.tile(decisions, len(labels)))
-            down, up = np.fmin(down, at_cells.min(axis=1, initial=0)), np.fmax(up, at_cells.max(axis=1, initial=0))
-        return down, up
 
     def _if_mislabelled(self, rule: RowMean, higher_is_better: bool) -> float:
         """What a typical row would contribute if it belonged to the class that it scores lowest."""

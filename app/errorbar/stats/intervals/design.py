@@ -12,10 +12,7 @@ from errorbar.stats.counts import Cells, Counts
 from errorbar.stats.metric import Proportion
 from errorbar.stats.sample import Sample
 
-_CHUNK = 1 << 20
-
-Question = tuple[Proportion, bool]
-"""A proportion, and whether it is asked of each class against the rest."""
+_CHUNK = 1 << 16
 
 
 @dataclass(eq=False)
@@ -43,57 +40,52 @@ class Design:
         return min(float(2 * ndtr(critical) - 1), 1 - 1e-15)
 
     @np.errstate(invalid="ignore", divide="ignore")
-    def trials(self, counts: Counts, questions: Sequence[Question]) -> list[tuple[Floats, Floats]]:
+    def trials(self, counts: Counts, rules: Sequence[Proportion]) -> Floats:
         """For each proportion, the events and trials of the plain binomial sample that is as precise as this one.
 
         Korn and Graubard's (1998) effective size, p(1 - p) over the linearised variance, has no value without events.
         So a fraction of a row, in a unit of the usual weight, is added to the events and to the others.
         """
-        totals = _split(counts, questions)
+        events, others = _split(counts, rules)
+        weight = events + others
         if self.sample.is_plain:
-            return [(events, events + others) for events, others in totals]
+            return np.stack([events, weight], axis=1)
+        events2, others2, both = self._products(counts, rules)
+        share, usual = events / weight, (events2 + others2 + 2 * both) / weight
         prior = self.sample.total / self.sample.n * (0.5 if self.sample.groups is None else 0.25)
-        binomials = []
-        for (events, others), (events2, others2, both) in zip(totals, self._products(questions), strict=True):
-            weight = events + others
-            share, usual = events / weight, (events2 + others2 + 2 * both) / weight
-            per_event, per_other = (
-                (b + prior * usual) / (a + prior) for a, b in ((events, events2), (others, others2))
-            )
-            per_trial = (1 - share) * per_event + share * per_other - 2 * both / weight
-            # Groups that happen to be alike must not count for more than their rows would if independent.
-            size = weight / np.maximum(per_trial, 0 if self.sample.groups is None else self._lightest)
-            binomials.append((share * size, size))
-        return binomials
+        per_event, per_other = (
+            (events2 + prior * usual) / (events + prior),
+            (others2 + prior * usual) / (others + prior),
+        )
+        per_trial = (1 - share) * per_event + share * per_other - 2 * both / weight
+        # Groups that happen to be alike must not count for more than their rows would if independent.
+        size = weight / np.maximum(per_trial, 1.0 if self.sample.weights is None else self.sample.weights.min())
+        return np.stack([share * size, size], axis=1)
 
-    @cached_property
-    def _lightest(self) -> float:
-        return 1.0 if self.sample.weights is None else float(self.sample.weights.min())
-
-    def _products(self, questions: Sequence[Question]) -> list[Floats]:
+    def _products(self, like: Counts, rules: Sequence[Proportion]) -> Floats:
         """Over the units, the sums of events², others² and events·others."""
         sample = self.sample
         if sample.weights is not None and sample.groups is None:
             cells = Cells.of(replace(sample, predictions=sample.decisions, weights=sample.weights**2))
             squared = Counts.of(sample, cells.labels, cells.decisions, cells.mass)
-            return [np.array([events, others, 0 * events]) for events, others in _split(squared, questions)]
-        sums: list[Floats] = [np.zeros(1)[0]] * len(questions)
+            events, others = _split(replace(squared, positive=like.positive), rules)
+            return np.array([events, others, 0 * events])
+        sums = np.zeros(())
         for by_group in self._counts_by_group():
-            for index, (events, others) in enumerate(_split(by_group, questions)):
-                products = [np.vecdot(events, events), np.vecdot(others, others), np.vecdot(events, others)]
-                sums[index] = sums[index] + np.array(products)
+            events, others = _split(replace(by_group, positive=like.positive), rules)
+            sums = sums + np.array([np.vecdot(events, events), np.vecdot(others, others), np.vecdot(events, others)])
         return sums
 
     def _counts_by_group(self) -> Iterator[Counts]:
         sample = self.sample
         assert sample.group_codes is not None
         width = max(1, _CHUNK // len(sample.classes))
-        for start in range(0, sample.units, width):
-            rows = np.flatnonzero((sample.group_codes >= start) & (sample.group_codes < start + width))
-            yield Counts.by_group(sample, rows, sample.group_codes[rows] - start, min(width, sample.units - start))
+        order = np.argsort(sample.group_codes) if sample.units > width else np.arange(sample.n)
+        groups, starts = sample.group_codes[order], range(0, sample.units, width)
+        edges = [0, *np.searchsorted(groups, starts[1:]).tolist(), sample.n]
+        for start, rows in zip(starts, map(slice, edges, edges[1:]), strict=True):
+            yield Counts.by_group(sample, order[rows], groups[rows] - start, min(width, sample.units - start))
 
 
-def _split(counts: Counts, questions: Sequence[Question]) -> list[tuple[Floats, Floats]]:
-    each = counts.each_class
-    views = [(rule, each if of_each else counts) for rule, of_each in questions]
-    return [(rule.events(view), rule.others(view)) for rule, view in views]
+def _split(counts: Counts, rules: Sequence[Proportion]) -> tuple[Floats, Floats]:
+    return np.array([rule.events(counts) for rule in rules]), np.array([rule.others(counts) for rule in rules])

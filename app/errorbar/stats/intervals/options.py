@@ -17,5 +17,9 @@ class Intervals:
     def resamples(self) -> bool:
         return self.method in ("bootstrap", "bca")
 
+    @property
+    def is_textbook(self) -> bool:
+        return self.method in ("analytic", "exact", "delong_logit")
+
 
 NO_INTERVALS = Intervals("none")

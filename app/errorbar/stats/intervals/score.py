@@ -3,12 +3,13 @@
 from math import sqrt
 
 from errorbar.stats.influence.spread import Spread
+from errorbar.stats.intervals.design import Design
 
 UNSEEN_ROWS = 0.5
 THIN_SIDE = 2 / 3
 
 
-def score_interval(value: float, spread: Spread, z: float, unit_weight: float, units: float) -> tuple[float, float]:
+def score_interval(value: float, spread: Spread, z: float, design: Design) -> tuple[float, float]:
     """The values θ with (θ - value)² ≤ z²·Var(θ).
 
     Reweighting the rows so that the metric moves by d changes its variance by d·third/variance, less d²/units; for a
@@ -16,6 +17,7 @@ def score_interval(value: float, spread: Spread, z: float, unit_weight: float, u
     so on each side that rate of change also counts half of one such row. This is what keeps an interval open when
     there are no errors. On the side where the variance shrinks, it shrinks at the slower rate of empirical likelihood.
     """
+    unit_weight, units = design.unit_weight, design.effective_units
 
     def reach(third: float, unseen: float) -> float:
         second = spread.variance + UNSEEN_ROWS * unseen**2
