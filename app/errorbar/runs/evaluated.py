@@ -9,12 +9,13 @@ from errorbar.notices import Notice
 from errorbar.runs.costs import cost_matrix
 from errorbar.runs.job import Job
 from errorbar.runs.outputs import PredictionColumn, ScoreColumns
+from errorbar.runs.predicting import model_classes, model_output
 from errorbar.runs.rows import RowReader, Rows, binary_metrics_left_out, declared_classes
 from errorbar.schemas.evaluation import ConfusionCounts, EvaluationRequest
 from errorbar.stats.arrays import Ints
 from errorbar.stats.sample import ABSTAINED, MetricOptions, Sample
 from errorbar.tables.classes import Classes, with_positive
-from errorbar.tables.columns import listed, shown
+from errorbar.tables.columns import listed, name_of, shown
 
 _MOST_COUNTED = 10**15
 """Below 2**53, so that every sum of counts is exact as a float."""
@@ -34,20 +35,33 @@ def evaluated(job: Job[EvaluationRequest]) -> Evaluated:
     return _from_rows(job) if confusion is None else _from_counts(job, confusion)
 
 
+def rows_for_model(job: Job[EvaluationRequest]) -> Rows:
+    """All that can be checked before the request's `model` is run."""
+    assert job.request.labels is not None
+    reader = RowReader(job, job.request.labels)
+    _check_abstention_is_no_class(job.request.abstain_label, reader.settle().names)
+    return reader.finish(_classes_of_model(job))
+
+
+def _classes_of_model(job: Job[EvaluationRequest]) -> tuple[str, ...]:
+    names = () if job.request.model is None else model_classes(job) or ()
+    return tuple(name for name in names if name != name_of(job.request.abstain_label))
+
+
 def _from_rows(job: Job[EvaluationRequest]) -> Evaluated:
     request = job.request
     assert request.labels is not None
     reader = RowReader(job, request.labels)
-    given_predictions, given_scores, score_type = request.predictions, request.scores, request.score_type
+    given = request if request.model is None else job.once(model_output)
     predictions = scores = None
-    if given_predictions is not None:
-        predictions = PredictionColumn.read(reader, given_predictions, request.abstain_label)
-    if given_scores is not None:
-        scores = ScoreColumns.read(reader, given_scores, job.limits)
+    if given.predictions is not None:
+        predictions = PredictionColumn.read(reader, given.predictions, request.abstain_label)
+    if given.scores is not None:
+        scores = ScoreColumns.read(reader, given.scores, job.limits)
     _check_abstention_is_no_class(request.abstain_label, reader.settle().names)
-    named = () if scores is None else scores.classes
+    named = _classes_of_model(job) + (() if scores is None else scores.classes)
     rows = reader.finish(named if predictions is None else named + predictions.classes(reader, named))
-    encoded = None if scores is None else scores.encode(rows, score_type)
+    encoded = None if scores is None else scores.encode(rows, request.score_type or given.score_type)
     sample = rows.sample(
         predictions=None if predictions is None else predictions.encode(rows),
         scores=None if encoded is None else encoded.values,
@@ -78,12 +92,12 @@ def _check_threshold(sample: Sample) -> list[Notice]:
             )
             return [Notice("no_threshold", message)]
         return []
-    if not sample.is_binary:
+    if sample.scores is not None and not sample.is_binary:
         remedy = "Set `positive_label`." if len(sample.classes) == 2 else "Leave it out, and the top score decides."
         message = f"`threshold` parts a positive class from one other, and the classes are {listed(sample.classes)}."
         raise InvalidInput(f"{message} {remedy}", ("threshold",))
     if sample.predictions is not None:
-        return [Notice("threshold_unused", "`predictions` decide the confusion matrix, not `threshold`.")]
+        return [Notice("threshold_unused", "The predictions decide the confusion matrix, not `threshold`.")]
     if sample.score_type == "probability" and not 0 <= sample.threshold <= 1:
         message = f"The scores are probabilities, so the threshold {sample.threshold:g} gives every row the same class."
         return [Notice("threshold_out_of_range", message)]

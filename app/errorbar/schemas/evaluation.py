@@ -6,13 +6,14 @@ from pydantic import Field, field_validator, model_validator
 
 from errorbar.errors import InvalidInput
 from errorbar.schemas.base import ColumnRef, Request, Result, RunRequest
+from errorbar.schemas.models import ModelUse, UsesModel
 from errorbar.schemas.rows import ClassName, ClassReport, Confusion, Cost, Metrics, ReportedRows, ScoresRef, SliceReport
 from errorbar.stats.intervals.options import IntervalMethod
 from errorbar.stats.sample import ScoreType
 
 _ABOUT_ROWS = (
     *("dataset", "labels", "predictions", "scores", "score_type", "threshold"),
-    *("classes", "weights", "groups", "ids", "slices"),
+    *("classes", "weights", "groups", "ids", "slices", "model"),
 )
 
 
@@ -39,8 +40,8 @@ class ConfusionCounts(Request):
     """Numbers of rows, with true classes in rows and predicted ones in columns, both in the order of `classes`."""
 
 
-class EvaluationRequest(ReportedRows, RunRequest):
-    """Give `labels` with `predictions`, `scores` or both, or else `confusion`."""
+class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
+    """Give `labels` with `predictions`, `scores` or both, or with a `model`; or else give `confusion`."""
 
     labels: ColumnRef | None = None
     """The true classes."""
@@ -70,8 +71,11 @@ class EvaluationRequest(ReportedRows, RunRequest):
             return self
         if self.labels is None:
             raise InvalidInput("Give the true classes in `labels`, or counts in `confusion`.", ("labels",))
+        if self.model is not None:
+            self._refuse(("predictions", "scores"), "would come from `model`")
+            return self
         if self.predictions is None and self.scores is None:
-            raise InvalidInput("Give the model's `predictions`, its `scores` or both.", ("predictions",))
+            raise InvalidInput("Give `predictions`, `scores` or both, or a `model` to make them.", ("predictions",))
         if self.scores is None:
             self._refuse(("score_type", "threshold"), "is about `scores`, and there are none")
         if self.predictions is None:
@@ -116,3 +120,4 @@ class EvaluationResult(Result):
     """Those that `GET /v1/runs/{id}/curves/{name}` has for this run."""
     complexity: float | None
     """The request's, or the size of its `model`."""
+    model: ModelUse | None

@@ -47,7 +47,7 @@ REFUSALS = {
     "a bad cell in one class's scores": (
         THREE | {"scores": THREE["scores"] | {"b": [0.1, None, 0.2]}}, "scores.b.1", "is missing"),
     "score rows without classes": (SCORED | {"scores": [[0.8, 0.2]] * 3}, "classes", "`model.classes_`"),
-    "score rows of another width": (SCORED | {"scores": [[0.8, 0.1, 0.1]] * 3, "classes": [0, 1]}, "classes", "lists 2"),
+    "too wide score rows": (SCORED | {"scores": [[0.8, 0.1, 0.1]] * 3, "classes": [0, 1]}, "classes", "lists 2"),
     "ragged score rows": (SCORED | {"scores": [[0.8, 0.2], [0.5], [0.1, 0.9]]}, "scores", "row 1"),
     "percentages as probabilities": (
         SCORED | {"scores": [0.2, 70, 0.4], "score_type": "probability"}, "scores.1", "`score_type`"),
@@ -72,6 +72,8 @@ REFUSALS = {
     "an unknown interval": (SCORED | {"intervals": {"method": "wald"}}, "intervals.method", "'bca'"),
     "too many replicates": (SCORED | {"intervals": {"replicates": 100_001}}, "intervals.replicates", "100,000"),
     "no bins": (SCORED | {"metric_options": {"ece_bins": 0}}, "metric_options.ece_bins", "1"),
+    "a model and scores": (SCORED | {"model": "m"}, "scores", "`model`"),
+    "an unknown model": ({"labels": [0, 1], "features": {"x": [1, 2]}, "model": "nope"}, "model", "nope"),
     "counts and rows": (COUNTED | PREDICTED, "labels", "only counts"),
     "weighted counts": (COUNTED | {"weights": [1, 2]}, "weights", "only counts"),
     "a missing row of counts": (counted([[3, 1]]), "confusion.counts", "a row for each"),

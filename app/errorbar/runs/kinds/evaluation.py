@@ -1,6 +1,7 @@
 """An evaluation: labels and a model's outputs in, every metric with its interval out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -9,9 +10,11 @@ from pydantic import JsonValue
 from errorbar.errors import InvalidInput
 from errorbar.limits import Limits
 from errorbar.runs.curves import curve_attachments
-from errorbar.runs.evaluated import Evaluated, evaluated
+from errorbar.runs.evaluated import evaluated, rows_for_model
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
+from errorbar.runs.predicting import ModelOutput, model_output, plan_model
+from errorbar.runs.rows import Rows
 from errorbar.runs.scored import KeepsPredictions, Scored
 from errorbar.schemas.evaluation import EvaluationRequest, EvaluationResult
 from errorbar.stats.curves import curves_for
@@ -28,8 +31,9 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
     """Every metric that the input allows, each with an interval, and figures per class, per slice and at the best
     thresholds.
 
-    Give `labels` with `predictions`, `scores` or both. Each is an array, or the name of a column in `dataset`.
-    A confusion matrix in `confusion` does in place of rows. The run's curves are at `/v1/runs/{id}/curves/{name}`.
+    Give `labels` with `predictions`, `scores` or both: each an array, or the name of a column in `dataset`. A stored
+    `model` can make the predictions, and `confusion` takes counts in place of rows.
+    The run's curves are at `/v1/runs/{id}/curves/{name}`.
     """
 
     name = "evaluation"
@@ -74,10 +78,17 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
     }
 
     def check(self, job: Job[EvaluationRequest]) -> Plan:
-        data, intervals = job.once(evaluated), _intervals(job.request)
+        intervals = _intervals(job.request)
+        if job.request.model is not None:
+            # One task, so that the model is run once.
+            rows = rows_for_model(job)
+            plan = plan_model(job, rows=len(rows))
+            _check_replicates(intervals, len(rows.classes), job.limits)
+            return replace(plan, seconds=plan.seconds + _seconds(rows.sample(), rows, intervals))
+        data = job.once(evaluated)
         _check_replicates(intervals, len(data.sample.classes), job.limits)
         batches: list[JsonValue] = [[batch.start, batch.stop] for batch in replicate_batches(data.sample, intervals)]
-        return Plan(tasks=batches or [None], seconds=_seconds(data, intervals), warnings=data.notices)
+        return Plan(batches or [None], _seconds(data.sample, data.rows, intervals), warnings=data.notices)
 
     def compute(self, job: Job[EvaluationRequest], spec: JsonValue) -> Part:
         if spec is None:
@@ -91,8 +102,11 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
         report = evaluate(
             digest.sample, _intervals(request), request.seed, slices, [dict(part) for part in parts if part]
         )
-        result = _result(data.sample, report, complexity=request.complexity)
-        return Outcome(result, report.notices, result.metrics, attachments=curve_attachments(digest))
+        output = None if request.model is None else job.once(model_output)
+        result = _result(data.sample, report, request.complexity, output)
+        notices = [*(output.notices if output else ()), *data.notices, *report.notices]
+        attachments = {**curve_attachments(digest), **(output.attachments if output else {})}
+        return Outcome(result, notices, result.metrics, attachments=attachments)
 
     def scored(self, job: Job[EvaluationRequest]) -> Scored:
         data = job.once(evaluated)
@@ -119,8 +133,8 @@ def _check_replicates(intervals: Intervals, classes: int, limits: Limits) -> Non
         raise InvalidInput(f"{message} Ask for fewer, or raise ERRORBAR_MAX_CELLS.", loc)
 
 
-def _seconds(data: Evaluated, intervals: Intervals) -> float:
-    sample, slices = data.sample, {} if data.rows is None else data.rows.slices
+def _seconds(sample: Sample, rows: Rows | None, intervals: Intervals) -> float:
+    slices = {} if rows is None else rows.slices
     cells = len(sample.labels) if sample.scores is None else sample.scores.size
     reports = 1 + sum(len(found.names) for found in slices.values())
     replicates = intervals.replicates if intervals.resamples else 0
@@ -128,7 +142,7 @@ def _seconds(data: Evaluated, intervals: Intervals) -> float:
     return (1 + len(slices)) * cells * per_cell + reports * len(sample.classes) * per_class
 
 
-def _result(sample: Sample, report: Report, **more: Any) -> EvaluationResult:
+def _result(sample: Sample, report: Report, complexity: float | None, output: ModelOutput | None) -> EvaluationResult:
     def counted(amount: Any) -> Any:
         """Whole numbers, unless they are sums of weights."""
         return np.asarray(amount, np.int64 if sample.weights is None else np.float64).tolist()
@@ -151,7 +165,8 @@ def _result(sample: Sample, report: Report, **more: Any) -> EvaluationResult:
             "thresholds": report.thresholds,
             "slices": report.slices,
             "curves": curves_for(sample),
-            **more,
+            "complexity": output.complexity if output and complexity is None else complexity,
+            "model": output and output.use,
         }
     )
 
