@@ -125,7 +125,7 @@ def _input(declared: Any) -> Input:
     element = {"float": "float32", "double": "float64"}.get(element, element)
     if element != "string" and element not in ("bool", "float16", "float32", "float64") and not _is_integer(element):
         raise InvalidInput(
-            f"The model's input {shown(declared.name)} is a {declared.type}. Export it with tensors of numbers or text.",
+            f"The model's input {shown(declared.name)} is a {declared.type}. It must be a tensor of numbers or text.",
             FILE,
         )
     # ONNX Runtime reports an input of unknown rank as one without axes.

@@ -25,7 +25,9 @@ _BY_MODULE = {
     "sklearn.feature_selection._mutual_info": "mutual_info_classif",
     "sklearn.feature_selection._univariate_selection": "chi2 f_classif",
     "sklearn.gaussian_process._gpc": "_BinaryGaussianProcessClassifierLaplace",
-    "sklearn.gaussian_process.kernels": "ConstantKernel DotProduct Matern Product RBF RationalQuadratic Sum WhiteKernel",
+    "sklearn.gaussian_process.kernels": (
+        "ConstantKernel DotProduct Matern Product RBF RationalQuadratic Sum WhiteKernel"
+    ),
     "sklearn.metrics._classification": (
         "accuracy_score balanced_accuracy_score brier_score_loss f1_score fbeta_score log_loss matthews_corrcoef "
         "precision_score recall_score"
@@ -34,7 +36,8 @@ _BY_MODULE = {
     "sklearn.metrics._ranking": "average_precision_score roc_auc_score",
     "sklearn.metrics._scorer": "_CurveScorer _PassthroughScorer _Scorer",
     "sklearn.model_selection._split": (
-        "KFold RepeatedKFold RepeatedStratifiedKFold ShuffleSplit StratifiedKFold StratifiedShuffleSplit TimeSeriesSplit"
+        "KFold RepeatedKFold RepeatedStratifiedKFold ShuffleSplit StratifiedKFold StratifiedShuffleSplit "
+        "TimeSeriesSplit"
     ),
     "sklearn.neighbors._ball_tree": "BallTree",
     "sklearn.neighbors._kd_tree": "KDTree",

@@ -17,6 +17,7 @@ from errorbar.models.endpoints.model import Endpoint
 from errorbar.models.endpoints.protocols import protocol_for
 from errorbar.models.inputs import match_names, require_count, typed
 from errorbar.models.outputs import Answer, Reader
+from errorbar.models.stored_tree import TreeModel
 from errorbar.models.trained import TrainedModel
 from errorbar.notices import Notice
 from errorbar.runs.examples import feature_columns
@@ -192,8 +193,6 @@ class _Use:
     def _load(self, reader: Reader) -> TrainedModel:
         job, record = self.job, self.record
         if isinstance(record, StoredTree):
-            from errorbar.models.stored_tree import TreeModel
-
             return TreeModel(job.attachment(CONTENT))
         if isinstance(record, StoredModelFile):
             return load_file(job.context, record.format, job.attachment(CONTENT), record.output)

@@ -14,6 +14,7 @@ from errorbar.models.files import FILE, FileFormat, file_format, require_extra
 from errorbar.models.inputs import match_names
 from errorbar.models.protocol import Examples, Learner, Trainer
 from errorbar.models.trained import Description
+from errorbar.models.tree_format import FittedTree, dump_tree
 from errorbar.outbound import require_allowed
 from errorbar.runs.context import Context
 from errorbar.runs.job import Job
@@ -37,7 +38,6 @@ from errorbar.tables.columns import listed
 if TYPE_CHECKING:
     from errorbar.models.onnx_file import OnnxModel
     from errorbar.models.skops_file import SkopsModel
-    from errorbar.models.tree_format import FittedTree
 
 CONTENT = "model"
 """The attachment that holds a file's or a tree's bytes, on the model and on each run that uses it."""
@@ -117,9 +117,7 @@ def store_file(context: Context, content: bytes, filename: str, options: ModelOp
     return record
 
 
-def tree_resource(job: Job[Any], fitted: "FittedTree", learner: str) -> NewResource:
-    from errorbar.models.tree_format import dump_tree
-
+def tree_resource(job: Job[Any], fitted: FittedTree, learner: str) -> NewResource:
     content = dump_tree(fitted)
     record = StoredTree(
         **_head(job.request.name),

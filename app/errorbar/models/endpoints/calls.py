@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import ssl
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -32,6 +33,15 @@ class Reply:
     headers: httpx.Headers
     body: bytes
     seconds: float
+
+
+def client_for(url: str) -> httpx.AsyncClient:
+    """It ignores the environment's proxies, so that it connects to the allowed origin and nowhere else."""
+    # Loading the certificates takes longer than a small run, so plain HTTP does without.
+    trusted = (
+        httpx.create_ssl_context() if httpx.URL(url).scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    )
+    return httpx.AsyncClient(timeout=None, trust_env=False, verify=trusted)
 
 
 @dataclass(eq=False)

@@ -5,13 +5,12 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import httpx
 import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
 from errorbar.errors import ErrorbarError
-from errorbar.models.endpoints.calls import Caller, Policy
+from errorbar.models.endpoints.calls import Caller, Policy, client_for
 from errorbar.models.endpoints.protocols import MATRIX, Batch, Layout, Protocol
 from errorbar.models.inputs import TEXT, Input, input_names, tensors, typed
 from errorbar.models.outputs import chosen, joined, require_alike
@@ -51,8 +50,7 @@ class Endpoint(TrainedModel):
 
     async def _predict(self, columns: Mapping[str, Column]) -> Outputs:
         rows = len(next(iter(columns.values())))
-        # Without the environment's proxies, the connection goes to the allowed origin and nowhere else.
-        async with httpx.AsyncClient(timeout=None, trust_env=False, verify=httpx.create_ssl_context()) as client:
+        async with client_for(self.protocol.url) as client:
             caller = Caller(client, self.origins, self.policy, self.headers, self.query)
             inputs = await self._declared_inputs(caller)
             whole = Batch(tensors(inputs, columns) if inputs else self._tensors(columns), declared=bool(inputs))
