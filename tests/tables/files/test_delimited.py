@@ -108,6 +108,7 @@ def test_options_override_what_would_be_inferred(upload):
         ("truth,guess\ncat,dog\nfox,owl\nbee,ant\n", ["truth", "guess"]),
         ("truth,guess\n\ncat,dog\ndog,dog\ndog,dog\n", ["truth", "guess"]),
         ("Trial two, all sites\n\ntruth,guess\ncat,dog\ndog,dog\ncat,dog\n", ["truth", "guess"]),
+        ("Study,A\nSite,B\n\nid,truth\np1,cat\np2,cat\np3,dog\n", ["id", "truth"]),
         ("label,score\nrare,NA\nb,0.5\nb,0.25\nb,0.1\n", ["label", "score"]),
         ("label,score\nb,oops\nb,0.5\na,0.25\nb,0.1\n", ["label", "score"]),
         ("Rows,3\nid,label,score\n1,a,0.5\n2,b,0.25\n3,a,0.1\n", ["id", "label", "score"]),

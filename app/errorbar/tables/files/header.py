@@ -106,15 +106,9 @@ class _Grid:
         """Whether a row with no sign of data is the header, though a row above it is as wide."""
         if self._numeric:
             return all(self.rows[index][at] for at in self._numeric)
-        # Where all is text, only a gap tells a title from a header: one above this row, and none below it.
-        gap_above = numbers[index] - numbers[index - 1] > 1
-        return (
-            gap_above and index + 1 < len(numbers) and numbers[index + 1] == numbers[index] + 1 and self._is_odd(index)
-        )
-
-    def _is_odd(self, index: int) -> bool:
-        """Whether the row stands out, in that the next one holds only values that recur."""
-        return all(self._counts[at][self.rows[index + 1][at]] > 1 for at in self._used)
+        # Where all is text, a header shows by a gap above it, and by classes below it of which it holds none.
+        after_gap = numbers[index] - numbers[index - 1] > 1
+        return after_gap and index + 1 < len(self.rows) and self._holds_data(index + 1)
 
 
 def _is_number(cell: str) -> bool:
