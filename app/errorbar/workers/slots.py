@@ -18,7 +18,7 @@ from errorbar.workers.records import Claim, Finished, Offer, Queue
 
 Value = TypeVar("Value")
 
-_BIG_NICENESS = 10
+_BIG_NICENESS = 3
 _CANCEL_CHECK_SECONDS = 0.25
 
 
