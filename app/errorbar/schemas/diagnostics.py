@@ -48,7 +48,7 @@ class LearningCurveRequest(CurveRequest):
 class CurvePoint(Result):
     train_error: Estimate
     test_error: Estimate
-    standard_error: float | None
+    standard_error: float
     """Of the test error, allowing for the rows that splits share."""
     leaf_count: float | None
     """A tree's mean number of leaves."""

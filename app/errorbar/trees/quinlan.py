@@ -19,12 +19,18 @@ class Id3:
     max_depth: int | None = None
 
     def fit(self, data: Presorted, rows: Ints, seed: int = 0) -> Tree:
+        return self.finish(self.grow(data, rows), data, rows)
+
+    def grow(self, data: Presorted, rows: Ints, seed: int = 0) -> Tree:
         repeats = repeats_of(data, rows, data.weights)
         # Two branches must each hold a whole row's weight, or parts of rows with missing values would split for ever.
         lightest = 1.0 if data.weights is None else float(data.weights[repeats > 0].min())
         policy = Policy(ENTROPY, multiway=True, max_depth=self.max_depth or UNLIMITED, min_weight_leaf=lightest)
-        tree = grow(data, repeats, data.weights, policy)
-        return tree.cut(tree.splits)
+        return grow(data, repeats, data.weights, policy)
+
+    def finish(self, grown: Tree, data: Presorted, rows: Ints) -> Tree:
+        """From a tree that was grown at least as deep."""
+        return grown.cut(grown.nodes["depth"] < (self.max_depth or UNLIMITED))
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ class C45:
     def fit(self, data: Presorted, rows: Ints, seed: int = 0) -> Tree:
         return self.finish(self.grow(data, rows), data, rows)
 
-    def grow(self, data: Presorted, rows: Ints) -> Tree:
+    def grow(self, data: Presorted, rows: Ints, seed: int = 0) -> Tree:
         """The tree as grown, with its thresholds at midpoints."""
         repeats = repeats_of(data, rows, data.weights)
         policy = Policy(
@@ -54,9 +60,13 @@ class C45:
         return grow(data, repeats, data.weights, policy, _crowded(data, repeats))
 
     def finish(self, grown: Tree, data: Presorted, rows: Ints) -> Tree:
-        """Drop the subtrees that mend no training error, move thresholds to training values, and prune."""
+        """Drop the subtrees that mend no training error, move thresholds to training values, and prune.
+
+        The tree may have been grown deeper than `max_depth`.
+        """
         repeats = repeats_of(data, rows, data.weights)
-        tree = grown.cut(grown.over_leaves(grown.errors) < grown.errors - 1e-3)
+        tree = grown.cut(grown.nodes["depth"] < (self.max_depth or UNLIMITED))
+        tree = tree.cut(tree.over_leaves(tree.errors) < tree.errors - 1e-3)
         tree = _with_observed_thresholds(tree, data, repeats)
         if not self.prune:
             return tree
