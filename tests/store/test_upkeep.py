@@ -1,12 +1,17 @@
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from errorbar.errors import Unavailable
+from errorbar.errors import ErrorbarError, Unavailable
 from errorbar.limits import MB
-from errorbar.store import aliases, blobs, ids, tables, upkeep
+from errorbar.schemas.runs import RunFilter
+from errorbar.store import aliases, blobs, ids, listing, runs, tables, upkeep
+from errorbar.store.database import Database
+from errorbar.store.migrate import migrate
 from errorbar.workers.ledger import Ledger
 from tests.servers import command
+from tests.services import postgres_program
 from tests.store.made import count, new_run, succeeded_run
 
 
@@ -61,3 +66,26 @@ def test_prune_does_not_create_a_database_at_a_mistyped_path(tmp_path):
     assert refused.returncode == 2
     assert "ERRORBAR_DATABASE_URL" in refused.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_backup_of_a_database_in_use_restores_whole(database, database_url, tmp_path, request):
+    content = bytes(range(256)) * 20_000
+    run_id = succeeded_run(database, {"f1": 0.5}, attachments={"inline": content}, tags={"a": "b"})
+    (unfinished,) = Ledger(database, 30).accept(new_run())
+    copy = tmp_path / "copy"
+    if database.is_sqlite:
+        assert command("backup", copy, database_url=database_url).returncode == 0
+        with pytest.raises(ErrorbarError, match="exists"):
+            upkeep.back_up(database, copy)
+        restored = Database(f"sqlite:///{copy}")
+    else:
+        url = request.getfixturevalue("postgres").new_database()
+        subprocess.run([postgres_program("pg_dump"), "--format=custom", f"--file={copy}", database_url], check=True)
+        subprocess.run([postgres_program("pg_restore"), "--no-owner", f"--dbname={url}", copy], check=True)
+        restored = Database(url)
+    migrate(restored)
+    assert runs.get(restored, run_id) == runs.get(database, run_id)
+    assert listing.page(restored, RunFilter(tag=["a=b"], sort="f1")).items[0].id == run_id
+    assert blobs.read(restored, blobs.attached_to(restored, run_id)["inline"]) == content
+    assert Ledger(restored, 30).queued() == [unfinished]
+    restored.close()

@@ -1,5 +1,6 @@
 """Finds the kinds of run."""
 
+import importlib
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -10,15 +11,13 @@ if TYPE_CHECKING:
     from errorbar.runs.kind import RunKind
 
 
-@cache
-def _by_name() -> dict[str, "RunKind[Any]"]:
-    return {module.KIND.name: module.KIND for module in modules_of(kinds)}
-
-
 def kind_named(name: str) -> "RunKind[Any]":
-    return _by_name()[name]
+    """A kind's module bears its name, so a worker imports only the kinds that it meets."""
+    kind: RunKind[Any] = importlib.import_module(f"{kinds.__name__}.{name}").KIND
+    return kind
 
 
+@cache
 def all_kinds() -> list["RunKind[Any]"]:
     """Evaluations first: they are what a new reader of /docs is looking for."""
-    return sorted(_by_name().values(), key=lambda kind: kind.name != "evaluation")
+    return sorted((module.KIND for module in modules_of(kinds)), key=lambda kind: kind.name != "evaluation")

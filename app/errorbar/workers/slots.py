@@ -34,7 +34,7 @@ class Slots:
     """The child processes of one queue. Local threads and Celery's threads call the same `execute`."""
 
     def __init__(self, settings: Settings, ledger: Ledger, queue: Queue) -> None:
-        self.size = settings.workers if queue == "big" else min(settings.small_workers, settings.workers * 2)
+        self.size = settings.small_workers if queue == "small" and settings.workers else settings.workers
         self._settings = settings
         self._ledger = ledger
         # Big tasks fill every core, so they give way to small ones and to the API.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from errorbar.notices import Notice
-from errorbar.runs.catalogue import all_kinds, kind_named
+from errorbar.runs.catalogue import kind_named
 from errorbar.runs.context import Context
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part
@@ -65,5 +65,5 @@ def perform(context: Context, claim: Claim) -> bytes | Finished:
 
 
 def warm_up(context: Context) -> None:
-    for kind in all_kinds():
-        kind.warm_up()
+    """Load what the commonest run needs before the first one arrives."""
+    kind_named("evaluation").warm_up()
