@@ -14,7 +14,7 @@ from errorbar.models.gaussians import LdaTrainer, NaiveBayesTrainer
 from errorbar.models.neighbours import NeighboursTrainer
 from errorbar.models.protocol import Examples, Learner, Params, Predictions, Predictor, Trainer
 from errorbar.stats.arrays import Bools, Ints
-from errorbar.tables.columns import listed, name_of
+from errorbar.tables.columns import listed
 
 P = TypeVar("P", bound=Params)
 
@@ -67,19 +67,13 @@ class _Builtin(EstimatorLearner, Generic[P]):
         if priors is not None and (len(priors) != len(classes) or not math.isclose(sum(priors), 1, abs_tol=1e-5)):
             message = f"`priors` needs {len(classes)} shares that sum to 1, for the classes {listed(classes)}."
             raise InvalidInput(message, ("model", "params", "priors"))
-        if unknown := [name for name in self._class_weights() if name not in classes]:
-            message = f"`class_weight` names {listed(unknown)}, but the classes are {listed(classes)}."
-            raise InvalidInput(message, ("model", "params", "class_weight"))
+        allowed.class_weights(self.params, classes)
 
     def adapt(self, estimator: Any, examples: Examples, seen: Ints) -> None:
         if (priors := getattr(self.params, "priors", None)) is not None:
             estimator.priors = np.take(priors, seen) / np.take(priors, seen).sum()
-        if weights := self._class_weights():
-            estimator.class_weight = {int(code): weights.get(examples.classes[code], 1.0) for code in seen}
-
-    def _class_weights(self) -> dict[str | None, float]:
-        given = getattr(self.params, "class_weight", None)
-        return {name_of(name): weight for name, weight in given.items()} if isinstance(given, dict) else {}
+        if weights := allowed.class_weights(self.params, examples.classes):
+            estimator.class_weight = {int(code): weights[code] for code in seen}
 
     def _unencoded(self, examples: Examples) -> bool:
         """Whether every fold sees the features as they stand, which the fast paths rest on."""

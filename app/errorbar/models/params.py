@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from errorbar.models.protocol import Params
+from errorbar.tables.classes import Classes
 
 Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Positive = Annotated[float, Field(gt=0)]
@@ -20,6 +21,15 @@ Shrinkage = Literal["auto"] | Share | None
 ClassWeight = Annotated[
     Literal["balanced"] | dict[str, NotNegative] | None, Field(description="`balanced`, or class to weight.")
 ]
+
+
+def class_weights(params: Params, classes: tuple[str, ...]) -> list[float] | None:
+    """Each class's weight, if `class_weight` gives them by name. Refuses a name that is not a class."""
+    given = getattr(params, "class_weight", None)
+    if not isinstance(given, dict):
+        return None
+    by_code = {Classes(classes).code(name, ("model", "params", "class_weight")): each for name, each in given.items()}
+    return [by_code.get(code, 1.0) for code in range(len(classes))]
 
 
 class MajorityParams(Params):
@@ -104,8 +114,7 @@ class SvmParams(Params):
     random_state: Seed = None
 
 
-class _EnsembleParams(Params):
-    n_estimators: Annotated[int, Field(ge=1, le=100_000)] = 100
+class TreeParams(Params):
     max_depth: Count | None = None
     min_samples_split: Annotated[Count, Field(ge=2)] | Part = 2
     min_samples_leaf: Count | ProperPart = 1
@@ -115,6 +124,10 @@ class _EnsembleParams(Params):
     min_impurity_decrease: NotNegative = 0.0
     ccp_alpha: NotNegative = 0.0
     random_state: Seed = None
+
+
+class _EnsembleParams(TreeParams):
+    n_estimators: Annotated[int, Field(ge=1, le=100_000)] = 100
 
 
 class RandomForestParams(_EnsembleParams):

@@ -1,6 +1,6 @@
 """The ways of splitting that a request may ask for."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -12,7 +12,8 @@ Several = Annotated[int, Field(ge=2, le=_MOST)]
 
 
 def _share_or_count(size: object) -> object:
-    if isinstance(size, float) and size >= 1 and not size.is_integer():
+    number = size if isinstance(size, int | float) and not isinstance(size, bool) else 0
+    if not (0 < number < 1 or (1 <= number <= _MOST and number == int(number))):
         raise ValueError("give a share below 1, such as 0.2, or a whole number of rows")
     return size
 
@@ -159,10 +160,6 @@ class ConservativeZMethod(Request):
     stratified: bool = True
 
 
-def _with_type(method: Any) -> Any:
-    return {"type": "auto"} if method == {} else method
-
-
 ChosenMethod = (
     ResubstitutionMethod
     | HoldoutMethod
@@ -177,4 +174,17 @@ ChosenMethod = (
     | BatesMethod
     | ConservativeZMethod
 )
-Method = Annotated[AutoMethod | ChosenMethod, Field(discriminator="type"), BeforeValidator(_with_type)]
+_BY_TYPE = {method.model_fields["type"].default: method for method in (AutoMethod, *get_args(ChosenMethod))}
+
+
+def _read_method(given: object) -> object:
+    """Validating the one member here keeps its tag out of the places that a refusal names."""
+    if isinstance(given, Request):
+        return given
+    type_ = given.get("type", None if given else "auto") if isinstance(given, dict) else None
+    if not isinstance(type_, str) or type_ not in _BY_TYPE:
+        raise ValueError(f'give an object such as {{"type": "kfold"}}, whose type is one of {", ".join(_BY_TYPE)}')
+    return _BY_TYPE[type_].model_validate(given)
+
+
+Method = Annotated[AutoMethod | ChosenMethod, Field(discriminator="type"), BeforeValidator(_read_method)]

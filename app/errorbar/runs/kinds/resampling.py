@@ -21,6 +21,7 @@ from errorbar.runs.resampling.stored import PREDICTIONS, SPLITS, pack_prediction
 from errorbar.runs.rows import RowReader, Rows, binary_metrics_left_out
 from errorbar.runs.schemes import read_splitting
 from errorbar.runs.scored import KeepsPredictions, Scored
+from errorbar.runs.stored_models import model_plan, stored_learner
 from errorbar.schemas.methods import ChosenMethod
 from errorbar.schemas.plans import SplitPlan
 from errorbar.schemas.resampling import ResamplingRequest, ResamplingResult
@@ -54,9 +55,7 @@ def _rows(job: ResamplingJob) -> Rows:
 def _learner(job: ResamplingJob) -> Learner:
     model = job.request.model
     assert model is not None
-    if isinstance(model, str):
-        raise InvalidInput("Give an inline learner.", ("model",))
-    return model.build()
+    return stored_learner(job, model) if isinstance(model, str) else model.build()
 
 
 def _scheme(job: ResamplingJob) -> Scheme:
@@ -119,7 +118,7 @@ class Resampling(RunKind[ResamplingRequest], KeepsPredictions):
         seconds = scheme.total * learner.fit_seconds(examples) + _judging_seconds(scheme)
         if leaves_out_at_once(learner, examples, scheme):
             seconds = 3 * learner.fit_seconds(examples) + 1e-8 * examples.features.values.size * len(rows.classes)
-        stored = Plan()
+        stored = model_plan(job, request.model) if isinstance(request.model, str) else Plan()
         return Plan(
             tasks=batches(scheme.total, seconds),
             seconds=seconds,
