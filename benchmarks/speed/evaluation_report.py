@@ -1,4 +1,4 @@
-"""A binary report with its ROC and precision-recall curves. Every repeat makes a new run and reads that run's curves."""
+"""A binary report with its ROC and precision-recall curves. Every repeat makes a new run and reads its curves."""
 
 import numpy as np
 import rapidstats.metrics as rapid

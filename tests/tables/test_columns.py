@@ -72,6 +72,19 @@ def test_a_class_that_first_occurs_late_is_found():
     assert read_back(inline(cells)) == cells
 
 
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.UInt8, pl.Int64, pl.Float32, pl.Decimal(9, 2), pl.String])
+@pytest.mark.parametrize("cells", [[3], [1, 0, 1], [127, 0, 5, 127], list(range(100, 0, -7))])
+def test_whole_numbers_are_the_same_classes_in_every_type(dtype, cells):
+    column = Column(pl.Series(cells).cast(dtype), ("x",))
+    assert read_back(column) == [str(cell) for cell in cells]
+    assert categories(column).names == tuple(str(cell) for cell in sorted(set(cells)))
+
+
+def test_whole_numbers_may_be_negative_or_far_apart():
+    for cells in ([-1, 1, 1], [-(2**63), 2**63 - 1], [2**40, 2**40 + 1]):
+        assert read_back(inline(cells)) == [str(cell) for cell in cells]
+
+
 def test_taking_rows_forgets_the_names_left_out():
     taken = categories(inline(["a", "b", None, "c"])).take(np.array([True, False, True, True]))
     assert (taken.names, taken.codes.tolist()) == (("a", "c"), [0, MISSING, 1])

@@ -1,4 +1,4 @@
-"""A finished run's curves: computed when they are asked for or, where that would be slow, kept with the run."""
+"""A finished run's curves: computed when they are asked for or, for the usual ones of a big run, kept with it."""
 
 from typing import Any
 
@@ -11,7 +11,8 @@ from errorbar.stats.digest import Digest
 from errorbar.stats.registry import find_metric
 
 _KEPT_FROM_ROWS = 200_000
-"""From here on, reading and sorting the rows again would take longer than making every curve once."""
+_KEPT: tuple[CurveName, ...] = ("roc", "pr")
+"""Nearly every reader wants these, and for a big run, making them costs far less than sorting its rows again."""
 _ATTACHMENT = "curve:{}"
 
 
@@ -19,8 +20,8 @@ def curve_attachments(digest: Digest) -> dict[str, bytes]:
     """The curves to keep with a run, made while its sort is at hand."""
     if len(digest.sample.labels) < _KEPT_FROM_ROWS:
         return {}
-    names = [name for name in CURVE_TYPES if name != "tradeoff" and name in curves_for(digest.sample)]
-    return {_ATTACHMENT.format(name): _as_json(digest, name) for name in names}
+    available = curves_for(digest.sample)
+    return {_ATTACHMENT.format(name): _as_json(digest, name) for name in _KEPT if name in available}
 
 
 def curve_json(job: Job[Any], name: CurveName, x: str | None = None, y: str | None = None) -> bytes:

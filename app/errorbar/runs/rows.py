@@ -168,6 +168,8 @@ class RowReader:
         labels, groups, ids = self._settled
         classes = self.declared or encoding.infer_classes(labels.names, other_classes)
         _check_class_count(len(classes), ("labels",), self._job.limits)
+        if self.declared is None:
+            self.notices += encoding.similar_classes(classes)
         classes, positive = encoding.with_positive(classes, request.positive_label)
         if positive is not None and len(classes) > 2:
             message = f"There are {len(classes):,} classes: {listed(classes.names)}. The binary metrics set "

@@ -1,13 +1,14 @@
 """Label encoding: which classes there are, in what order, and which is the positive one."""
 
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from errorbar.errors import InvalidInput, Loc
 from errorbar.notices import Notice
-from errorbar.tables.columns import Categories, Codes, Column, listed, name_of, recode, shown, sorted_names
+from errorbar.tables.columns import Categories, Codes, Column, listed, name_of, names_of, recode, shown, sorted_names
 
 _BOOLEANS = frozenset({"false", "true"})
 _DIGITS = frozenset({"0", "1"})
@@ -58,8 +59,8 @@ def in_terms_of(known: Collection[str], name: str) -> str:
 def declared_names(cells: Sequence[object], loc: Loc) -> tuple[str, ...]:
     """The classes that a request lists. Two spellings of one name, listed side by side, stay as they are written."""
     names = []
-    for position, cell in enumerate(cells):
-        if (name := name_of(cell)) is None:
+    for position, name in enumerate(names_of(cells)):
+        if name is None:
             raise InvalidInput("A class has an empty name. Give each class a name.", (*loc, position))
         names.append(name)
     uses = Counter(names)
@@ -73,7 +74,7 @@ def declared_names(cells: Sequence[object], loc: Loc) -> tuple[str, ...]:
 
 def literal_spellings(declared: Sequence[str]) -> list[str]:
     """The declared classes that cells have to match letter for letter, since their usual name is another's."""
-    return [name for name in declared if name_of(name) != name]
+    return [name for name, usual in zip(declared, names_of(declared), strict=True) if name != usual]
 
 
 def infer_classes(labels: Sequence[str], others: Iterable[str] = (), loc: Loc = ("labels",)) -> Classes:
@@ -81,12 +82,9 @@ def infer_classes(labels: Sequence[str], others: Iterable[str] = (), loc: Loc = 
     names = {*labels, *(in_terms_of(labels, name) for name in others)}
     if names <= _BOOLEANS | _DIGITS and names & _DIGITS:
         names = {in_terms_of(_DIGITS, name) for name in names}
-    by_letters = defaultdict(list)
-    for name in sorted(names):
-        by_letters[name.casefold()].append(name)
-    if clash := next((spellings for spellings in by_letters.values() if len(spellings) > 1), None):
+    if clashes := _grouped(names, str.casefold):
         raise InvalidInput(
-            f"The classes {listed(clash)} differ only in letter case. Spell them alike if they are one class, "
+            f"The classes {listed(clashes[0])} differ only in letter case. Spell them alike if they are one class, "
             "or list all the classes in `classes` to keep them apart.",
             loc,
         )
@@ -116,7 +114,7 @@ def check_same_vocabulary(labels: Sequence[str], predictions: Sequence[str], col
             column.loc,
         )
     union = predicted | set(labels)
-    if len({name.casefold() for name in union}) < len(union):
+    if _grouped(union, str.casefold):
         return []  # `infer_classes` has the more exact message.
     # One true class and one predicted class can be a model that is always wrong.
     always_wrong = len(union) == 2 and len({_is_number(name) or name in _BOOLEANS for name in union}) == 1
@@ -142,6 +140,23 @@ def merged_spellings(found: Categories, column: Column) -> list[Notice]:
         return []
     sets = "; ".join(listed(spellings, 4) for spellings in merged[:5])
     return [Notice("spellings_merged", f"In {column.title}, these spellings were read as one value: {sets}.")]
+
+
+def similar_classes(classes: Classes) -> list[Notice]:
+    """The warning for classes that may be one, spelled with stray punctuation or in look-alike characters."""
+    looks = _grouped(classes.names, lambda name: unicodedata.normalize("NFKC", name).casefold().strip(" .,;*'\"`"))
+    if not looks:
+        return []
+    sets = "; ".join(listed(spellings, 4) for spellings in looks[:5])
+    return [Notice("similar_classes", f"These count as different classes: {sets}. Spell them alike if they are one.")]
+
+
+def _grouped(names: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
+    """The sets of two or more names that share a key."""
+    by_key = defaultdict(list)
+    for name in sorted(names):
+        by_key[key(name)].append(name)
+    return [alike for alike in by_key.values() if len(alike) > 1]
 
 
 def with_positive(classes: Classes, positive_label: object | None) -> tuple[Classes, int | None]:

@@ -5,8 +5,10 @@ but a class like any other.
 """
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -183,8 +185,25 @@ def texts(column: Column) -> pl.Series:
 
 def name_of(cell: object) -> str | None:
     """The name that one cell has as a category: how a class named in a request is matched to the data."""
-    name: str | None = _names(series_from_cells([cell]), ".")[0]
-    return name
+    return names_of([cell])[0]
+
+
+def names_of(cells: Sequence[object]) -> Sequence[str | None]:
+    return _name_each(series_from_cells(cells), ".")
+
+
+def _name_each(cells: pl.Series, decimal: str) -> Sequence[str | None]:
+    if cells.dtype.is_integer() and not cells.has_nulls():
+        return [str(cell) for cell in cells.to_list()]
+    if cells.estimated_size() < 1000:
+        return _name_few(tuple(cells.to_list()), cells.dtype, decimal)
+    return _names(cells, decimal).to_list()
+
+
+@lru_cache(maxsize=1024)
+def _name_few(cells: tuple[object, ...], dtype: pl.DataType, decimal: str) -> tuple[str | None, ...]:
+    """Run after run has the same few classes, and naming them costs as much as reading a thousand rows."""
+    return tuple(_names(pl.Series(cells, dtype=dtype), decimal))
 
 
 def _names(cells: pl.Series, decimal: str) -> pl.Series:
@@ -224,23 +243,23 @@ def categories(
     if at_most is not None and len(column) > (enough := max(100_000, 2 * at_most)):
         # The first rows are enough to refuse a column of ids or scores, which would take long to name in full.
         categories(column.head(enough), at_most=at_most, remedy=remedy, literal=literal)
-    spellings, codes = _distinct(_flat(column))
-    spelled = _names(spellings, column.decimal)
+    distinct, codes = _distinct(_flat(column))
+    spelled = _name_each(distinct, column.decimal)
     if literal:
-        written = spellings.cast(pl.String)
-        spelled = written.zip_with(written.is_in(literal), spelled)
-    distinct = spelled.drop_nulls().unique()
-    if at_most is not None and len(distinct) > at_most:
+        spelled = [cell if cell in literal else name for cell, name in zip(distinct, spelled, strict=True)]
+    uses = Counter(name for name in spelled if name is not None)
+    if at_most is not None and len(uses) > at_most:
         message = f"{column.title} has more different values than the limit of {at_most:,}. {remedy}"
         raise InvalidInput(message.strip(), column.loc)
-    names = sorted_names(distinct.to_list())
-    index = {name: code for code, name in enumerate(names)}
+    names = sorted_names(list(uses))
+    index: dict[str | None, int] = {name: code for code, name in enumerate(names)}
     codes = recode(codes, [index.get(name, MISSING) for name in spelled])
-    if len(names) == spelled.count():
-        return Categories(names, codes)
-    pairs = pl.DataFrame({"name": spelled, "spelling": spellings.cast(pl.String)}).drop_nulls()
-    merged = pairs.filter(pl.col("name").is_duplicated()).group_by("name").agg(pl.col("spelling").sort()).sort("name")
-    return Categories(names, codes, tuple(tuple(spelling) for spelling in merged["spelling"]))
+    merged = defaultdict(list)
+    if uses.total() > len(uses):
+        for cell, name in zip(distinct, spelled, strict=True):
+            if name is not None and uses[name] > 1:
+                merged[name].append(str(cell))
+    return Categories(names, codes, tuple(sorted(tuple(sorted(cells)) for cells in merged.values())))
 
 
 def recode(codes: Codes, new: Sequence[int] | Ints) -> Codes:
@@ -252,20 +271,42 @@ def recode(codes: Codes, new: Sequence[int] | Ints) -> Codes:
 
 def _distinct(cells: pl.Series) -> tuple[pl.Series, Codes]:
     """The different cells, and each row's index into them."""
-    # Most columns of classes show their two or three values at once, and comparing with each beats hashing every row.
-    few = cells.head(1024).drop_nulls().unique().sort()
-    if 0 < len(few) <= 4 and not cells.has_nulls():
-        matches = [cells == few[code : code + 1] for code in range(len(few))]
-        if sum(match.sum() for match in matches) == len(cells):
-            small = np.zeros(len(cells), np.int8)
-            for code, match in enumerate(matches[1:], start=1):
-                small += match.to_numpy().view(np.int8) * np.int8(code)
-            return few, small.astype(np.int32)
+    if len(cells) and not cells.has_nulls() and (found := _small_integers(cells) or _few_values(cells)):
+        return found
     distinct = cells.drop_nulls().unique()
     if distinct.is_empty():
         return distinct, np.full(len(cells), MISSING, np.int32)
     index = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
     return distinct, cells.replace_strict(distinct, index, default=MISSING, return_dtype=pl.Int32).to_numpy()
+
+
+def _small_integers(cells: pl.Series) -> tuple[pl.Series, Codes] | None:
+    """Whole numbers that lie close together are their own index, and need no hashing."""
+    if cells.dtype not in (pl.Int8, pl.Int16, pl.Int32, pl.Int64):
+        return None
+    values = cells.to_numpy()
+    low, high = int(values.min()), int(values.max())
+    if max(-low, high) > min(max(len(values), 1000), 2**30):
+        return None
+    codes = values.astype(np.int32)
+    if low:
+        codes -= low
+    held = np.ones(high - low + 1, np.bool_) if high - low < 2 else np.bincount(codes) > 0
+    return pl.Series(np.flatnonzero(held) + low), recode(codes, np.cumsum(held) - 1)
+
+
+def _few_values(cells: pl.Series) -> tuple[pl.Series, Codes] | None:
+    """Most columns of classes show their two or three values at once, and comparing with each beats hashing."""
+    few = cells.head(1024).unique().sort()
+    if len(few) > 4:
+        return None
+    matches = [(cells == few[code : code + 1]).to_numpy() for code in range(len(few))]
+    if sum(map(np.count_nonzero, matches)) < len(cells):
+        return None
+    codes = np.zeros(len(cells), np.int8)
+    for code, match in enumerate(matches[1:], start=1):
+        codes += match.view(np.int8) * np.int8(code)
+    return few, codes.astype(np.int32)
 
 
 def _flat(column: Column) -> pl.Series:

@@ -112,6 +112,12 @@ def test_spellings_that_merge_are_reported_and_listing_them_keeps_them_apart(eva
     assert values(evaluate(labels=["a", "A"], predictions=["a", "a"], classes=["a", "A"]))["accuracy"] == 0.5
 
 
+def test_classes_that_look_alike_are_pointed_out(evaluate):
+    labels = [">50K", ">50K.", "<=50K"]
+    assert '">50K", ">50K."' in evaluate(labels=labels, predictions=labels)["warnings"]["similar_classes"]
+    assert "similar_classes" not in evaluate(labels=["A+", "A-"], predictions=["A+", "A+"])["warnings"]
+
+
 def test_na_is_a_class_in_labels_and_a_gap_in_scores(api, evaluate):
     dataset = api.upload(b"region,p\nNA,0.9\nEU,0.2\nNA,NA\n,0.5\nEU,0.6\n")
     result = evaluate(dataset=dataset, labels="region", scores="p", positive_label="NA", missing="drop")
