@@ -1,6 +1,6 @@
 """The whole evaluation of a sample. `evaluate` is the way in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
@@ -115,6 +115,13 @@ def draw(sample: Sample, seed: int, batch: range) -> Replicates:
     return replicates(sample, metrics_for(sample), batch, seed, class_metrics_for(sample))
 
 
+def estimates_at_points(
+    digest: Digest, points: Sequence[int], intervals: Intervals, names: Iterable[str]
+) -> list[dict[str, Estimate]]:
+    """Metrics of the confusion matrix at points of `digest.roc`, as if each threshold had been fixed in advance."""
+    return table_estimates([_at_point(digest.rows, digest.roc, point, intervals) for point in points], intervals, names)
+
+
 def _baseline(sample: Sample, intervals: Intervals) -> dict[str, Estimate]:
     """Its accuracy is a class's share, which has an interval. The rest are marks to read the model against."""
     rows = sample.classified
@@ -131,9 +138,9 @@ def _baseline(sample: Sample, intervals: Intervals) -> dict[str, Estimate]:
 def _thresholds(digest: Digest, intervals: Intervals) -> dict[Criterion, OperatingPoint]:
     if not digest.best_points:
         return {}
-    rows, sweep = digest.rows, digest.roc
+    sweep = digest.roc
     points = sorted({int(tied[0]) for tied in digest.best_points.values()})
-    figures = table_estimates([_at_point(rows, sweep, point) for point in points], intervals, THRESHOLD_METRICS)
+    figures = estimates_at_points(digest, points, intervals, THRESHOLD_METRICS)
     found = {}
     for criterion, tied in digest.best_points.items():
         threshold, *others = sweep.thresholds[tied[: _MOST_TIES + 1] - 1].tolist()
@@ -141,14 +148,15 @@ def _thresholds(digest: Digest, intervals: Intervals) -> dict[Criterion, Operati
     return found
 
 
-def _at_point(rows: Sample, sweep: Sweep, point: int) -> Sample:
-    if not rows.is_plain:
+def _at_point(rows: Sample, sweep: Sweep, point: int, intervals: Intervals) -> Sample:
+    """The decisions at one threshold: as a matrix, unless the intervals need each row's weight or group."""
+    if not rows.is_plain and intervals.method != "none":
         assert sweep.steps is not None
         return replace(rows, scores=None, predictions=((sweep.steps < point) == (rows.positive == 1)).view(np.int8))
     tp, fp = sweep.tp[point], sweep.fp[point]
-    table = np.array([[sweep.negatives - fp, fp], [sweep.positives - tp, tp]])
-    table = table if rows.positive == 1 else table[::-1, ::-1]
-    return Sample.from_counts(table, rows.classes, positive=rows.positive, costs=rows.costs, options=rows.options)
+    cells = np.array([sweep.negatives - fp, fp, sweep.positives - tp, tp])[:: 1 if rows.positive == 1 else -1]
+    labels, predictions = np.divmod(np.arange(4), 2)
+    return replace(rows, labels=labels, predictions=predictions, scores=None, weights=None, groups=None, repeats=cells)
 
 
 def _slice(sample: Sample, intervals: Intervals, seed: int) -> SliceFigures:

@@ -46,8 +46,8 @@ class Sample:
     """Sampling weights, all above 0."""
     groups: Ints | None = None
     """Any integers; rows that share one depend on each other."""
-    repeats: Ints | None = None
-    """How many independent rows each entry stands for. Only `from_counts` sets it."""
+    repeats: Ints | Floats | None = None
+    """How many independent rows each entry stands for, where the entries are the cells of a confusion matrix."""
     costs: Floats | None = None
     """True classes in rows."""
     may_abstain: bool = False

@@ -91,6 +91,13 @@ class Influences:
         areas = self.class_areas
         return {"roc_auc_ovr": areas.one_vs_rest, "roc_auc_ovo": areas.one_vs_one}[metric.name]
 
+    def cell_slopes(self, rules: Sequence[CountRule]) -> Floats:
+        return cell_slopes(self.digest, rules)
+
+    @property
+    def cell_of_row(self) -> np.ndarray:
+        return self.digest.cell_of_row
+
     @cached_property
     def class_areas(self) -> ClassAreaSlopes:
         return ClassAreaSlopes.of(self.digest.rows)
