@@ -18,13 +18,14 @@ def is_remote() -> bool:
 
 @contextmanager
 def connect() -> "Iterator[Client]":
+    from errorbar.cli.terminal import printable
     from errorbar.client import Client, ClientError
 
     try:
         with ExitStack() as stack:
             yield stack.enter_context(Client() if is_remote() else _embedded(stack))
     except ClientError as error:
-        raise ErrorbarError(str(error)) from error
+        raise ErrorbarError(printable(str(error))) from error
 
 
 def _embedded(stack: ExitStack) -> "Client":

@@ -60,7 +60,14 @@ def _resampling(result: ResamplingResult, _: Mapping[str, Any]) -> Blocks:
 
 
 def _tree(result: TreeResult, _: Mapping[str, Any]) -> Blocks:
-    yield text("TREE")
+    shape = f"{result.leaf_count:,} leaves, depth {result.depth}"
+    errors = f"{_count(result.training_errors)} errors on its {result.n:,} training rows"
+    yield text(f"{shape}; {errors}. Stored as model {result.model}.")
+    rules = [
+        (" and ".join(rule.conditions) or "always", rule.prediction, _count(rule.support), _count(rule.errors))
+        for rule in sorted(result.rules, key=lambda rule: -rule.support)
+    ]
+    yield from _capped(["if", "then", "rows", "errors"], rules, right=[2, 3])
 
 
 def _comparison(result: ComparisonResult, _: Mapping[str, Any]) -> Blocks:
@@ -115,6 +122,11 @@ def listing(runs: Sequence[RunSummary], metric: str | None) -> RenderableType:
     return grid
 
 
+def _count(rows: float) -> str:
+    """Weights, and rows that a tree shares among its branches, make fractions."""
+    return f"{rows:,.2f}".rstrip("0").rstrip(".") if rows >= 1 else f"{rows:.2g}"
+
+
 def _classes(classes: Sequence[str], positive: str | None) -> str:
     return f"{len(classes):,} classes" + ("" if positive is None else f', of which "{positive}" is positive')
 
@@ -135,10 +147,7 @@ def _metrics(metrics: Mapping[str, Estimate], level: float, other: str, others: 
 
 def _confusion(confusion: Confusion | None) -> Blocks:
     if confusion is not None and len(confusion.classes) <= _MOST_CLASSES:
-        rows = [
-            (name, *(f"{count:,}" if isinstance(count, int) else number(count) for count in counts))
-            for name, counts in zip(confusion.classes, confusion.counts, strict=True)
-        ]
+        rows = [(name, *map(_count, row)) for name, row in zip(confusion.classes, confusion.counts, strict=True)]
         yield table(["true \\ predicted", *confusion.classes], rows, right=range(1, len(rows) + 1))
 
 

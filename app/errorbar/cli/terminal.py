@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -24,10 +25,14 @@ _LOG_WIDTH = 120
 """For output that is not a terminal, where Rich would wrap at 80."""
 
 
+def printable(words: str) -> str:
+    """With control codes spelled out, so that a class's name cannot move the cursor or start a line."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda code: ascii(code[0])[1:-1], words)
+
+
 def text(words: str, style: str = "") -> Text:
-    """Users' words as they are: never markup, and never a terminal's control codes."""
-    shown = "".join(letter if letter.isprintable() or letter == "\u200d" else ascii(letter)[1:-1] for letter in words)
-    return Text(shown, style)
+    """Users' words as they are, and never as markup."""
+    return Text(printable(words), style)
 
 
 def number(value: float | None) -> str:

@@ -20,6 +20,10 @@ _RESULT_TYPES = {
     "gate": "gate.GateResult",
     "threshold": "threshold.ThresholdResult",
     "tree": "trees.TreeResult",
+    "feature_gain": "trees.FeatureGainsResult",
+    "complexity_curve": "diagnostics.ComplexityCurveResult",
+    "learning_curve": "diagnostics.LearningCurveResult",
+    "bayes_error": "diagnostics.BayesErrorResult",
 }
 """By name, since the schemas take longer to import than all the rest of the client."""
 

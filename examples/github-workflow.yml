@@ -1,0 +1,63 @@
+# Copy this to .github/workflows/. It stops a pull request whose model is not shown to be good enough, and makes the
+# model on main the champion.
+#
+# It needs the variables ERRORBAR_URL and ERRORBAR_PACKAGE (a wheel's or git URL that pip can install), the secret
+# ERRORBAR_API_KEY, and a first champion: run the `evaluate` command below once, with `--alias champion`.
+name: Model gate
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+env:
+  ERRORBAR_URL: ${{ vars.ERRORBAR_URL }}
+  ERRORBAR_API_KEY: ${{ secrets.ERRORBAR_API_KEY }}
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+
+      - id: install
+        env:
+          PACKAGE: ${{ vars.ERRORBAR_PACKAGE }}
+        run: pip install "$PACKAGE"
+
+      - id: predict
+        name: Score the test set (your own step; it writes id, label and score to predictions.csv)
+        run: make predictions.csv
+
+      - name: Evaluate the challenger
+        run: |
+          run=$(errorbar evaluate predictions.csv --labels label --scores score --ids id \
+            --project fraud --name "${GITHUB_SHA:0:7}" --tag "commit=$GITHUB_SHA" --quiet)
+          echo "CHALLENGER=$run" >> "$GITHUB_ENV"
+
+      - name: Gate it against the champion
+        # Only a pass exits 0, so an inconclusive gate stops the job too.
+        run: |
+          errorbar gate "$CHALLENGER" --baseline fraud@champion --project fraud \
+            --at-least roc_auc=0.85 --not-worse-by roc_auc=0.01 \
+            --report reports/gate.md --report reports/gate.html --report reports/gate.xml
+
+      - name: Show the verdict
+        if: always()
+        run: if [ -f reports/gate.md ]; then cat reports/gate.md >> "$GITHUB_STEP_SUMMARY"; fi
+
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: model-gate
+          path: reports
+
+      - name: Promote it
+        if: github.event_name == 'push'
+        run: errorbar alias fraud@champion "$CHALLENGER"

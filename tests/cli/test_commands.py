@@ -1,0 +1,222 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+import polars as pl
+import pytest
+import yaml
+from sklearn.metrics import log_loss, roc_auc_score
+
+from errorbar.cli.main import main
+from errorbar.cli.terminal import number
+from tests.servers import EXAMPLES, environment, wait_until
+
+WDBC = EXAMPLES / "wdbc.csv"
+TUMOURS = [WDBC, "--labels", "label", "--positive-label", "malignant"]
+COMMAND = [sys.executable, "-m", "errorbar"]
+
+
+@dataclass
+class Output:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(server, monkeypatch, capfd):
+    """Runs a command in this process, against the shared server."""
+    monkeypatch.setenv("ERRORBAR_URL", server.url)
+    monkeypatch.delenv("COLUMNS", raising=False)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["errorbar", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Output(ended.value.code, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def tumours(api):
+    """AUC is 0.938 by radius and 0.776 by texture."""
+    body = {"dataset": api.upload(WDBC), "labels": "label", "positive_label": "malignant", "threshold": 15}
+    body["slices"] = {"half": [row % 2 for row in range(569)]}
+    return [api.run("evaluations", {**body, "scores": name, "name": name})["id"] for name in ("radius", "texture")]
+
+
+def test_evaluate_prints_each_metric_with_its_interval(cli, api):
+    output = cli("evaluate", *TUMOURS, "--scores", "radius", "--project", "cli", "--alias", "best", "--tag", "v=a=b")
+    run = api.get("/v1/runs/cli@best").json()
+    frame, auc = pl.read_csv(WDBC), run["result"]["metrics"]["roc_auc"]
+    value = roc_auc_score(frame["label"] == "malignant", frame["radius"])
+    assert f"roc_auc {value:.3f} {auc['low']:.3f} to {auc['high']:.3f}" in " ".join(output.out.split())
+    assert "Read 569 rows as csv" in output.err
+    assert run["tags"] == {"v": "a=b"}
+    assert api.get(f"/v1/datasets/{run['request']['dataset']}").status_code == 404
+
+
+def test_json_is_the_run_itself_and_any_field_can_be_set(cli, api):
+    path, classes = EXAMPLES / "vehicle_predictions.csv", ["bus", "opel", "saab", "van"]
+    scores = [f"--scores={name}=lda_{name}" for name in classes]
+    flags = ["--set", "metric_options.top_k=3", "--intervals", "none", "--json"]
+    run = cli("evaluate", path, "--labels", "label", *scores, *flags).json
+    frame = pl.read_csv(path)
+    assert run == api.get(f"/v1/runs/{run['id']}").json()
+    assert run["request"]["metric_options"]["top_k"] == 3
+    expected = log_loss(frame["label"], frame.select(f"lda_{name}" for name in classes))
+    assert run["result"]["metrics"]["log_loss"]["value"] == pytest.approx(expected)
+
+
+def test_a_refusal_names_the_flag_that_settles_it(cli, tmp_path):
+    path = tmp_path / "scores.csv"
+    path.write_text("y;s\n0;1,234\n1;12\n")
+    refused = cli("evaluate", path, "--labels", "y", "--scores", "s")
+    assert (refused.code, refused.out) == (2, "")
+    assert "Set --decimal" in refused.err
+    run = cli("evaluate", path, "--labels", "y", "--scores", "s", "--decimal", ",", "--json").json
+    assert run["result"]["metrics"]["roc_auc"]["value"] == 1
+
+
+def test_names_reach_the_terminal_as_text(cli, tmp_path):
+    path = tmp_path / "names.csv"
+    path.write_text("y,p\n" + "[red]a[/],[red]a[/]\nb\x1b[2J,b\x1b[2J\n" * 2)
+    output = cli("evaluate", path, "--labels", "y", "--predictions", "p", "--slice", "y", "--encoding", "utf-8")
+    assert "[red]a[/]" in output.out
+    assert "b\\x1b[2J" in output.out
+    assert "\x1b" not in output.out + output.err
+
+
+def test_resample_takes_a_learner_its_parameters_and_a_method(cli, api):
+    flags = ["--learner", "knn", "--param", "n_neighbors=3", "--exclude", "fold", "--folds", 4, "--repeats", 2]
+    output = cli("resample", EXAMPLES / "iris.csv", "--labels", "label", *flags, "--alias", "cli@knn")
+    run = api.get("/v1/runs/cli@knn").json()
+    assert "8 splits by kfold" in output.out
+    assert run["request"]["model"]["params"]["n_neighbors"] == 3
+    assert len(run["result"]["features"]) == 4
+
+
+def test_tree_prints_its_rules(cli, tmp_path):
+    path = tmp_path / "sizes.csv"
+    path.write_text("size,label\n1,small\n2,small\n3,small\n9,big\n")
+    printed = " ".join(cli("tree", path, "--labels", "label").out.split())
+    assert "size <= 6 small 3 0 size > 6 big 1 0" in printed
+
+
+def test_compare_ranks_the_runs(cli, tumours):
+    printed = " ".join(cli("compare", *reversed(tumours), "--metric", "roc_auc").out.split())
+    assert "1 radius 0.938" in printed
+    assert "texture radius roc_auc -0.162" in printed
+
+
+@pytest.mark.parametrize(
+    ("rule", "code", "words"),
+    [
+        (["--at-least", "roc_auc=0.8@half"], 0, "PASS"),
+        (["--at-most", "error_rate=0.01"], 1, "FAIL"),
+        (["--at-least", "roc_auc=0.935"], 3, "INCONCLUSIVE"),
+        (["--at-least", "roc_auk=0.8"], 2, "roc_auk"),
+        (["--at-least", "roc_auc=0,8"], 2, "not a number"),
+        (["--better-by", "roc_auc=0"], 2, "--baseline"),
+        (["--better-by", "roc_auc=0", "--baseline", "no@body"], 2, "no@body"),
+        (["--no-such-flag"], 2, "no-such-flag"),
+        ([], 2, "at least one rule"),
+    ],
+)
+def test_a_gates_exit_code_is_its_verdict(cli, tumours, rule, code, words):
+    output = cli("gate", tumours[0], *rule)
+    assert output.code == code
+    assert words in (output.err if code == 2 else output.out)
+
+
+def test_a_failed_gate_still_writes_its_reports(cli, tumours, tmp_path):
+    rules, junit = tmp_path / "rules.json", tmp_path / "out" / "gate.xml"
+    rules.write_text('[{"metric": "roc_auc", "better_by": 0}]', encoding="utf-8-sig")
+    assert cli("gate", tumours[1], "--baseline", tumours[0], "--rules-file", rules, "--report", junit).code == 1
+    assert len(list(ElementTree.parse(junit).iter("failure"))) == 1
+
+
+def test_report_writes_each_format(cli, tumours, tmp_path):
+    assert "0.938" in cli("report", tumours[0]).out
+    assert cli("report", tumours[0], "-o", tmp_path / "r.html").code == 0
+    assert (tmp_path / "r.html").read_text(encoding="utf-8").lower().startswith("<!doctype html>")
+    assert ElementTree.fromstring(cli("report", tumours[0], "--chart", "roc").out).tag.endswith("svg")
+    assert "roc" in cli("report", tumours[0], "-o", tmp_path / "r.svg").err
+    assert cli("report", tumours[0], "-o", tmp_path / "r.pdf").code == 2
+
+
+def test_the_demo_makes_real_runs_that_can_be_listed_and_shown(cli):
+    assert cli("demo", "--project", "shown").code == 0
+    runs = cli("runs", "--project", "shown", "--json").json
+    assert {run["status"] for run in runs} == {"succeeded"}
+    assert {run["kind"] for run in runs} >= {"evaluation", "resampling", "comparison", "gate", "threshold", "tree"}
+    best = cli("runs", "--project", "shown", "--sort=-roc_auc", "--limit", 1)
+    assert "roc_auc 0.938" in best.out
+    assert "raise --limit" in best.err
+    for run in runs:
+        assert run["name"] in cli("runs", run["id"]).out
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [(0, "0.000"), (1, "1.000"), (0.99996, "0.99996"), (-0.00004, "-4.0e-05"), (12345.6, "12,346"), (None, "-")],
+)
+def test_no_figure_is_rounded_to_perfect_or_to_nothing(value, shown):
+    assert number(value) == shown
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_cancels_the_run(server, api, stop):
+    project = f"interrupted-{stop.name}"
+    flags = ["--learner", "random_forest", "--repeats", "500", "--project", project]
+    env = environment(url=server.url)
+    with subprocess.Popen([*COMMAND, "resample", *TUMOURS, *flags], env=env, stderr=subprocess.PIPE) as process:
+        run = wait_until(lambda: api.get("/v1/runs", params={"project": project}).json()["items"])[0]
+        process.send_signal(stop)
+        assert f"Cancelled run {run['id']}" in process.communicate(timeout=60)[1].decode()
+    assert process.returncode == 130
+    assert api.get(f"/v1/runs/{run['id']}").json()["status"] == "cancelled"
+
+
+def test_without_a_url_commands_share_a_database_in_the_working_folder(tmp_path):
+    def alone(*arguments):
+        return subprocess.run([*COMMAND, *arguments], cwd=tmp_path, env=environment(), capture_output=True, text=True)
+
+    made = alone("evaluate", *TUMOURS, "--scores", "radius", "--intervals", "none", "--quiet")
+    assert made.returncode == 0, made.stderr
+    assert [run["id"] for run in json.loads(alone("runs", "--json").stdout)] == [made.stdout.strip()]
+    assert (tmp_path / "errorbar.db").exists()
+
+
+@pytest.mark.parametrize(("champion", "challenger", "promoted"), [("texture", "radius", True), ("radius", "texture", False)])
+def test_the_example_workflow_promotes_only_a_model_that_passes(server, api, tmp_path, champion, challenger, promoted):
+    frame = pl.read_csv(WDBC).with_row_index("id").with_columns(pl.col("label") == "malignant")
+    columns = {"labels": frame["label"].to_list(), "scores": frame[champion].to_list(), "ids": frame["id"].to_list()}
+    before = api.run("evaluations", columns)["id"]
+    api.put("/v1/projects/fraud/aliases/champion", json={"run": before}).raise_for_status()
+    frame.select("id", "label", score=challenger).reverse().write_csv(tmp_path / "predictions.csv")
+
+    shared, summary = tmp_path / "env", tmp_path / "summary"
+    shared.touch()
+    env = environment(url=server.url) | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    env |= {"GITHUB_SHA": "0123456789", "GITHUB_ENV": str(shared), "GITHUB_STEP_SUMMARY": str(summary)}
+    codes = []
+    for step in yaml.safe_load((EXAMPLES / "github-workflow.yml").read_text())["jobs"]["gate"]["steps"]:
+        if "run" in step and step.get("id") not in ("install", "predict") and (not any(codes) or step.get("if") == "always()"):
+            env |= dict(line.split("=") for line in shared.read_text().splitlines())
+            codes.append(subprocess.run(["bash", "-e", "-c", step["run"]], cwd=tmp_path, env=env).returncode)
+
+    assert codes == ([0, 0, 0, 0] if promoted else [0, 1, 0])
+    assert api.get("/v1/runs/fraud@champion").json()["id"] == (env["CHALLENGER"] if promoted else before)
+    assert ("pass" if promoted else "fail") in summary.read_text().lower()

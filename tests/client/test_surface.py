@@ -1,0 +1,90 @@
+import inspect
+import subprocess
+import sys
+
+import pytest
+
+import errorbar.client
+from errorbar.client import Client, Run, options
+from errorbar.client.run import _RESULT_TYPES
+from errorbar.discovery import modules_of
+from errorbar.runs import kinds
+from errorbar.schemas.comparison import ComparisonRequest
+from errorbar.schemas.datasets import UploadOptions
+from errorbar.schemas.evaluation import EvaluationRequest
+from errorbar.schemas.gate import GateRequest
+from errorbar.schemas.resampling import ResamplingRequest
+from errorbar.schemas.runs import RunFilter
+from errorbar.schemas.trees import TreeRequest
+
+
+def public(names):
+    return sorted(name for name in names if not name.startswith("_"))
+
+
+def parameters(function):
+    marks = {inspect.Parameter.KEYWORD_ONLY: "=", inspect.Parameter.VAR_KEYWORD: "..."}
+    return " ".join(p.name + marks.get(p.kind, "") for p in list(inspect.signature(function).parameters.values())[1:])
+
+
+def test_the_public_names_are_these():
+    names = ["ApiError", "Client", "ClientError", "Run", "RunFailed", "Unreachable", "WaitTimeout"]
+    assert errorbar.client.__all__ == names
+    fields = ["ended", "id", "json", "kind", "progress", "raise_for_status", "result", "status", "warnings"]
+    assert public(dir(Run({}))) == fields
+
+
+def test_the_calls_and_their_parameters_are_these():
+    calls = {name: parameters(getattr(Client, name)) for name in [*public(dir(Client)), "__init__"] if name != "url"}
+    assert calls == {
+        "__init__": "url api_key= timeout= retries=",
+        "cancel": "run",
+        "close": "",
+        "compare": "runs wait= options...",
+        "delete": "run",
+        "evaluate": "labels wait= options...",
+        "gate": "run rules baseline= wait= options...",
+        "get": "run",
+        "report": "run format",
+        "request": "method path content...",
+        "resample": "model labels wait= options...",
+        "resample_estimator": "estimator features labels wait= options...",
+        "runs": "filters...",
+        "set_alias": "alias run",
+        "submit": "collection body wait= idempotency_key=",
+        "tree": "model labels wait= options...",
+        "upload": "data options...",
+        "wait": "run timeout= on_progress=",
+    }
+
+
+@pytest.mark.parametrize(
+    ("typed", "schema", "elsewhere"),
+    [
+        (options.UploadOptions, UploadOptions, set()),
+        (options.EvaluationOptions, EvaluationRequest, {"labels"}),
+        (options.ResamplingOptions, ResamplingRequest, {"model", "labels", "plan", "predictions"}),
+        (options.TreeOptions, TreeRequest, {"model", "labels"}),
+        (options.ComparisonOptions, ComparisonRequest, {"runs", "table", "dataset"}),
+        (options.GateOptions, GateRequest, {"run", "rules", "baseline"}),
+        (options.RunFilters, RunFilter, {"limit", "cursor"}),
+    ],
+)
+def test_the_typed_options_are_the_fields_of_the_request(typed, schema, elsewhere):
+    assert set(typed.__annotations__) == set(schema.model_fields) - elsewhere
+
+
+def test_every_kind_of_run_has_its_result_type():
+    served = {module.KIND.name: module.KIND.result_type for module in modules_of(kinds)}
+    named = {kind: f"{model.__module__.split('.')[-1]}.{model.__name__}" for kind, model in served.items()}
+    assert named == _RESULT_TYPES
+
+
+def test_the_client_and_the_commands_load_without_the_heavy_libraries():
+    script = (
+        "import sys, errorbar.client, errorbar.cli.commands as commands, errorbar.discovery as discovery;"
+        "list(discovery.modules_of(commands)); print(*sys.modules)"
+    )
+    loaded = set(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split())
+    assert "errorbar.cli.commands.assess" in loaded
+    assert not loaded & {"numpy", "polars", "pandas", "pydantic", "fastapi", "sqlalchemy", "scipy", "sklearn"}
