@@ -34,7 +34,9 @@ FORMATS: dict[str, tuple[int, Callable[[pl.DataFrame], bytes]]] = {
 
 def _predictions(rows: int) -> pl.DataFrame:
     random = np.random.default_rng(0)
-    return pl.DataFrame({"id": np.arange(rows), "label": random.choice(["no", "yes"], rows), "score": random.random(rows)})
+    return pl.DataFrame(
+        {"id": np.arange(rows), "label": random.choice(["no", "yes"], rows), "score": random.random(rows)}
+    )
 
 
 def _cost(bench: Bench, file: bytes, rows: int) -> tuple[float, float]:
@@ -53,7 +55,9 @@ def _cost(bench: Bench, file: bytes, rows: int) -> tuple[float, float]:
 
 def measure(bench: Bench) -> None:
     for name, (rows, write) in FORMATS.items():
-        (few_seconds, few_memory), (seconds, memory) = (_cost(bench, write(_predictions(n)), n) for n in (rows, 10 * rows))
+        (few_seconds, few_memory), (seconds, memory) = (
+            _cost(bench, write(_predictions(n)), n) for n in (rows, 10 * rows)
+        )
         work, base = f"Upload of {10 * rows:,} rows, {name}", f"{rows:,} rows"
         bench.within(f"{work}: time", seconds, base, few_seconds, at_most=13)
         bench.within(f"{work}: memory", memory, base, few_memory, at_most=11, unit="MB")

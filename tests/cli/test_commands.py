@@ -199,7 +199,9 @@ def test_without_a_url_commands_share_a_database_in_the_working_folder(tmp_path)
     assert (tmp_path / "errorbar.db").exists()
 
 
-@pytest.mark.parametrize(("champion", "challenger", "promoted"), [("texture", "radius", True), ("radius", "texture", False)])
+@pytest.mark.parametrize(
+    ("champion", "challenger", "promoted"), [("texture", "radius", True), ("radius", "texture", False)]
+)
 def test_the_example_workflow_promotes_only_a_model_that_passes(server, api, tmp_path, champion, challenger, promoted):
     frame = pl.read_csv(WDBC).with_row_index("id").with_columns(pl.col("label") == "malignant")
     columns = {"labels": frame["label"].to_list(), "scores": frame[champion].to_list(), "ids": frame["id"].to_list()}
@@ -213,7 +215,11 @@ def test_the_example_workflow_promotes_only_a_model_that_passes(server, api, tmp
     env |= {"GITHUB_SHA": "0123456789", "GITHUB_ENV": str(shared), "GITHUB_STEP_SUMMARY": str(summary)}
     codes = []
     for step in yaml.safe_load((EXAMPLES / "github-workflow.yml").read_text())["jobs"]["gate"]["steps"]:
-        if "run" in step and step.get("id") not in ("install", "predict") and (not any(codes) or step.get("if") == "always()"):
+        if (
+            "run" in step
+            and step.get("id") not in ("install", "predict")
+            and (not any(codes) or step.get("if") == "always()")
+        ):
             env |= dict(line.split("=") for line in shared.read_text().splitlines())
             codes.append(subprocess.run(["bash", "-e", "-c", step["run"]], cwd=tmp_path, env=env).returncode)
 

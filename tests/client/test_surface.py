@@ -74,10 +74,10 @@ def test_the_typed_options_are_the_fields_of_the_request(typed, schema, elsewher
     assert set(typed.__annotations__) == set(schema.model_fields) - elsewhere
 
 
-def test_every_kind_of_run_has_its_result_type():
+def test_results_are_read_as_the_types_that_the_server_writes():
     served = {module.KIND.name: module.KIND.result_type for module in modules_of(kinds)}
     named = {kind: f"{model.__module__.split('.')[-1]}.{model.__name__}" for kind, model in served.items()}
-    assert named == _RESULT_TYPES
+    assert {kind: named[kind] for kind in _RESULT_TYPES} == _RESULT_TYPES
 
 
 def test_the_client_and_the_commands_load_without_the_heavy_libraries():

@@ -32,7 +32,9 @@ def flaky(api):
             fault = faults.pop(0) if faults else None
             status, content = fault, b"<html>Gateway</html>"
             if not isinstance(fault, int):
-                passed = {name: self.headers[name] for name in ("content-type", "idempotency-key") if self.headers[name]}
+                passed = {
+                    name: self.headers[name] for name in ("content-type", "idempotency-key") if self.headers[name]
+                }
                 answer = api.request(self.command, self.path, content=body, headers=passed)
                 status, content = answer.status_code, answer.content
             if fault != "lose the answer":
@@ -97,7 +99,10 @@ def test_a_server_that_is_down_is_named_without_its_password():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
-        with Client(f"http://me:secret@{address}") as client, pytest.raises(Unreachable, match=f"^http://{address} did"):
+        with (
+            Client(f"http://me:secret@{address}") as client,
+            pytest.raises(Unreachable, match=f"^http://{address} did"),
+        ):
             client.get("any")
 
 

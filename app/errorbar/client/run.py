@@ -65,7 +65,7 @@ class Run(Generic[ResultT]):
 
     @cached_property
     def result(self) -> ResultT:
-        """The result as its schema's model; as plain JSON for a kind that is newer than this client."""
+        """The result as its schema's model; as plain JSON for a kind that this client does not know."""
         self.raise_for_status()
         if self.kind not in _RESULT_TYPES:
             return cast("ResultT", self.json["result"])
