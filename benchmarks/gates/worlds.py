@@ -55,7 +55,9 @@ def _stated(rate):
 
 
 def _logit(noise, labels, rate):
-    return np.log(PREVALENCE / (1 - PREVALENCE)) + separation(_stated(rate)) * (noise + separation(rate) * (labels - 0.5))
+    return np.log(PREVALENCE / (1 - PREVALENCE)) + separation(_stated(rate)) * (
+        noise + separation(rate) * (labels - 0.5)
+    )
 
 
 @cache

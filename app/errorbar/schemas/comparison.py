@@ -8,6 +8,7 @@ from errorbar.schemas.base import ColumnRef, Estimate, Name, Request, Result, Ru
 
 MAX_MODELS = 50
 MAX_RUNS = 2_000
+MAX_DATASETS = 1_000
 
 Confidence = Annotated[float, Field(gt=0.5, le=0.999999)]
 PairBy = Annotated[
@@ -17,7 +18,7 @@ PairBy = Annotated[
         "`position` is your word that the runs hold the same rows in the same order."
     ),
 ]
-PairedBy = Literal["dataset", "ids", "position", "table"]
+PairedBy = Literal["dataset", "ids", "position", "plan", "table", "name"]
 Design = Literal["rows", "splits", "datasets", "unpaired"]
 
 
@@ -97,7 +98,7 @@ class MetricDifference(Result):
     statistic: float | None = None
     df: list[float] = []
     better: str | None = None
-    """`a` or `b`'s value, if `p_adjusted` tells them apart. Null does not mean that they are equal."""
+    """The id of the better one, if `p_adjusted` tells them apart. Null does not mean that they are equal."""
     other_tests: list[SignificanceTest] = []
     """For reference; they do not enter the verdict."""
     bayesian: PracticalEquivalence | None = None
@@ -149,9 +150,10 @@ class ComparisonResult(Result):
     ranked_by: str
     ranking: list[RankedModel]
     """Best first."""
-    best: str
+    best: str | None
+    """The id of the first in the ranking; null if the metric is undefined for all."""
     simplest: str | None
-    """The least complex of the models that cannot be told from the best, if all of those have a `complexity`."""
+    """The least complex of the models that cannot be told from the best, among those with a `complexity`."""
     pairs: list[ComparedPair]
     omnibus: dict[str, Omnibus]
     """By metric."""

@@ -93,7 +93,7 @@ class GateResult(Result):
     baseline: str | None
     baseline_name: str | None
     paired: bool | None
-    """Null when no rule uses a baseline."""
+    """Null without a baseline."""
     paired_by: PairedBy | None
     confidence: float
     rules: list[RuleOutcome]

@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 from errorbar.schemas.base import Estimate, Name, Request, Result, RunReference, RunRequest
 from errorbar.schemas.comparison import Confidence
 from errorbar.schemas.gate import Limit
+from errorbar.stats.gates import Claim, RuleType
+from errorbar.stats.operating_points import Criterion
 
 
 class MetricBound(Request):
@@ -22,13 +24,17 @@ class MetricBound(Request):
             raise ValueError("`at_least` is above `at_most`, so nothing can meet both")
         return self
 
+    def claims(self) -> list[tuple[Claim, RuleType, float]]:
+        given: dict[RuleType, float | None] = {"at_least": self.at_least, "at_most": self.at_most}
+        return [(Claim.of(field, amount), field, amount) for field, amount in given.items() if amount is not None]
+
 
 class ThresholdRequest(RunRequest):
     """Give one of `criterion`, `maximize` and `minimize`."""
 
     run: RunReference
     """An evaluation or resampling with scores."""
-    criterion: Literal["youden", "closest_01", "max_f1", "min_cost"] | None = None
+    criterion: Criterion | None = None
     """`min_cost` uses the run's `costs`."""
     maximize: Name | None = None
     """Any metric of the confusion matrix."""

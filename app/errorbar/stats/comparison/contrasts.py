@@ -51,7 +51,7 @@ def split_contrast(differences: Floats, ratio: float, options: Options, *, is_fi
     student = corrected_t(differences, ratio)
     if student is None:
         return None
-    tests = [*(is_five_by_two and five_by_two(differences) or ()), t_test(student)]
+    tests = [*((is_five_by_two and five_by_two(differences)) or ()), t_test(student)]
     return Contrast(student.estimate(options.tail), tests[0], tuple(tests[1:]), correlated_t(student, options.rope))
 
 

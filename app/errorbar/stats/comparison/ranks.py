@@ -70,7 +70,8 @@ def wilcoxon(a: Floats, b: Floats, level: float) -> Contrast:
         tail = _doubled_rank_sum_cdf(ranks)[round(2 * smaller)]
     else:
         tail = special.ndtr((smaller - ranks.sum() / 2) / math.sqrt(np.sum(ranks**2) / 4))
-    return Contrast(_hodges_lehmann(differences, level), Significance("wilcoxon", min(1.0, 2 * float(tail)), smaller))
+    test = Significance("wilcoxon", min(1.0, 2 * float(tail)), smaller)
+    return Contrast(_hodges_lehmann(differences, level), test, leaning=float(ranks @ np.sign(signed)))
 
 
 def _doubled_rank_sum_cdf(ranks: Floats) -> Floats:

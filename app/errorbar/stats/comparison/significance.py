@@ -34,6 +34,12 @@ class Contrast:
     significance: Significance | None = None
     other_tests: tuple[Significance, ...] = ()
     posterior: Posterior | None = None
+    leaning: float | None = None
+    """The test's own direction, where that need not be the sign of the difference."""
+
+    @property
+    def a_is_higher(self) -> bool:
+        return (self.leaning or self.difference.value or 0.0) > 0
 
 
 def ratio(signal: float, noise: float) -> float:

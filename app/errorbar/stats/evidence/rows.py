@@ -78,7 +78,6 @@ class Predictions:
             return "All rows are in one group, so nothing shows how groups vary."
         if metric.needs == "scores" and metric.scope == "binary" and min(self._influences.sides) < 2:
             return "A class has fewer than two independent rows, so nothing shows how its scores vary."
-        limits = (-math.inf if metric.low is None else metric.low, math.inf if metric.high is None else metric.high)
         if isinstance(metric.rule, Proportion):
             return self.proportion(metric.rule, value)
         if metric.needs == "costs":
@@ -97,7 +96,7 @@ class Predictions:
         if metric.name == "top_k_accuracy":
             steps = (value / sample.classified.total, (1 - value) / sample.classified.total)
         discrete = metric.from_counts or metric.name == "top_k_accuracy"
-        return Linear(value, slopes, self._classified, steps, limits, discrete, (slack, 0.0))
+        return Linear(value, slopes, self._classified, steps, limits_of(metric), discrete, (slack, 0.0))
 
     def proportion(self, rule: Proportion, value: float) -> Linear:
         events, others = self.outcomes(rule)
@@ -119,6 +118,10 @@ class Predictions:
 
     def _weight(self, rows: Bools) -> float:
         return float(np.count_nonzero(rows) if self.sample.mass is None else self.sample.mass @ rows)
+
+
+def limits_of(metric: Metric) -> tuple[float, float]:
+    return -math.inf if metric.low is None else metric.low, math.inf if metric.high is None else metric.high
 
 
 def evidence_of(rows: Predictions, name: str, seed: int = 0) -> Evidence | str:

@@ -11,7 +11,7 @@ import numpy as np
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.estimate import Estimate
 from errorbar.stats.evidence.bounds import UNBOUNDED, Evidence, Mapped, Student, Unpaired, Widest
-from errorbar.stats.evidence.rows import Predictions, evidence_of, paired_evidence
+from errorbar.stats.evidence.rows import Predictions, evidence_of, limits_of, paired_evidence
 from errorbar.stats.resampling.standard_errors import corrected_standard_error
 from errorbar.stats.resampling.tested import Tested
 from errorbar.stats.sample import Sample
@@ -72,7 +72,9 @@ class Trial:
         """The same predictions, in the order that pairs them with those of `like`."""
         if self.splits is None or like.splits is None:
             return replace(self, sample=self.sample.take(order))
-        return type(self)(self.sample.take(order), replace(self.splits, rows=like.splits.rows, splits=like.splits.splits))
+        return type(self)(
+            self.sample.take(order), replace(self.splits, rows=like.splits.rows, splits=like.splits.splits)
+        )
 
     def slice(self, entries: Ints) -> Self:
         """Some of the predictions. A slice of each split would be too small to score, so they are pooled."""
@@ -85,8 +87,7 @@ class Trial:
 def alone(trial: Trial, name: str, seed: int = 0) -> Evidence | Estimate:
     """Bounds on one model's metric or, where there are none, an estimate that says why."""
     rows = evidence_of(trial.predictions, name, seed)
-    metric = trial.predictions.metric(name)
-    limits = (-math.inf if metric.low is None else metric.low, math.inf if metric.high is None else metric.high)
+    limits = limits_of(trial.predictions.metric(name))
     return _allow_for_training(trial, name, trial.value(name), rows, trial.figures(name), limits)
 
 
@@ -99,6 +100,8 @@ def paired(a: Trial, b: Trial, name: str, seed: int = 0) -> Evidence | Estimate:
 
 def unpaired(a: Trial, b: Trial, name: str, seed: int = 0) -> Evidence | Estimate:
     """Bounds on a minus b, where the two were tested on different rows."""
+    if name == "total_cost" and not math.isclose(a.sample.total, b.sample.total):
+        return unbounded(a.value(name) - b.value(name), "Totals over different numbers of rows do not compare.")
     first, second = alone(a, name, seed), alone(b, name, seed)
     if isinstance(first, Evidence) and isinstance(second, Evidence):
         return Unpaired.of(first, second)

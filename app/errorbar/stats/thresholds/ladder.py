@@ -20,6 +20,14 @@ Reader = Callable[[Floats, Floats, Floats, Floats], Counts]
 """From the weight of (hits above the cut, others above, hits below, others below) to what the metrics need."""
 
 
+@dataclass(frozen=True)
+class Band:
+    """Scores strictly between the two are rejected."""
+
+    low: float
+    high: float
+
+
 @dataclass(frozen=True, eq=False)
 class Ladder:
     """Cut `i` takes the rows whose score is at least `thresholds[i - 1]`; cut 0 takes none."""
@@ -109,6 +117,22 @@ class Rungs:
             return replace(sample, predictions=predictions, may_abstain=True)
         assert sample.positive is not None
         return replace(sample, predictions=np.where(taken, sample.positive, 1 - sample.positive), may_abstain=False)
+
+    def band(self, threshold: float | None) -> Band | None:
+        """The positive class's scores at which the confidence is below the threshold: `confidences`, inverted."""
+        sample, cutoff = self.sample, self.sample.cutoff
+        if not self.rejecting or threshold is None or cutoff is None:
+            return None
+        below = above = threshold
+        if sample.score_type == "probability":
+            stretch = (2 * cutoff, 2 * (1 - cutoff)) if 0 < cutoff < 1 else (1.0, 1.0)
+            below, above = ((threshold - 0.5) * factor for factor in stretch)
+        low, high = cutoff - max(below, 0.0), cutoff + max(above, 0.0)
+        # Rounding must not carry the edge past the very row that it stands on.
+        scores = sample.positive_scores
+        assert scores is not None
+        kept = scores[self.thresholds[self.steps] >= threshold]
+        return Band(float(kept[kept < cutoff].max(initial=low)), float(kept[kept >= cutoff].min(initial=high)))
 
     @cached_property
     def _mass(self) -> Floats:

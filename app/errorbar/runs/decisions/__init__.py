@@ -1,0 +1,1 @@
+"""What comparisons, gates and thresholds share: they decide something about other runs."""

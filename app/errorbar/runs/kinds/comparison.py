@@ -1,0 +1,151 @@
+"""A comparison: which of several models is really better."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+from pydantic import BaseModel
+
+from errorbar.errors import InvalidInput
+from errorbar.notices import Notice
+from errorbar.runs.decisions.candidates import Candidate
+from errorbar.runs.decisions.grid import Entry, Grid, by_data, fill_grid, is_grid
+from errorbar.runs.decisions.head_to_head import HeadToHead
+from errorbar.runs.decisions.score_tables import Scores, over_datasets, over_splits, read_table, too_few_datasets
+from errorbar.runs.job import Job
+from errorbar.runs.kind import Outcome, Part, Plan, RunKind
+from errorbar.schemas.comparison import MAX_MODELS, ComparisonRequest, ComparisonResult
+from errorbar.stats.comparison.contrasts import Options
+from errorbar.stats.registry import METRICS, find_metric
+
+ComparisonJob = Job[ComparisonRequest]
+
+_DEFAULT_METRICS = ("mean_cost", "roc_auc", "accuracy", "roc_auc_ovr")
+
+
+class _State(BaseModel):
+    runs: list[str]
+    """Ids, since an alias may move."""
+    metrics: list[str]
+    grid: Grid | None = None
+
+
+class ComparisonKind(RunKind[ComparisonRequest]):
+    """Ranks models, and says which differences the data really show.
+
+    Name stored evaluations or resamplings in `runs`. The tests follow from what they share: the same rows, the same
+    splits, or the same several data sets. `table` takes scores that were computed elsewhere.
+    """
+
+    name = "comparison"
+    collection = "comparisons"
+    summary = "Test whether one model is better than another"
+    request_type = ComparisonRequest
+    result_type = ComparisonResult
+    examples: ClassVar = {
+        "Accuracy in five folds": {
+            "table": {
+                "over": "splits",
+                "test_train_ratio": 0.25,
+                "metric": "accuracy",
+                "scores": {"forest": [0.86, 0.84, 0.89, 0.85, 0.88], "tree": [0.82, 0.83, 0.84, 0.85, 0.81]},
+                "complexity": {"forest": 4200, "tree": 17},
+            }
+        },
+        "Three models on eight data sets": {
+            "table": {
+                "over": "datasets",
+                "metric": "roc_auc",
+                "scores": {
+                    "boosting": [0.91, 0.78, 0.99, 0.86, 0.72, 0.95, 0.88, 0.81],
+                    "forest": [0.90, 0.79, 0.98, 0.83, 0.73, 0.93, 0.88, 0.80],
+                    "tree": [0.84, 0.70, 0.96, 0.79, 0.66, 0.90, 0.80, 0.77],
+                },
+            }
+        },
+    }
+
+    def check(self, job: ComparisonJob) -> Plan:
+        request = job.request
+        if request.table is not None:
+            scores = read_table(job, request.table)
+            return _plan_scores(job, scores, None, over_datasets=request.table.over == "datasets")
+        assert request.runs is not None
+        runs, entries = _load(job, request.runs)
+        metrics, groups = _metrics(request, entries), by_data(entries)
+        for first, *others in groups:
+            for other in others:
+                first.setup.require_comparable(other.setup, metrics)
+        state = _State(runs=[entry.id for entry in entries], metrics=metrics)
+        if is_grid(groups):
+            state.grid = fill_grid(groups, metrics)
+            return _plan_scores(job, _grid_scores(state.grid), state, over_datasets=True)
+        if len(runs) < len(entries):
+            raise InvalidInput(f"There are {len(entries):,} models, and the limit is {MAX_MODELS}.", ("runs",))
+        for entry in entries[1:] if request.pair_by == "position" else ():
+            entries[0].setup.require_comparable(entry.setup, metrics)
+        seconds = sum(run.seconds for run in runs) * (len(runs) - 1) * len(metrics)
+        return Plan(seconds=seconds, state=state, warnings=list(HeadToHead(runs, request.pair_by).notices(metrics)))
+
+    def combine(self, job: ComparisonJob, parts: Sequence[Part]) -> Outcome:
+        request, options = job.request, _options(job.request)
+        if request.table is not None and request.table.over == "datasets":
+            standings = over_datasets(read_table(job, request.table), options, "table")
+        elif request.table is not None:
+            standings = over_splits(read_table(job, request.table), request.table, options)
+        elif (state := job.state(_State)).grid is not None:
+            standings = over_datasets(_grid_scores(state.grid), options, "name")
+        else:
+            runs = [Candidate.load(job, run, "runs", place) for place, run in enumerate(state.runs)]
+            standings = HeadToHead(runs, request.pair_by).standings(state.metrics, options)
+        result = standings.result()
+        close = [model.name for model in result.ranking if model.indistinguishable_from_best]
+        return Outcome(result, verdict=f"{close[0][:100]} is best" if len(close) == 1 else "no clear best")
+
+
+def _options(request: ComparisonRequest) -> Options:
+    return Options(request.confidence, request.rope, request.seed)
+
+
+def _load(job: ComparisonJob, references: Sequence[str]) -> tuple[list[Candidate], list[Entry]]:
+    """Every run's entry, and as many of the runs themselves as can meet head to head."""
+    if len(references) > MAX_MODELS:
+        job.context.require_child()
+    runs, entries, cells = [], [], 0
+    for place, reference in enumerate(references):
+        run = Candidate.load(job, reference, "runs", place)
+        job.context.weigh(cells := cells + len(run.scored.sample.labels))
+        for index, name in enumerate(job.request.metrics or ()):
+            run.metric(name, ("metrics", index))
+        entries.append(Entry.of(run, job.request.pair_by))
+        if len(references) <= MAX_MODELS:
+            runs.append(run)
+    return runs, entries
+
+
+def _metrics(request: ComparisonRequest, entries: Sequence[Entry]) -> list[str]:
+    if request.metrics is not None:
+        return list(dict.fromkeys(find_metric(name).name for name in request.metrics))
+    scored = all(entry.reported.score_type is not None for entry in entries)
+    for name in _DEFAULT_METRICS:
+        if (scored or name != "roc_auc") and all(name in entry.reported.metrics for entry in entries):
+            return [name]
+    raise InvalidInput("The runs share none of the usual metrics. Name one that they all have.", ("metrics",))
+
+
+def _grid_scores(grid: Grid) -> Scores:
+    values = {metric: np.array(rows) for metric, rows in grid.values.items()}
+    return Scores(grid.models, values, {name: METRICS[name].higher_is_better for name in values}, grid.complexity)
+
+
+def _plan_scores(job: ComparisonJob, scores: Scores, state: _State | None, *, over_datasets: bool) -> Plan:
+    per_test = 2e-3 + (5e-9 * scores.rows**2 if over_datasets else 1e-8 * scores.rows)
+    caution = too_few_datasets(scores, _options(job.request)) if over_datasets else None
+    return Plan(
+        seconds=len(scores.models) ** 2 / 2 * len(scores.values) * per_test,
+        state=state,
+        warnings=[Notice("too_few_datasets", caution)] if caution else [],
+    )
+
+
+KIND = ComparisonKind()
