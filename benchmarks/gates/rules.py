@@ -34,10 +34,7 @@ class Cell:
 
 
 def rivals(rate):
-    """Baselines for a run of this rate: one as good, for `better_by` 0, and one that is truly worse.
-
-    With their places swapped, the second pair puts `not_worse_by` on its boundary.
-    """
+    """Baselines for a run of this rate: one as good, for `better_by` 0, and one that differs, for a margin above 0."""
     return rate, 1 - 2 * (1 - rate) if rate > 0.75 else rate + 0.05
 
 

@@ -16,7 +16,7 @@ from errorbar.schemas.base import Estimate
 from errorbar.schemas.methods import BootstrapMethod
 from errorbar.schemas.resampling import ResamplingRequest, ResamplingResult
 from errorbar.stats.arrays import Floats
-from errorbar.stats.evidence.rows import limits_of
+from errorbar.stats.evidence.rows import is_drawn, limits_of
 from errorbar.stats.evidence.trial import Splits, Trial
 from errorbar.stats.metric import Metric
 from errorbar.stats.registry import METRICS, find_metric
@@ -76,11 +76,12 @@ class Candidate:
     def plan(self) -> str | None:
         return self.job.request.plan if isinstance(self.job.request, ResamplingRequest) else None
 
-    @property
-    def seconds(self) -> float:
-        """A rough guess at the work of bounding one metric."""
+    def seconds(self, metric: str = "accuracy", parts: int = 1) -> float:
+        """A rough guess at the work of bounding one metric on each of some parts of the rows."""
         sample = self.scored.sample
-        return 0.01 + 2e-7 * (len(sample.labels) if sample.scores is None else sample.scores.size)
+        cells = len(sample.labels) if sample.scores is None else sample.scores.size
+        drawn = is_drawn(sample.n // parts, find_metric(metric))
+        return parts * 0.03 + cells * 1e-5 if drawn else parts * 0.003 + cells * 3e-7
 
     @cached_property
     def reported(self) -> Reported:

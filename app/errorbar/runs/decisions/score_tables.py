@@ -59,7 +59,7 @@ class Scores:
 
 
 def read_table(job: Job[ComparisonRequest], table: ScoreTable) -> Scores:
-    columns = []
+    columns: list[Floats] = []
     for name, reference in table.scores.items():
         column = job.column(reference, "table", "scores", name)
         _check_length(len(column), table, job.limits.max_splits)

@@ -84,7 +84,7 @@ class ComparisonKind(RunKind[ComparisonRequest]):
             raise InvalidInput(f"There are {len(entries):,} models, and the limit is {MAX_MODELS}.", ("runs",))
         for entry in entries[1:] if request.pair_by == "position" else ():
             entries[0].setup.require_comparable(entry.setup, metrics)
-        seconds = sum(run.seconds for run in runs) * (len(runs) - 1) * len(metrics)
+        seconds = sum(run.seconds(metric) + run.seconds() * len(runs) / 4 for run in runs for metric in metrics)
         return Plan(seconds=seconds, state=state, warnings=list(HeadToHead(runs, request.pair_by).notices(metrics)))
 
     def combine(self, job: ComparisonJob, parts: Sequence[Part]) -> Outcome:

@@ -48,9 +48,9 @@ class GateKind(RunKind[GateRequest]):
             _check_rule(rule, ("rules", place), run, baseline)
         _check_abstentions(run, request.rules)
         warnings = [] if baseline is None else _check_baseline(request, run, baseline)
-        parts = sum(len(run.scored.slices[rule.each_slice].names) for rule in request.rules if rule.each_slice)
+        parts = {name: len(found.names) for name, found in run.scored.slices.items()}
         return Plan(
-            seconds=2 * run.seconds * len(request.rules) + 0.01 * parts,
+            seconds=sum(2 * run.seconds(rule.metric, parts.get(rule.each_slice or "", 1)) for rule in request.rules),
             state=_State(run=run.id, baseline=baseline.id if baseline else None),
             warnings=warnings,
         )

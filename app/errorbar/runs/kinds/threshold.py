@@ -55,7 +55,7 @@ class ThresholdKind(RunKind[ThresholdRequest]):
         if not run.trial.is_one_model:
             message = "The scores come from a resampling's fits, and a model fitted on all rows will score differently."
             warnings.append(Notice("scores_from_many_fits", f"{message} Confirm the threshold on held-out rows."))
-        seconds = run.seconds * 10 + job.request.replicates * 1e-3
+        seconds = run.seconds() * 10 + job.request.replicates * 1e-3
         return Plan(seconds=seconds, state=_State(run=run.id), warnings=warnings)
 
     def combine(self, job: ThresholdJob, parts: Sequence[Part]) -> Outcome:
@@ -69,7 +69,7 @@ class ThresholdKind(RunKind[ThresholdRequest]):
         cuts = best_cuts(problem.sample, ladder, goal)
         if not len(cuts):
             why, rows = _why_none(request, rungs, goal, run.trial.n)
-            nothing = {"found": False, "threshold": None, "metrics": {}, "expected": {}}
+            nothing: dict[str, object] = {"found": False, "threshold": None, "metrics": {}, "expected": {}}
             result = ThresholdResult.model_validate({**common, **nothing, "summary": why, "rows_needed": rows})
             return Outcome(result, [Notice("no_threshold", why)], verdict="none found")
         threshold = float(ladder.thresholds[cuts[0] - 1]) if cuts[0] else None

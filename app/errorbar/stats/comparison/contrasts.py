@@ -77,7 +77,8 @@ def _textbook(a: Predictions, b: Predictions, name: str, options: Options) -> Co
     if name == "roc_auc" and np.array_equal(first.counted, second.counted):
         return _delong(a.sample, first, second, options)
     if shared := _shared_proportion([a, b], name):
-        return _mcnemar(a.sample, first - second, *shared[0], options)
+        events = shared[0]
+        return _mcnemar(a.sample, first - second, events[0], events[1], options)
     return None
 
 

@@ -72,7 +72,8 @@ def margin(n: Floats | float, m2: Floats | float, m3: Floats | float, reach: Flo
     skew = ((n * m3 + reach**3) / rows - 3 * shift * second + 2 * shift**3) / variance**1.5
     high = np.clip((1 - skew / np.hypot(2, skew)) / 2, 1e-12, 1 - 1e-12)
     share = special.betainccinv(rows * high, rows * (1 - high), alpha)
-    return np.maximum(shift + (share - high) * np.sqrt(variance / (high * (1 - high))), 0.0)
+    distance: Floats = shift + (share - high) * np.sqrt(variance / (high * (1 - high)))
+    return np.maximum(distance, 0.0)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from errorbar.stats.arrays import Bools, Floats
 from errorbar.stats.evidence.bounds import Mean
+from errorbar.stats.influence.spread import units_among
 from errorbar.stats.sample import Sample
 
 
@@ -76,8 +77,9 @@ def _effective_rows(share: Floats, x: Floats, step: float, sample: Sample, count
     kish, units, effects, df = 1 / float(share @ share), share, share * x, math.inf
     if sample.group_codes is not None:
         members = sample.group_codes[counted]
-        df = max(np.count_nonzero(np.bincount(members)) - 1, 1)
-        units, effects = np.bincount(members, share), np.bincount(members, effects) * math.sqrt(1 + 1 / df)
+        df = max(units_among(sample, counted) - 1, 1)
+        units, effects = (np.bincount(members, each).astype(np.float64) for each in (share, effects))
+        effects *= math.sqrt(1 + 1 / df)
     # Where nothing is seen to vary, the rows of a group are taken for copies; a few mistakes outweigh that.
     unseen = step**2 / kish
     noise = float(effects @ effects) + unseen * float(units @ units)

@@ -13,6 +13,7 @@ from errorbar.stats.counts import Counts
 from errorbar.stats.digest import Digest
 from errorbar.stats.evidence.bounds import Evidence, Mapped, Mean
 from errorbar.stats.evidence.linear import Linear, as_mean
+from errorbar.stats.influence.counts import cell_slopes
 from errorbar.stats.influence.metrics import Influences
 from errorbar.stats.intervals.calibration import calibration_interval
 from errorbar.stats.intervals.design import Design
@@ -32,6 +33,7 @@ class Predictions:
 
     sample: Sample
     _linear: dict[str, Linear | str] = field(default_factory=dict)
+    _replicates: dict[tuple[str, int], Floats] = field(default_factory=dict)
 
     def metric(self, name: str) -> Metric:
         return metrics_for(self.sample, [name])[0]
@@ -44,6 +46,16 @@ class Predictions:
         if name not in self._linear:
             self._linear[name] = self._linearise(self.metric(name))
         return self._linear[name]
+
+    def replicates(self, name: str, seed: int) -> Floats:
+        """Models that hold the same rows in the same order get the same resamples, so their replicates pair."""
+        if (name, seed) not in self._replicates:
+            if self.sample.repeats is None:
+                (drawn,) = paired_replicates([self.sample], [name], REPLICATES, seed)
+            else:
+                drawn = replicates(self.sample, [self.metric(name)], range(REPLICATES), seed)
+            self._replicates[name, seed] = drawn[name]
+        return self._replicates[name, seed]
 
     def outcomes(self, rule: Proportion) -> tuple[Bools, Bools]:
         """Which rows are the proportion's events, and which the rest of its denominator."""
@@ -84,7 +96,7 @@ class Predictions:
             return self._cost(value, per_row=metric.name == "mean_cost")
         influences, slopes, slack = self._influences, np.zeros(len(sample.labels)), 0.0
         if isinstance(metric.rule, OfCounts):
-            slopes = influences.cell_slopes([metric.rule])[0][influences.cell_of_row]
+            slopes = cell_slopes(influences.digest, [metric.rule])[0][influences.digest.cell_of_row]
             (spread,) = influences.count_spreads([metric.rule])
         else:
             slopes[self._classified] = influences.row_slopes(metric, value)
@@ -93,8 +105,12 @@ class Predictions:
             rows = sample.classified
             slack = max(value - calibration_interval(rows, value, 0.0, Design(rows).unit_weight)[0], 0.0)
         steps = (max(-spread.down, 0.0), max(spread.up, 0.0))
-        if metric.name == "top_k_accuracy":
-            steps = (value / sample.classified.total, (1 - value) / sample.classified.total)
+        if metric.scope == "multiclass":
+            # A row counts once in top-k accuracy, and in a mean of areas as a part of its class, the rarest at worst.
+            support = sample.classified.sum_by(sample.classified.labels, 0)
+            by_class = 2 * np.count_nonzero(support) * support[support > 0].min()
+            weight = float(support.sum() if isinstance(metric.rule, RowMean) else by_class)
+            steps = (max(steps[0], value / weight), max(steps[1], (1 - value) / weight))
         discrete = metric.from_counts or metric.name == "top_k_accuracy"
         return Linear(value, slopes, self._classified, steps, limits_of(metric), discrete, (slack, 0.0))
 
@@ -124,6 +140,11 @@ def limits_of(metric: Metric) -> tuple[float, float]:
     return -math.inf if metric.low is None else metric.low, math.inf if metric.high is None else metric.high
 
 
+def plain_share(rule: Proportion, value: float) -> float:
+    """The share of events, each counted once, at which the metric has this value."""
+    return value / (rule.event_weight - (rule.event_weight - 1) * value)
+
+
 def evidence_of(rows: Predictions, name: str, seed: int = 0) -> Evidence | str:
     """Bounds on one model's metric, or the reason why there are none."""
     linear, sample, rule = rows.linear(name), rows.sample, rows.metric(name).rule
@@ -135,10 +156,9 @@ def evidence_of(rows: Predictions, name: str, seed: int = 0) -> Evidence | str:
     if rule.event_weight == 1:
         return as_mean(linear, sample, method)
     # F1 is a rising function of TP / (TP + FP + FN), which is a plain proportion.
-    plain = replace(rule, event_weight=1)
-    share = linear.value / (rule.event_weight - (rule.event_weight - 1) * linear.value)
-    source = as_mean(rows.proportion(plain, share), sample, method)
-    return Mapped(linear.value, method, source, lambda bound: float(rule.from_share(np.asarray(bound))))
+    k = rule.event_weight
+    source = as_mean(rows.proportion(replace(rule, event_weight=1), plain_share(rule, linear.value)), sample, method)
+    return Mapped(linear.value, method, source, lambda share: k * share / (1 + (k - 1) * share))
 
 
 def paired_evidence(a: Predictions, b: Predictions, name: str, seed: int = 0) -> Mean | str:
@@ -151,18 +171,17 @@ def paired_evidence(a: Predictions, b: Predictions, name: str, seed: int = 0) ->
     return _with_replicates(as_mean(first - second, a.sample, "paired_bootstrap"), [a, b], name, seed)
 
 
+def is_drawn(rows: int, metric: Metric) -> bool:
+    """Whether the bootstrap is drawn. The moments of a mean, a ratio of means or an AUC need no draws."""
+    straight = isinstance(metric.rule, Proportion | RowMean) or metric.needs == "costs" or metric.name == "roc_auc"
+    return not straight and rows <= DRAWN_UP_TO
+
+
 def _with_replicates(mean: Mean, models: Sequence[Predictions], name: str, seed: int) -> Mean:
     """The moments of drawn replicates, where they show more spread than a straight line through the metric does."""
-    sample, metric = models[0].sample, models[0].metric(name)
-    straight = isinstance(metric.rule, Proportion | RowMean) or metric.needs == "costs" or name == "roc_auc"
-    if straight or sample.n > DRAWN_UP_TO:
+    if not is_drawn(models[0].sample.n, models[0].metric(name)):
         return mean
-    drawn: Floats
-    if len(models) == 1:
-        drawn = replicates(sample, [metric], range(REPLICATES), seed)[name]
-    else:
-        a, b = paired_replicates([model.sample for model in models], [name], REPLICATES, seed)
-        drawn = a[name] - b[name]
+    drawn = models[0].replicates(name, seed) - sum(other.replicates(name, seed) for other in models[1:])
     drawn = drawn[np.isfinite(drawn)]
     if not len(drawn) or (m2 := float(drawn.var()) * mean.n) <= mean.m2:
         return mean

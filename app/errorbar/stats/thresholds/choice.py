@@ -50,7 +50,7 @@ def best_cuts(sample: Sample, ladder: Ladder, goal: Goal) -> Ints:
             allowed &= constraint.met(ladder)
         else:
             allowed &= constraint.guaranteed(ladder, (1 - goal.confidence) / len(goal.constraints))
-    cuts = np.flatnonzero(allowed)
+    cuts: Ints = np.flatnonzero(allowed)
     if len(cuts) < 2:
         return cuts
     cuts = cuts[merits[cuts] >= merits[cuts].max() - 1e-12 * np.abs(merits[cuts]).max()]

@@ -8,6 +8,7 @@ from scipy import special
 
 from errorbar.stats.arrays import Bools, Floats
 from errorbar.stats.evidence.bounds import ABOVE, margin
+from errorbar.stats.evidence.rows import plain_share
 from errorbar.stats.gates import Claim
 from errorbar.stats.metric import CountRule, Proportion
 from errorbar.stats.thresholds.ladder import Ladder, Reader
@@ -87,8 +88,7 @@ class Constraint:
         cells, squares = ladder.cells[:, cuts], (ladder.class_squares if one_class else ladder.squares)[:, cuts]
         scale = (trials @ cells) / (trials @ squares)
         good, bad = scale * (events @ cells), scale * ((trials - events) @ cells)
-        limit = min(max(self.claim.limit, 0.0), 1.0)
-        share = limit / (rule.event_weight - (rule.event_weight - 1) * limit)
+        share = plain_share(rule, self.claim.limit)
         if self.claim.wrong == ABOVE:
             good, bad, share = bad, good, 1 - share
         return np.where(good > 0, special.betainc(good, bad + 1, share), float(share > 0))

@@ -68,6 +68,7 @@ class Rungs:
     @classmethod
     def of(cls, sample: Sample, *, rejecting: bool = False) -> Self:
         if rejecting:
+            assert sample.decisions is not None
             scores, hits = confidences(sample), np.equal(sample.decisions, sample.labels)
         else:
             assert sample.positive_scores is not None
@@ -131,8 +132,11 @@ class Rungs:
         # Rounding must not carry the edge past the very row that it stands on.
         scores = sample.positive_scores
         assert scores is not None
-        kept = scores[self.thresholds[self.steps] >= threshold]
-        return Band(float(kept[kept < cutoff].max(initial=low)), float(kept[kept >= cutoff].min(initial=high)))
+        taken = self.thresholds[self.steps] >= threshold
+        kept = scores[taken]
+        low, high = float(kept[kept < cutoff].max(initial=low)), float(kept[kept >= cutoff].min(initial=high))
+        # Given predictions that go against their scores are rejected first, which no band describes.
+        return Band(low, high) if np.array_equal(taken, (scores <= low) | (scores >= high)) else None
 
     @cached_property
     def _mass(self) -> Floats:
