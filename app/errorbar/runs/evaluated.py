@@ -85,7 +85,7 @@ def _check_abstention_is_no_class(abstain_label: object, labels: tuple[str, ...]
 
 def _check_threshold(sample: Sample) -> list[Notice]:
     if sample.threshold is None:
-        if sample.predictions is None and sample.is_binary and sample.cutoff is None:
+        if sample.score_type == "raw" and sample.decisions is None:
             message = (
                 "The scores are raw, so there is no confusion matrix and none of its metrics. Set `threshold`, for "
                 "which `thresholds` in the result has candidates, or `score_type` to logit if that is what they are."

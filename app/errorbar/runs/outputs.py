@@ -106,7 +106,9 @@ class ScoreColumns:
             self._refuse_outside(rows, -LARGEST, LARGEST, "No logit is so large; set `score_type` to raw.")
         if score_type in ("logit", "raw") or not in_unit:
             return Scores(values, score_type or "raw")
-        return Scores(values, "probability") if values.ndim == 1 else _by_row_sums(values, rows, score_type)
+        if values.ndim == 1:
+            return Scores(values, "probability", _only_zero_and_one(values))
+        return _by_row_sums(values, rows, score_type)
 
     def _order(self, classes: Classes) -> list[int]:
         """The column of each class."""
@@ -166,6 +168,16 @@ def _classes_of_rows(declared: Classes | None, width: int) -> tuple[str, ...]:
             ("classes",),
         )
     return declared.names
+
+
+def _only_zero_and_one(values: Floats) -> list[Notice]:
+    if 0 < values[0] < 1 or ((values > 0) & (values < 1)).any():
+        return []
+    message = (
+        "Every score is 0 or 1, as from `predict` rather than `predict_proba`. The ROC curve then has one point, so "
+        "the AUC says little about the ranking. Send probabilities, or send these as `predictions`."
+    )
+    return [Notice("scores_look_like_predictions", message)]
 
 
 def _by_row_sums(values: Floats, rows: Rows, score_type: ScoreType | None) -> Scores:

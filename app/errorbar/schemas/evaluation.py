@@ -22,15 +22,17 @@ class IntervalOptions(Request):
     """`auto` is the method that covers best for each metric. `analytic` is Wilson's and DeLong's where they apply,
     `exact` the same with Clopper-Pearson for proportions, and `delong_logit` the same with DeLong's on the logit scale.
     `bootstrap` is the percentile bootstrap, and `bca` the bias-corrected and accelerated one."""
-    level: float = Field(0.95, gt=0, lt=1)
+    level: float = Field(0.95, ge=0.5, le=0.999999)
     replicates: int = Field(2000, ge=2)
     """For the methods that resample."""
 
     @field_validator("level", mode="before")
     @classmethod
-    def _is_no_percentage(cls, level: object) -> object:
+    def _is_a_confidence(cls, level: object) -> object:
         if isinstance(level, int | float) and 50 <= level < 100:
             raise ValueError(f"the level is a share, not a percentage: write {level / 100:g}")
+        if isinstance(level, float) and 0 < level <= 0.2:
+            raise ValueError(f"the level is the confidence, not alpha: write {1 - level:g}")
         return level
 
 
