@@ -52,6 +52,8 @@ class Chart:
     note: str = ""
     size: Literal["small", "wide", "own"] = "small"
     """Small charts stand side by side. A wide one is drawn again for phones. One of its own size scrolls."""
+    tabled: bool = False
+    """Whether a table beside it has its figures, so that a format without pictures need not make one."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from errorbar.stats.registry import METRICS
 NO_VALUE = "n/a"
 
 _MOST_DECIMALS = 7
+_EPONYMS = ("Brier", "Cohen", "Matthews", "Youden")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MARKED = re.compile(r"`([a-zA-Z_][\w./ ]{0,40})`", re.ASCII)
 
@@ -42,6 +43,13 @@ def words(name: str) -> str:
 def metric_title(name: str) -> str:
     """A comparison's table may name a metric that is not in the catalogue."""
     return METRICS[name].title if name in METRICS else name
+
+
+def in_sentence(metric: str) -> str:
+    """The metric's title, without a capital that it has only for standing first."""
+    title = metric_title(metric)
+    is_proper = metric not in METRICS or not title[1].islower() or title.startswith(_EPONYMS)
+    return title if is_proper else title[0].lower() + title[1:]
 
 
 def plural(n: int, noun: str, many: str | None = None) -> str:
@@ -115,9 +123,9 @@ def p_value(p: float | None) -> str:
     return NO_VALUE if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def left_out(shown: int, total: int, which: str) -> str:
+def left_out(shown: int, total: int, which: str, source: str = "JSON") -> str:
     """`which` names those that are shown: "classes with the most errors"."""
-    return f"Shown: the {shown:,} {which}, of {total:,}. The run's JSON has them all." if shown < total else ""
+    return f"Shown: the {shown:,} {which}, of {total:,}. The run's {source} has them all." if shown < total else ""
 
 
 def sentences(*parts: str | None) -> str:

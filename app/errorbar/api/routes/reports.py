@@ -1,0 +1,61 @@
+"""A run as a file for people, for a pull request or for a CI service."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+
+from errorbar.api.dependencies import RunId, ServiceDep
+from errorbar.api.problems import problems
+from errorbar.schemas.reports import ChartName
+from errorbar.schemas.runs import Page
+from errorbar.web import html, junit, reports
+
+router = APIRouter(prefix="/v1/runs/{id}", tags=["Reports"], responses=problems(404, 409, 413))
+
+_SVG = "image/svg+xml"
+_FORMATS = {
+    "html": (reports.saved_page, "text/html", "html"),
+    "markdown": (reports.comment, "text/markdown", "md"),
+    "junit": (junit.write, "application/xml", "xml"),
+}
+_TEXT = {"schema": {"type": "string"}}
+
+
+def _file(content: str | bytes, media_type: str, name: str) -> Response:
+    headers = {
+        "Content-Disposition": f'inline; filename="errorbar-{name}"',
+        "Content-Security-Policy": f"{html.saved_policy()}; frame-ancestors 'none'",
+    }
+    return Response(content, headers=headers, media_type=media_type)
+
+
+@router.get(
+    "/report",
+    response_class=Response,
+    responses={200: {"description": "The report.", "content": {media: _TEXT for _, media, _ in _FORMATS.values()}}},
+)
+async def get_report(
+    run_id: RunId,
+    service: ServiceDep,
+    format: Annotated[Literal["html", "markdown", "junit"], Query(description="`junit` is for gates.")] = "html",
+) -> Response:
+    """One HTML file that opens offline, Markdown that fits a pull-request comment, or JUnit XML.
+
+    A run that has not succeeded is a 409.
+    """
+    write, media_type, extension = _FORMATS[format]
+    return _file(await service.work(write, run_id), media_type, f"{run_id}.{extension}")
+
+
+@router.get("/charts")
+async def list_charts(run_id: RunId, service: ServiceDep) -> Page[ChartName]:
+    """The charts in the run's report."""
+    return Page(items=await service.work(reports.chart_names, run_id), next_cursor=None)
+
+
+@router.get(
+    "/charts/{name}", response_class=Response, responses={200: {"description": "The chart.", "content": {_SVG: _TEXT}}}
+)
+async def get_chart(run_id: RunId, name: str, service: ServiceDep) -> Response:
+    """One of them as SVG."""
+    return _file(await service.work(reports.chart_svg, run_id, name), _SVG, f"{run_id}-{name}.svg")

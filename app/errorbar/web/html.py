@@ -1,0 +1,96 @@
+"""Pages and saved reports, from the same templates."""
+
+import base64
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from errorbar import __version__
+from errorbar.web import text
+from errorbar.web.charts import vega
+from errorbar.web.document import Chart, Slider
+
+STATIC = Path(__file__).with_name("static")
+
+
+@dataclass(frozen=True)
+class Visit:
+    """What a page needs to know of its request. A saved report has none."""
+
+    root: str
+    """The path under which a proxy mounts the service."""
+    may_write: bool
+    signed_in: bool
+
+    def url(self, path: str, **query: Any) -> str:
+        given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, doseq=True)
+        return f"{self.root}{path}{'?' * bool(given)}{given}"
+
+
+@cache
+def _asset(name: str) -> Markup:
+    return Markup((STATIC / name).read_text(encoding="utf-8"))
+
+
+def _digest(name: str) -> str:
+    return base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()
+
+
+def saved_policy() -> str:
+    """The Content-Security-Policy of a saved report: its own style sheet and script, and nothing from anywhere."""
+    own = f"style-src 'sha256-{_digest('report.css')}'; script-src 'sha256-{_digest('report.js')}'"
+    return f"default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; {own}"
+
+
+def _svg(chart: Chart, wide: bool = False) -> Markup:
+    """Vega escapes the text that it writes."""
+    return Markup(vega.to_svg(chart.spec(vega.WIDE if wide else vega.NARROW)))
+
+
+def _message(message: str) -> Markup:
+    pieces = text.split_code(text.printable(message))
+    return Markup().join(Markup("<code>{}</code>").format(each) if place % 2 else each for place, each in enumerate(pieces))
+
+
+def _stops(slider: Slider) -> list[dict[str, Any]]:
+    """As report.js reads them."""
+    return [
+        {
+            "threshold": stop.threshold,
+            "names": stop.names,
+            "counts": [count for row in stop.matrix.counts for count in row],
+            "shades": [shade for row in stop.matrix.shades for shade in row],
+            "values": [text.value_of(estimate) for estimate in stop.metrics.values()],
+            "intervals": [text.interval_of(estimate) for estimate in stop.metrics.values()],
+        }
+        for stop in slider.stops
+    ]
+
+
+def _printable(value: object) -> object:
+    return text.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("errorbar.web"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"text": text, "asset": _asset, "policy": saved_policy, "version": __version__}
+    environment.filters |= {"svg": _svg, "message": _message, "stops": _stops, "type": lambda it: type(it).__name__}
+    return environment
+
+
+def render(template: str, visit: Visit | None, **values: Any) -> str:
+    return _environment().get_template(template).render(visit=visit, **values)

@@ -1,0 +1,49 @@
+"""A gate as JUnit XML, for the test tab of a CI service."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from errorbar.errors import InvalidQuery
+from errorbar.runs.context import Context
+from errorbar.runs.job import Job
+from errorbar.schemas.gate import GateResult, RuleEvidence
+from errorbar.web.text import printable
+
+
+def _cases(result: GateResult) -> Iterator[tuple[str, RuleEvidence]]:
+    """Numbered, because CI services merge the cases that share a name."""
+    for number, rule in enumerate(result.rules, 1):
+        name = f"{number}. {rule.statement}"
+        if rule.slices:
+            yield from ((f"{name} [{rule.each_slice} = {value}]", evidence) for value, evidence in rule.slices.items())
+        else:
+            yield name, rule
+
+
+def write(context: Context, run_id: str) -> bytes:
+    """An inconclusive rule is a failure of its own type: a skipped test would leave the build green."""
+    job = Job.load(context, run_id)
+    if job.stored.kind != "gate":
+        message = f"Only a gate has a JUnit report, and this run's kind is {job.stored.kind}. Ask for html or markdown."
+        raise InvalidQuery(message, ("format",))
+    result, head = job.result(GateResult), job.stored.head
+    cases = list(_cases(result))
+    failures = sum(evidence.verdict != "pass" for _, evidence in cases)
+    totals = {"tests": str(len(cases)), "failures": str(failures), "errors": "0", "skipped": "0"}
+    root = Element("testsuites", totals, name="errorbar")
+    started = f"{head.created_at:%Y-%m-%dT%H:%M:%S}"
+    suite = SubElement(root, "testsuite", totals, name=printable(head.name or "gate"), timestamp=started)
+    properties = SubElement(suite, "properties")
+    for name, value in (("gate", head.id), ("run", result.run), ("baseline", result.baseline), ("verdict", result.verdict)):
+        if value is not None:
+            SubElement(properties, "property", name=name, value=value)
+    for name, evidence in cases:
+        case = SubElement(suite, "testcase", name=printable(name), classname=printable(f"errorbar.{head.project}"))
+        reason = printable(evidence.reason)
+        if evidence.verdict == "pass":
+            SubElement(case, "system-out").text = reason
+        else:
+            SubElement(case, "failure", type=evidence.verdict, message=f"{evidence.verdict}: {reason}").text = reason
+    indent(root)
+    written: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
+    return written + b"\n"

@@ -1,0 +1,171 @@
+"""A comparison: which model is ahead, and whether the data can tell."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+
+from errorbar.errors import NotFound
+from errorbar.runs.curves import curve_json
+from errorbar.runs.job import Job
+from errorbar.schemas.comparison import ComparedPair, ComparisonRequest, ComparisonResult, MetricDifference
+from errorbar.schemas.curves import CurveName
+from errorbar.stats.registry import METRICS
+from errorbar.web import text
+from errorbar.web.charts.forest import Forest, Row
+from errorbar.web.charts.plot import Plot, Series, diagonal
+from errorbar.web.charts.ranks import CriticalDifference
+from errorbar.web.charts.vega import COLOURS
+from errorbar.web.document import Block, Body, Cell, Chart, Number, Section, Table
+from errorbar.web.parts.curves import PR_AXES, ROC_AXES, pr_series
+from errorbar.web.parts.metrics import figure, range_of
+
+MOST_PAIRS, MOST_METRICS = 15, 4
+Names = Mapping[str, str]
+
+
+def describe(job: Job[ComparisonRequest]) -> Body:
+    result = job.result(ComparisonResult)
+    names = _names(result)
+    every_metric = list(dict.fromkeys([result.ranked_by, *result.pairs[0].metrics]))
+    metrics = every_metric[:MOST_METRICS]
+    ranks = {model.id: model.rank for model in result.ranking}
+    # The best against each of the others first, then the runner-up.
+    pairs = sorted(result.pairs, key=lambda pair: sorted((ranks[pair.a], ranks[pair.b])))[:MOST_PAIRS]
+    about = text.sentences(
+        f"Bars are {text.level_of(result.confidence)} intervals for each pair alone. The verdict also allows for the "
+        "number of tests, so a bar that only just misses zero may not decide it.",
+        text.left_out(len(pairs), len(result.pairs), "pairs nearest the top"),
+        text.left_out(len(metrics), len(every_metric), "first metrics"),
+    )
+    differences: list[Block] = [_differences(number, metric, pairs, names) for number, metric in enumerate(metrics, 1)]
+    runs = {} if job.request.runs is None or result.design == "datasets" else names
+    title = text.in_sentence(result.ranked_by)
+    return Body(
+        result.verdict,
+        result.explanation,
+        figures=[
+            figure(f"{text.shorten(names[model.id], 40)}: {title}", model.metrics[result.ranked_by])
+            for model in result.ranking[:4]
+        ],
+        sections=[
+            Section("Differences", [*differences, _tests(metrics, pairs, names), *_equivalence(metrics[0], pairs, names)], about),
+            Section("Ranking", [*_ranking_charts(result, metrics, names), _ranking(result, metrics, names), *_omnibus(result)]),
+            Section("Curves", list(_overlays(job, runs))),
+        ],
+        related=[(name, run_id) for run_id, name in runs.items()],
+    )
+
+
+def _names(result: ComparisonResult) -> Names:
+    """Runs may share a name."""
+    given = [model.name for model in result.ranking]
+    return {m.id: m.name if given.count(m.name) == 1 else f"{m.name} ({m.id[-4:]})" for m in result.ranking}
+
+
+def _pair_name(pair: ComparedPair, names: Names) -> str:
+    return f"{text.shorten(names[pair.a], 40)} \N{MINUS SIGN} {text.shorten(names[pair.b], 40)}"
+
+
+def _differences(number: int, metric: str, pairs: Sequence[ComparedPair], names: Names) -> Chart:
+    rows = [Row(_pair_name(pair, names), pair.metrics[metric].difference) for pair in pairs]
+    side = "" if metric not in METRICS else "Right" if METRICS[metric].higher_is_better else "Left"
+    note = side and f"{side} of the line, the first of the two is better."
+    title = f"Difference in {text.in_sentence(metric)}"
+    return Chart(f"differences-{number}", title, Forest(rows, line=("No difference", 0)), note, "wide", tabled=True)
+
+
+def _tests(metrics: Sequence[str], pairs: Sequence[ComparedPair], names: Names) -> Table:
+    def conclusion(found: MetricDifference) -> str:
+        if found.test is None:
+            return found.difference.reason or "No valid test"
+        return "Cannot tell" if found.better is None else names[found.better]
+
+    rows: list[Sequence[Cell]] = [
+        (
+            _pair_name(pair, names),
+            text.metric_title(metric),
+            (found := pair.metrics[metric]).difference,
+            Number(text.p_value(found.p_adjusted)),
+            conclusion(found),
+            found.test or "",
+        )
+        for metric in metrics
+        for pair in pairs
+    ]
+    return Table("Tests", ("Pair", "Metric", "Difference", "Adjusted p", "Better", "Test"), rows)
+
+
+def _equivalence(metric: str, pairs: Sequence[ComparedPair], names: Names) -> Iterator[Table]:
+    found = [(pair, chances) for pair in pairs if (chances := pair.metrics[metric].bayesian) is not None]
+    rows: list[Sequence[Cell]] = [
+        (_pair_name(pair, names), *(Number(text.p_value(p)) for p in (each.p_a_better, each.p_rope, each.p_b_better)))
+        for pair, each in found
+    ]
+    if found:
+        columns = ("Pair", "First is better", f"Within {found[0][1].rope:g}", "Second is better")
+        yield Table(f"Probability of a difference that matters, in {text.in_sentence(metric)}", columns, rows)
+
+
+def _ranking_charts(result: ComparisonResult, metrics: Sequence[str], names: Names) -> Iterator[Chart]:
+    for number, metric in enumerate(metrics, 1):
+        omnibus = result.omnibus.get(metric)
+        if omnibus is not None and omnibus.average_ranks and omnibus.critical_difference is not None:
+            ranks = {names[model]: rank for model, rank in omnibus.average_ranks.items()}
+            note = "Rank 1 is best. Nemenyi's test cannot tell apart models that a thick bar joins."
+            diagram = CriticalDifference(ranks, omnibus.critical_difference)
+            yield Chart(f"critical-difference-{number}", f"Ranks by {text.in_sentence(metric)}", diagram, note, "wide")
+    if result.design != "datasets":
+        rows = [Row(names[model.id], model.metrics[result.ranked_by]) for model in result.ranking]
+        note = "Models whose bars overlap may still differ: the paired differences decide." * result.paired
+        forest = Forest(rows, within=range_of(result.ranked_by))
+        yield Chart("ranking", f"{text.metric_title(result.ranked_by)} of each model", forest, note, "wide", tabled=True)
+
+
+def _ranking(result: ComparisonResult, metrics: Sequence[str], names: Names) -> Table:
+    ranked, sized = result.design == "datasets", any(model.complexity is not None for model in result.ranking)
+    rows: list[Sequence[Cell]] = []
+    for model in result.ranking:
+        standing = "Not shown to be worse" if model.indistinguishable_from_best else "Worse than the best"
+        standing = "Best" if model.id == result.best else standing
+        rows.append(
+            (
+                names[model.id],
+                *(model.metrics.get(metric, "") for metric in metrics),
+                *[Number(text.number(model.average_rank, 2))] * ranked,
+                *[Number("" if model.complexity is None else text.count(model.complexity))] * sized,
+                standing + "; the simplest of those" * (model.id == result.simplest),
+            )
+        )
+    columns = ("Model", *map(text.metric_title, metrics), *["Average rank"] * ranked, *["Complexity"] * sized, "Standing")
+    return Table("Best first", columns, rows)
+
+
+def _omnibus(result: ComparisonResult) -> Iterator[Table]:
+    rows = [
+        (text.metric_title(metric), test.test, Number(text.number(test.statistic)), Number(text.p_value(test.p_value)))
+        for metric, omnibus in result.omnibus.items()
+        for test in omnibus.tests
+    ]
+    if rows:
+        yield Table("Whether the models differ at all", ("Metric", "Test", "Statistic", "p"), rows, folded=True)
+
+
+def _overlays(job: Job[ComparisonRequest], runs: Names) -> Iterator[Chart]:
+    roc, pr = [diagonal("")], []
+    for look, (run_id, name) in enumerate(list(runs.items())[: len(COLOURS)]):
+        try:
+            run = Job.load(job.context, run_id)
+            (fpr, tpr), (recall, precision) = _curve(run, "roc", "fpr", "tpr"), _curve(run, "pr", "recall", "precision")
+        except NotFound:  # it was deleted, or has no such curve
+            continue
+        roc.append(Series(name, fpr, tpr, look=look))
+        pr.append(pr_series(name, recall, precision, look))
+    if pr:
+        note = f"Drawn: {len(pr)} of {len(runs)} runs, the best of those that are still stored and have scores."
+        note *= len(pr) < len(runs)
+        yield Chart("roc", "ROC curves", Plot(*ROC_AXES, roc), note)
+        yield Chart("pr", "Precision and recall", Plot(*PR_AXES, pr), note)
+
+
+def _curve(job: Job[ComparisonRequest], name: CurveName, *columns: str) -> list[list[float]]:
+    curve = json.loads(curve_json(job, name))
+    return [curve[column] for column in columns]

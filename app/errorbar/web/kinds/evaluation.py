@@ -1,0 +1,91 @@
+"""An evaluation: how good the model is, how sure that is, and where it goes wrong."""
+
+from collections.abc import Sequence
+
+from errorbar.runs.job import Job
+from errorbar.runs.scored import scored
+from errorbar.schemas.evaluation import EvaluationRequest, EvaluationResult
+from errorbar.stats.digest import Digest
+from errorbar.stats.intervals.options import Intervals
+from errorbar.web import text
+from errorbar.web.document import Block, Body, Cell, Number, Section, Table
+from errorbar.web.parts import metrics
+from errorbar.web.parts.confusion import class_table, confusion_blocks
+from errorbar.web.parts.curves import Curves
+from errorbar.web.parts.slices import slice_section
+from errorbar.web.parts.slider import IN_USE, exactly, point_at, slider, threshold_text
+
+_CRITERIA = {"youden": "Best Youden's J", "closest_01": "Closest to perfect", "max_f1": "Best F1", "min_cost": "Least cost"}
+_BASELINE = "Majority baseline"
+
+
+def describe(job: Job[EvaluationRequest]) -> Body:
+    result, intervals = job.result(EvaluationResult), Intervals(**dict(job.request.intervals))
+    digest = Digest(scored(job).sample)
+    chosen = {} if result.threshold is None or not result.thresholds else {IN_USE: point_at(digest.roc, result.threshold)}
+    chosen |= {_CRITERIA[name]: point_at(digest.roc, best.threshold) for name, best in result.thresholds.items()}
+    overview: list[Block] = [
+        *metrics.metric_charts(result.metrics, result.majority_baseline, "This model", _BASELINE),
+        metrics.metric_table(result.metrics, {_BASELINE: result.majority_baseline}),
+    ]
+    errors = [] if result.confusion is None else confusion_blocks(result.confusion, _about_matrix(job.request, result))
+    thresholds: list[Block] = [slider(digest, chosen, intervals), _best_table(result, digest)] if chosen else []
+    return Body(
+        _verdict(result, intervals.level),
+        _context(result),
+        figures=metrics.figures(result.metrics),
+        sections=[
+            Section("Metrics", overview, metrics.about_bars(intervals.level, result.metrics)),
+            Section("Errors", [*errors, class_table(result.per_class)]),
+            Section("Curves", list(Curves(digest, chosen).charts())),
+            Section("Thresholds", thresholds),
+            slice_section(result.slices, result.metrics),
+        ],
+        headline=metrics.headline(result.metrics),
+    )
+
+
+def _verdict(result: EvaluationResult, level: float) -> str:
+    rows = text.plural(result.n, "row")
+    if metrics.known(result.metrics, ["accuracy"]):
+        subject = f"On {rows} the model"
+        if rejected := "rejection_rate" in result.metrics and result.metrics["rejection_rate"].value:
+            subject = f"The model declines {text.percent(rejected)} of {rows}. On the rest it"
+        return metrics.accuracy_sentence(subject, result.metrics["accuracy"], level)
+    if metrics.known(result.metrics, ["roc_auc"]) and result.positive_label is not None:
+        auc = result.metrics["roc_auc"]
+        return (
+            f"On {rows} the model scores a {text.quoted(result.positive_label)} row above another "
+            f"{text.percent(auc.value or 0)} of the time{text.percent_range(auc, level)}."
+        )
+    reason = next((estimate.reason for estimate in result.metrics.values() if estimate.reason), "")
+    return text.sentences(f"These {rows} do not show how good the model is.", reason)
+
+
+def _context(result: EvaluationResult) -> str:
+    positive = result.positive_label and f"The positive class is {text.quoted(result.positive_label)}."
+    if result.confusion is None or not metrics.known(result.metrics, ["accuracy"]):
+        return text.sentences("Chance would do so 50% of the time." * bool(metrics.known(result.metrics, ["roc_auc"])), positive)
+    return text.sentences(metrics.against_majority(result.metrics["accuracy"], result.confusion), positive)
+
+
+def _about_matrix(request: EvaluationRequest, result: EvaluationResult) -> str:
+    return text.sentences(
+        "" if result.threshold is None else f"At the threshold {exactly(result.threshold)}.",
+        "" if request.weights is None else "Counts are sums of weights.",
+        "" if request.abstain_label is None else "Rows that the model declined are left out.",
+    )
+
+
+def _best_table(result: EvaluationResult, digest: Digest) -> Table:
+    present = next(iter(result.thresholds.values())).metrics
+    names = [name for name in ("recall", "specificity", "precision", "mean_cost") if name in present]
+    rows: list[Sequence[Cell]] = [
+        (
+            _CRITERIA[criterion],
+            Number(threshold_text(digest.roc, point_at(digest.roc, best.threshold))),
+            *(best.metrics[name] for name in names),
+        )
+        for criterion, best in result.thresholds.items()
+    ]
+    return Table("Best thresholds on these rows", ("Criterion", "Threshold", *map(text.metric_title, names)), rows)

@@ -1,0 +1,144 @@
+"""A resampling: how a learner does on rows that it was not trained on."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from errorbar.runs.job import Job
+from errorbar.runs.resampling.stored import SplitTable
+from errorbar.runs.scored import scored
+from errorbar.schemas.methods import ChosenMethod, KFoldMethod, LeavePOutMethod
+from errorbar.schemas.resampling import BootstrapReport, ResamplingRequest, ResamplingResult, TuningChoice
+from errorbar.stats.digest import Digest
+from errorbar.web import text
+from errorbar.web.charts.forest import Forest, Row
+from errorbar.web.charts.plot import Plot, Series, diagonal
+from errorbar.web.charts.vega import Axis, span
+from errorbar.web.document import Block, Body, Chart, Number, Section, Table
+from errorbar.web.parts import metrics
+from errorbar.web.parts.confusion import confusion_blocks
+from errorbar.web.parts.curves import Curves
+from errorbar.web.parts.slices import slice_section
+
+_MOST_SPLITS, _MOST_CHOICES = 300, 10
+_METHODS = {
+    "resubstitution": "its own training rows",
+    "holdout": "one held-out set",
+    "leave_one_out": "leave-one-out cross-validation",
+    "monte_carlo": "repeated random splits",
+    "bootstrap": "bootstrap samples",
+    "five_by_two": "5 by 2 cross-validation",
+    "time_series": "splits in order of time",
+    "predefined": "the given folds",
+    "bates_cv": "nested cross-validation",
+    "conservative_z": "repeated random splits",
+}
+_AGGREGATES = {"pooled": "Pooled over the splits.", "bias_corrected": "Corrected for bias.", "all_rows": "From one fit."}
+
+
+def describe(job: Job[ResamplingRequest]) -> Body:
+    result = job.result(ResamplingResult)
+    level, found = result.intervals.level, result.metrics
+    notes = {name: _AGGREGATES.get(estimate.aggregate, "") for name, estimate in found.items()}
+    overview: list[Block] = [
+        *metrics.metric_charts(found, result.train_metrics, "Test rows", "Training rows"),
+        metrics.metric_table(found, {"Pooled": result.pooled_metrics, "Training": result.train_metrics}, notes),
+    ]
+    about = text.sentences(metrics.about_bars(level, found), result.intervals.target, result.intervals.reason)
+    summed = "Summed over the splits, so a row counts as often as it was tested."
+    curves = Curves(Digest(scored(job).sample), {}).charts()
+    return Body(
+        _verdict(result),
+        _context(result),
+        figures=metrics.figures(found),
+        sections=[
+            Section("Metrics", overview, about),
+            Section("Bootstrap", list(_bootstrap(result.bootstrap)) if result.bootstrap else []),
+            Section("Splits", list(_splits(SplitTable.read(job), result))),
+            Section("Errors", [] if result.confusion is None else confusion_blocks(result.confusion, summed)),
+            Section("Curves", [chart for chart in curves if chart.name != "calibration"], "From the test predictions of all splits together."),
+            Section("Tuning", [_tuning(result.tuning)] if result.tuning else []),
+            slice_section(result.slices, result.pooled_metrics),
+        ],
+        headline=metrics.headline(found),
+    )
+
+
+def _method(method: ChosenMethod) -> str:
+    if isinstance(method, KFoldMethod):
+        return f"{f'{method.repeats} rounds of ' * (method.repeats > 1)}{method.folds}-fold cross-validation"
+    return f"leave-{method.p}-out cross-validation" if isinstance(method, LeavePOutMethod) else _METHODS[method.type]
+
+
+def _verdict(result: ResamplingResult) -> str:
+    subject = f"Judged by {_method(result.method)}, the model"
+    if metrics.known(result.metrics, ["accuracy"]):
+        return metrics.accuracy_sentence(subject, result.metrics["accuracy"], result.intervals.level)
+    if name := metrics.headline(result.metrics):
+        return f"{subject} has a {text.in_sentence(name)} of {text.with_interval(result.metrics[name])}."
+    return f"{subject} has no metric that is defined on these rows."
+
+
+def _context(result: ResamplingResult) -> str:
+    baseline = training = ""
+    if metrics.known(result.metrics, ["accuracy"]) and result.confusion is not None:
+        baseline = metrics.against_majority(result.metrics["accuracy"], result.confusion)
+    if metrics.known(result.train_metrics, ["accuracy"]) and result.method.type != "resubstitution":
+        training = f"On its training rows it is right {text.percent(result.train_metrics['accuracy'].value or 0)} of the time."
+    size = f"{text.plural(result.n, 'row')}, {text.plural(result.splits, 'split')}."
+    positive = result.positive_label and f"The positive class is {text.quoted(result.positive_label)}."
+    return text.sentences(baseline, training, size, positive, result.method_reason)
+
+
+def _splits(table: SplitTable, result: ResamplingResult) -> Iterator[Chart]:
+    usable = [name for name, values in table.test.items() if np.isfinite(values).sum() > 1]
+    name = metrics.headline({name: result.metrics[name] for name in usable if name in result.metrics})
+    if name is None:
+        return
+    title, test = text.metric_title(name), table.test[name]
+    shown = np.unique(np.linspace(0, len(table) - 1, _MOST_SPLITS).round().astype(int))
+    note = text.left_out(len(shown), len(table), "evenly spaced splits", "/splits")
+    series = [Series("Test", shown.tolist(), test[shown].tolist(), style="cloud")]
+    train = table.train.get(name)
+    if train is not None and np.isfinite(train).any():
+        series.insert(0, Series("Training", shown.tolist(), train[shown].tolist(), style="cloud", look=1))
+    mean = float(np.nanmean(test))
+    series.append(Series("Mean on test rows", [0, len(table) - 1], [mean, mean], style="guide"))
+    domain = span([value for each in series for value in each.y], within=metrics.range_of(name))
+    across = Axis("Split", ticks=range(len(table)) if len(table) <= 10 else None)
+    yield Chart("splits", f"{title} in each split", Plot(across, Axis(title, domain), series), note)
+    counts, edges = np.histogram(test[np.isfinite(test)], bins=min(20, max(5, round(len(test) ** 0.5))), range=domain)
+    bars = Series("", np.repeat(edges, 2).tolist(), [0, *np.repeat(counts, 2).tolist(), 0], style="area")
+    up = Axis("Splits", (0, 1.08 * int(counts.max())), ticks=range(counts.max() + 1) if counts.max() < 6 else None)
+    note = "Splits share rows, so their spread is not an interval."
+    yield Chart("spread", "Spread over the splits", Plot(Axis(f"{title} on test rows", domain), up, [bars]), note)
+    if len(series) == 3:
+        cloud = Series("", series[0].y, series[1].y, style="cloud")
+        plot = Plot(Axis("On training rows", domain), Axis("On test rows", domain), [diagonal("No gap", *domain), cloud])
+        yield Chart("train-test", "Training against test", plot, "Each point is a split. A gap to the line is overfitting.")
+
+
+def _bootstrap(report: BootstrapReport) -> Iterator[Block]:
+    rows = [
+        Row("Resubstitution", report.resubstitution),
+        Row(".632", report.point632),
+        Row(".632+", report.point632_plus),
+        Row("Out of bag", report.out_of_bag),
+    ]
+    note = (
+        "Resubstitution is too hopeful and out of bag too gloomy; .632+ weighs them by how much the model overfits. "
+        f"With no link between features and labels the error rate would be {text.value_of(report.no_information)}."
+    )
+    yield Chart("bootstrap", "Four estimates of the error rate", Forest(rows, within=(0, 1)), note, "wide")
+    if report.bias_variance is not None:
+        parts = [(text.words(name), Number(text.number(value))) for name, value in report.bias_variance]
+        yield Table("Bias and variance of the error", ("Part", "Value"), parts, folded=True)
+
+
+def _tuning(choices: list[TuningChoice]) -> Table:
+    rows = [
+        (", ".join(f"{name} = {value}" for name, value in choice.params.items()), Number(f"{len(choice.splits):,}"))
+        for choice in choices[:_MOST_CHOICES]
+    ]
+    note = text.left_out(len(rows), len(choices), "commonest choices")
+    return Table("What the grid chose", ("Parameters", "Splits"), rows, note)

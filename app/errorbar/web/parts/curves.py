@@ -1,0 +1,113 @@
+"""What the scores say beyond one threshold."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from errorbar.stats.curves import curves_for, digest_curve
+from errorbar.stats.digest import Digest
+from errorbar.web import text
+from errorbar.web.charts.plot import Marker, Plot, Series, diagonal, share_axis
+from errorbar.web.charts.vega import COLOURS, Axis
+from errorbar.web.document import Chart
+
+ROC_AXES = share_axis("False positive rate"), share_axis("Recall (true positive rate)")
+PR_AXES = share_axis("Recall"), share_axis("Precision")
+
+
+@dataclass(frozen=True)
+class Curves:
+    digest: Digest
+    chosen: Mapping[str, int]
+    """The points of the sweep to mark, by name."""
+
+    def charts(self) -> Iterator[Chart]:
+        sample = self.digest.sample
+        names = curves_for(sample)
+        if "roc" in names and self.digest.roc.has_both:
+            yield Chart("roc", "ROC curve", lambda width: self._roc()(width), "Nearer the top left is better.")
+            yield Chart("pr", "Precision and recall", lambda width: self._pr()(width), "Nearer the top right is better.")
+        elif sample.scores is not None and sample.scores.ndim == 2 and len(self._by_size()) > 1:
+            note = text.left_out(len(self._by_size()[: len(COLOURS)]), len(self._by_size()), "largest classes")
+            yield Chart("roc", "ROC curve of each class", lambda width: self._each("roc")(width), note)
+            yield Chart("pr", "Precision and recall of each class", lambda width: self._each("pr")(width), note)
+        if "calibration" in names:
+            note = "On the diagonal, the probabilities can be taken at their word. Bars are 95% intervals."
+            yield Chart("calibration", "Calibration", lambda width: self._calibration()(width), note)
+        if "cost" in names:
+            yield Chart("cost", "Cost at each threshold", lambda width: self._cost()(width), "Lower is better.")
+        if "reject" in names:
+            note = "The error that is left when the least certain rows are set aside."
+            yield Chart("reject", "Error against rejection", lambda width: self._reject()(width), note)
+
+    def _curve(self, name: str, *columns: str) -> list[list[float]]:
+        curve = digest_curve(self.digest, name)
+        return [curve[column].tolist() for column in columns]
+
+    def _marks(self) -> list[tuple[str, float, float, int]]:
+        """Each chosen point's name, true and false positives, and look."""
+        sweep = self.digest.roc
+        return [
+            (name, float(sweep.tp[point]), float(sweep.fp[point]), look)
+            for look, (name, point) in enumerate(self.chosen.items())
+        ]
+
+    def _roc(self) -> Plot:
+        sweep = self.digest.roc
+        marks = [Marker(name, fp / sweep.negatives, tp / sweep.positives, look) for name, tp, fp, look in self._marks()]
+        fpr, tpr = self._curve("roc", "fpr", "tpr")
+        return Plot(*ROC_AXES, [diagonal("Chance"), Series("", fpr, tpr)], marks)
+
+    def _pr(self) -> Plot:
+        sweep = self.digest.roc
+        share = sweep.positives / (sweep.positives + sweep.negatives)
+        marks = [Marker(name, tp / sweep.positives, tp / (tp + fp), look) for name, tp, fp, look in self._marks() if tp]
+        chance = Series("Chance", [0, 1], [share, share], style="guide")
+        return Plot(*PR_AXES, [chance, pr_series("", *self._curve("pr", "recall", "precision"))], marks)
+
+    def _by_size(self) -> list[int]:
+        """The classes that have rows, the largest first."""
+        rows = self.digest.rows
+        support = rows.sum_by(rows.labels, len(rows.classes))
+        return [int(index) for index in np.argsort(-support, kind="stable") if support[index]]
+
+    def _each(self, name: str) -> Plot:
+        rows, series = self.digest.rows, []
+        for look, index in enumerate(sorted(self._by_size()[: len(COLOURS)])):
+            one = Curves(Digest(replace(rows, positive=index)), {})
+            if name == "roc":
+                fpr, tpr = one._curve("roc", "fpr", "tpr")
+                series.append(Series(rows.classes[index], fpr, tpr, look=look))
+            else:
+                recall, precision = one._curve("pr", "recall", "precision")
+                series.append(pr_series(rows.classes[index], recall, precision, look))
+        return Plot(*ROC_AXES, [diagonal(""), *series]) if name == "roc" else Plot(*PR_AXES, series)
+
+    def _calibration(self) -> Plot:
+        x, y, low, high = self._curve("calibration", "mean_probability", "frequency", "low", "high")
+        if self.digest.sample.is_binary:
+            axes = share_axis("Predicted probability"), share_axis("Share that is positive")
+        else:
+            axes = share_axis("Probability of the top class"), share_axis("Share that is right")
+        return Plot(*axes, [diagonal("Perfect calibration"), Series("", x, y, low, high, "joined_points")])
+
+    def _cost(self) -> Plot:
+        curve, sweep = digest_curve(self.digest, "cost"), self.digest.roc
+        thresholds, costs = curve["threshold"], curve["mean_cost"]
+        marks = [
+            Marker(name, float(sweep.thresholds[point - 1]), float(costs[at[0]]), look)
+            for look, (name, point) in enumerate(self.chosen.items())
+            if point and len(at := np.flatnonzero(thresholds == sweep.thresholds[point - 1]))
+        ]
+        return Plot(Axis("Threshold"), Axis("Mean cost"), [Series("", thresholds.tolist(), costs.tolist())], marks)
+
+    def _reject(self) -> Plot:
+        rejected, errors = self._curve("reject", "rejection_rate", "error_rate")
+        up = Axis("Error rate on the rest", (0, 1.08 * max(errors) or 0.1))
+        return Plot(share_axis("Share of rows rejected"), up, [Series("", rejected, errors, style="joined_points" if len(errors) < 3 else "line")])
+
+
+def pr_series(name: str, recall: list[float], precision: list[float], look: int = 0) -> Series:
+    """In the steps whose area is the average precision."""
+    return Series(name, [0, *recall], [precision[0], *precision], style="steps", look=look)

@@ -1,0 +1,101 @@
+"""A run's metrics: the few to open with, the chart of the main ones, and the table of all."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from errorbar.schemas.base import Estimate
+from errorbar.schemas.rows import Confusion
+from errorbar.stats.registry import METRICS
+from errorbar.web import text
+from errorbar.web.charts.forest import Forest, Row
+from errorbar.web.document import Cell, Chart, Figure, Number, Table
+
+Estimates = Mapping[str, Estimate]
+
+_TWO_CLASSES = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "f1", "mcc")
+_MORE_CLASSES = ("accuracy", "balanced_accuracy", "precision_macro", "f1_macro", "mcc", "top_k_accuracy")
+_RANKING = ("roc_auc", "average_precision", "roc_auc_ovr")
+_LOSSES = ("log_loss", "brier", "ece")
+
+
+def known(metrics: Estimates, names: Iterable[str]) -> list[str]:
+    """Those of the names that have a value."""
+    return [name for name in names if name in metrics and metrics[name].value is not None]
+
+
+def headline(metrics: Estimates) -> str | None:
+    """The one metric by which to set runs or slices side by side."""
+    return next(iter(known(metrics, ("mean_cost", "accuracy", *_RANKING, *metrics))), None)
+
+
+def figure(title: str, estimate: Estimate) -> Figure:
+    return Figure(title, text.value_of(estimate), text.interval_of(estimate))
+
+
+def figures(metrics: Estimates) -> list[Figure]:
+    rates = ("recall", "precision") if "recall" in metrics else ("balanced_accuracy", "f1_macro")
+    wanted = ("mean_cost", "accuracy", "rejection_rate", "roc_auc", "roc_auc_ovr", *rates, "average_precision", "eer")
+    return [figure(text.metric_title(name), metrics[name]) for name in known(metrics, wanted)[:4]]
+
+
+def range_of(name: str) -> tuple[float | None, float | None]:
+    return (METRICS[name].low, METRICS[name].high) if name in METRICS else (None, None)
+
+
+def worst_first(estimate: Estimate | None, metric: str) -> tuple[bool, float]:
+    """A key to sort by, which puts those without a value last."""
+    if estimate is None or estimate.value is None:
+        return True, 0
+    return False, estimate.value if METRICS[metric].higher_is_better else -estimate.value
+
+
+def accuracy_sentence(subject: str, accuracy: Estimate, level: float) -> str:
+    assert accuracy.value is not None
+    return f"{subject} is right {text.percent(accuracy.value)} of the time{text.percent_range(accuracy, level)}."
+
+
+def against_majority(accuracy: Estimate, confusion: Confusion) -> str:
+    support = [sum(row) for row in confusion.counts]
+    commonest, share = confusion.classes[support.index(max(support))], max(support) / sum(support)
+    guess = f"always answering {text.quoted(commonest)}, which is right {text.percent(share)} of the time"
+    if accuracy.value is None or accuracy.value <= share + 1e-12:
+        return f"That is no better than {guess}."
+    if accuracy.low is None:
+        return f"That is above {guess}, but without an interval the gap may be chance."
+    return f"That is {'clearly' if accuracy.low > share else 'not clearly'} better than {guess}."
+
+
+def metric_charts(metrics: Estimates, reference: Estimates, point_name: str, reference_name: str) -> list[Chart]:
+    """One for each group of metrics that can share a scale."""
+    groups = [
+        ("metrics", "Higher is better", (*(_TWO_CLASSES if "recall" in metrics else _MORE_CLASSES), *_RANKING)),
+        ("losses", "Probabilities: lower is better", _LOSSES),
+        ("mean-cost", "Cost per row: lower is better", ("mean_cost",)),
+    ]
+    charts = []
+    for chart_name, title, wanted in groups:
+        if names := known(metrics, wanted):
+            marks = {name: estimate.value for name, estimate in reference.items()}
+            rows = [Row(text.metric_title(name), metrics[name], marks.get(name)) for name in names]
+            within = (None, 1.0) if chart_name == "metrics" else range_of(names[0])
+            charts.append(Chart(chart_name, title, Forest(rows, "", point_name, reference_name, None, within), size="wide"))
+    return charts
+
+
+def metric_table(metrics: Estimates, others: Mapping[str, Estimates], methods: Mapping[str, str] | None = None) -> Table:
+    """`others` are further columns, of values alone. `methods` adds to what the last column says of a metric."""
+    others = {title: found for title, found in others.items() if found}
+    rows: list[Sequence[Cell]] = [
+        (
+            text.metric_title(name),
+            estimate,
+            *(Number(text.number(found[name].value) if name in found else "") for found in others.values()),
+            text.sentences((methods or {}).get(name), estimate.reason or estimate.method),
+        )
+        for name, estimate in metrics.items()
+    ]
+    return Table("All metrics", ("Metric", "Estimate", *others, "Method"), rows, folded=True)
+
+
+def about_bars(level: float, metrics: Estimates) -> str:
+    has_any = any(estimate.low is not None for estimate in metrics.values())
+    return f"Bars and ranges are {text.level_of(level)} intervals." if has_any else "This run has no intervals."

@@ -1,0 +1,53 @@
+"""Where a model does worse than it does overall."""
+
+from collections.abc import Mapping, Sequence
+
+from errorbar.schemas.rows import SliceReport
+from errorbar.web import text
+from errorbar.web.charts.forest import Forest, Row
+from errorbar.web.document import Block, Cell, Chart, Number, Section, Table
+from errorbar.web.parts.metrics import Estimates, headline, known, range_of, worst_first
+
+MOST_SLICINGS, MOST_VALUES = 8, 15
+
+
+def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Estimates) -> Section:
+    metric = headline(overall)
+    if metric is None:
+        return Section("Slices", [])
+
+    def badness(report: SliceReport) -> tuple[bool, float]:
+        return worst_first(report.metrics.get(metric), metric)
+
+    names = [name for name in slices if slices[name]]
+    if len(names) > MOST_SLICINGS:
+        names = sorted(names, key=lambda name: min(map(badness, slices[name].values())))[:MOST_SLICINGS]
+    blocks: list[Block] = []
+    for number, name in enumerate(names, 1):
+        shown = list(slices[name].items())
+        if len(shown) > MOST_VALUES:
+            shown = sorted(shown, key=lambda item: badness(item[1]))[:MOST_VALUES]
+        note = text.left_out(len(shown), len(slices[name]), f"values with the worst {text.in_sentence(metric)}")
+        blocks += [_chart(number, name, dict(shown), metric, overall, note), _table(name, dict(shown), overall, note)]
+    return Section("Slices", blocks, text.left_out(len(names), len(slices), "slicings with the worst values"))
+
+
+def _chart(number: int, name: str, shown: Mapping[str, SliceReport], metric: str, overall: Estimates, note: str) -> Chart:
+    rows = [
+        Row(f"{text.shorten(value)} (n = {report.n:,})", report.metrics[metric])
+        for value, report in shown.items()
+        if metric in report.metrics
+    ]
+    forest = Forest(rows, line=("All rows", overall[metric].value or 0), within=range_of(metric))
+    return Chart(f"slices-{number}", f"{text.metric_title(metric)} by {text.shorten(name)}", forest, note, "wide")
+
+
+def _table(name: str, shown: Mapping[str, SliceReport], overall: Estimates, note: str) -> Table:
+    rates = ("precision", "recall") if "recall" in overall else ("f1_macro",)
+    metrics = known(overall, ("mean_cost", "accuracy", *rates, "roc_auc", "roc_auc_ovr"))
+    rows: list[Sequence[Cell]] = [
+        (value, Number(f"{report.n:,}"), *(report.metrics.get(metric, "") for metric in metrics))
+        for value, report in shown.items()
+    ]
+    columns = (name, "Rows", *map(text.metric_title, metrics))
+    return Table(f"More metrics by {text.shorten(name)}", columns, rows, note, folded=True)

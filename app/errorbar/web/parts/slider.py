@@ -1,0 +1,79 @@
+"""The stops of the threshold slider. Each is worked out and written here, so the page's script only swaps text."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from decimal import ROUND_FLOOR, Context, Decimal
+
+import numpy as np
+
+from errorbar.schemas.base import Estimate
+from errorbar.stats.digest import Digest
+from errorbar.stats.intervals.options import NO_INTERVALS, Intervals
+from errorbar.stats.report import estimates_at
+from errorbar.stats.sweep import Sweep
+from errorbar.web.document import Slider, Stop
+from errorbar.web.parts.confusion import matrix_of
+
+IN_USE = "In use"
+
+_STOPS = 100
+_METRICS = ("recall", "specificity", "precision", "accuracy", "f1", "mean_cost")
+_MOST_ROWS_FOR_INTERVALS = 20_000
+"""With weights or groups, each stop's intervals take a pass over the rows."""
+
+
+def point_at(sweep: Sweep, threshold: float | None) -> int:
+    return 0 if threshold is None else int(np.count_nonzero(sweep.thresholds >= threshold))
+
+
+def threshold_text(sweep: Sweep, point: int) -> str:
+    """With few digits, but enough that whoever copies it splits the rows exactly as this point does."""
+    if not point:
+        return "above all scores"
+    score = float(sweep.thresholds[point - 1])
+    below = float(sweep.thresholds[point]) if point < len(sweep.thresholds) else -np.inf
+    rounded = (float(Context(digits, ROUND_FLOOR).create_decimal(Decimal(repr(score)))) for digits in range(3, 18))
+    return exactly(next(value for value in rounded if value > below))
+
+
+def exactly(threshold: float) -> str:
+    return repr(threshold).removesuffix(".0")
+
+
+def _points(sweep: Sweep) -> set[int]:
+    """Spaced evenly in the scores, and in the rows of each class, so that no stretch of the slider is idle."""
+    last = len(sweep.thresholds)
+    if last <= _STOPS:
+        return set(range(last + 1))
+    shares = np.linspace(0, 1, _STOPS // 3)
+    by_class = [np.searchsorted(sums, shares * sums[-1]) for sums in (sweep.tp, sweep.fp)]
+    scores = (1 - shares) * sweep.thresholds[-1] + shares * sweep.thresholds[0]
+    by_score = last - np.searchsorted(sweep.thresholds[::-1], scores)
+    return {0, last, *np.concatenate([*by_class, by_score]).clip(0, last).tolist()}
+
+
+def slider(digest: Digest, chosen: Mapping[str, int], intervals: Intervals) -> Slider:
+    """It starts at the first of the `chosen` points."""
+    rows, sweep = digest.rows, digest.roc
+    assert rows.positive is not None
+    note = "A threshold that is picked on these rows will do a little worse on new ones."
+    if not rows.is_plain and rows.n > _MOST_ROWS_FOR_INTERVALS:
+        intervals, note = NO_INTERVALS, f"{note} With this many weighted or grouped rows, the slider has no intervals."
+    names = defaultdict(list)
+    for name, point in chosen.items():
+        names[point].append(name)
+
+    def stop(point: int) -> Stop:
+        tp, fp = sweep.tp[point], sweep.fp[point]
+        table = np.array([[sweep.negatives - fp, fp], [sweep.positives - tp, tp]])
+        metrics = estimates_at(digest, point, intervals, _METRICS)
+        return Stop(
+            exactly(rows.cutoff) if IN_USE in names[point] and rows.cutoff is not None else threshold_text(sweep, point),
+            names[point],
+            matrix_of(rows.classes, table if rows.positive == 1 else table[::-1, ::-1]),
+            {name: Estimate.model_validate(estimate) for name, estimate in metrics.items()},
+        )
+
+    points = sorted(_points(sweep) | set(chosen.values()), reverse=True)
+    start = points.index(next(iter(chosen.values()), points[len(points) // 2]))
+    return Slider(rows.classes[rows.positive], [stop(point) for point in points], start, note)

@@ -1,0 +1,91 @@
+"""From a stored run to its report. The public functions are for `Service.work`, and draw in a child process."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from errorbar.discovery import modules_of
+from errorbar.errors import NotFound
+from errorbar.runs.context import Context
+from errorbar.runs.job import Job
+from errorbar.schemas.base import Notice
+from errorbar.schemas.reports import ChartName
+from errorbar.schemas.runs import Provenance, RunFilter
+from errorbar.store import listing
+from errorbar.store.runs import StoredRun
+from errorbar.web import html, kinds, markdown, plain, text
+from errorbar.web.charts import vega
+from errorbar.web.document import Body, Previous, Report
+
+_MOST_REQUEST_LINES = 300
+_NOTICES = TypeAdapter(list[Notice])
+
+
+def page(context: Context, run_id: str, visit: html.Visit) -> str:
+    return html.render("run.html", visit, report=_report(context, run_id))
+
+
+def saved_page(context: Context, run_id: str) -> str:
+    return html.render("run.html", None, report=_report(context, run_id))
+
+
+def comment(context: Context, run_id: str) -> str:
+    return markdown.write(_report(context, run_id))
+
+
+def chart_names(context: Context, run_id: str) -> list[ChartName]:
+    return [ChartName(name=chart.name, title=chart.title) for chart in _report(context, run_id).body.charts()]
+
+
+def chart_svg(context: Context, run_id: str, name: str) -> str:
+    charts = {chart.name: chart for chart in _report(context, run_id).body.charts()}
+    if name not in charts:
+        raise NotFound(f"Run {run_id} has no chart {name[:60]!r}. Its charts: {', '.join(charts) or 'none'}.")
+    chart = charts[name]
+    return vega.to_svg(vega.titled(chart.spec(vega.WIDE if chart.size == "wide" else vega.NARROW), chart.title))
+
+
+def report_of(run: StoredRun, body: Body) -> Report:
+    request = json.loads(run.request)
+    given = {name: value for name, value in request.items() if value not in (None, {})}
+    lines = [line[:300] + "…" * (len(line) > 300) for line in json.dumps(given, indent=2, ensure_ascii=False).split("\n")]
+    if len(lines) > _MOST_REQUEST_LINES:
+        lines[_MOST_REQUEST_LINES:] = [f"… and {len(lines) - _MOST_REQUEST_LINES:,} more lines, in the run's JSON"]
+    return Report(
+        run.head,
+        replace(body, sections=[section for section in body.sections if section.blocks]),
+        _NOTICES.validate_json(run.warnings),
+        "\n".join(lines),
+        Provenance.model_validate_json(run.provenance),
+        dataset=request.get("dataset"),
+    )
+
+
+@cache
+def _describers() -> dict[str, Callable[[Job[Any]], Body]]:
+    return {module.__name__.rpartition(".")[2]: module.describe for module in modules_of(kinds)}
+
+
+def _report(context: Context, run_id: str) -> Report:
+    job = Job.load(context, run_id)
+    job.require_result()
+    context.require_child()
+    report = report_of(job.stored, _describers().get(job.stored.kind, plain.describe)(job))
+    return replace(report, previous=_previous(context, report))
+
+
+def _previous(context: Context, report: Report) -> Previous | None:
+    """The project's last run of this kind before this one, which is what a reader will ask about next."""
+    head, metric = report.head, report.body.headline
+    if metric is None:
+        return None
+    wanted = RunFilter(project=head.project, kind=head.kind, status="succeeded", cursor=head.id, limit=1)
+    run = next(iter(listing.page(context.database, wanted).items), None)
+    if run is None or metric not in run.metrics:
+        return None
+    figure = f"{text.in_sentence(metric)} {text.with_interval(run.metrics[metric])}"
+    return Previous(run, f"The project's previous run, {text.quoted(run.name or run.id)}, had {figure}.")
