@@ -81,7 +81,8 @@ class Confusion:
 class Stop:
     """What one threshold gives."""
 
-    threshold: str
+    wording: str
+    """Completes "when its score is"."""
     names: Sequence[str]
     """The criteria by which it is best."""
     matrix: Matrix
@@ -95,6 +96,8 @@ class Slider:
     """From the lowest threshold up."""
     start: int
     note: str
+    confusion: Confusion | None = None
+    """The run's own matrix, if that is where the slider starts. It stands in where nothing can slide."""
 
 
 Block = Table | Chart | Confusion | Slider
@@ -130,8 +133,9 @@ class Body:
     def charts(self) -> Iterator[Chart]:
         for section in self.sections:
             for block in section.blocks:
-                if isinstance(block, Chart | Confusion):
-                    yield block if isinstance(block, Chart) else block.chart
+                match block:
+                    case (Chart() as chart) | Confusion(chart=chart) | Slider(confusion=Confusion(chart=chart)):
+                        yield chart
 
 
 @dataclass(frozen=True)

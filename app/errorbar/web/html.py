@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from errorbar import __version__
 from errorbar.web import text
@@ -62,8 +62,7 @@ def _stops(slider: Slider) -> list[dict[str, Any]]:
     """As report.js reads them."""
     return [
         {
-            "threshold": stop.threshold,
-            "names": stop.names,
+            "wording": stop.wording,
             "counts": [count for row in stop.matrix.counts for count in row],
             "shades": [shade for row in stop.matrix.shades for shade in row],
             "values": [text.value_of(estimate) for estimate in stop.metrics.values()],
@@ -89,6 +88,8 @@ def _environment() -> Environment:
     )
     environment.globals |= {"text": text, "asset": _asset, "policy": saved_policy, "version": __version__}
     environment.filters |= {"svg": _svg, "message": _message, "stops": _stops, "type": lambda it: type(it).__name__}
+    # For the value of a form's field, which must come back as it was.
+    environment.filters["verbatim"] = escape
     return environment
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from errorbar.schemas.base import Estimate
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest
-from errorbar.web.document import Badge, Block, Cell, Chart, Confusion, Number, Report, Section, Table, Tone
+from errorbar.web.document import Badge, Block, Cell, Chart, Confusion, Number, Report, Section, Slider, Table, Tone
 
 MOST_BYTES = 60_000
 """GitHub takes 65,536 characters in a comment; this leaves room for the poster's own lines."""
@@ -59,7 +59,7 @@ def _as_table(block: Block) -> Table | None:
     match block:
         case Table(folded=False):
             return block
-        case Confusion(matrix, chart):
+        case Confusion(matrix, chart) | Slider(confusion=Confusion(matrix, chart)):
             rows: list[Sequence[Cell]] = [(name, *map(Number, counts)) for name, counts in zip(matrix.rows, matrix.counts, strict=True)]
             return Table(chart.title, ("True ↓ predicted →", *matrix.columns), rows, chart.note)
         case Chart(spec=Forest() as forest, tabled=False):

@@ -93,13 +93,12 @@ class Axis:
     title: str = ""
     domain: tuple[float, float] | None = None
     """By default, what the data spans."""
-    log: bool = False
     ticks: Sequence[float] | None = None
     labels: Sequence[str] | None = None
     """For an axis whose values are 0, 1, 2 and so on."""
 
     def channel(self, field: str, values: Iterable[float | None], length: float) -> Spec:
-        low, high = self.domain or span(values, log=self.log)
+        low, high = self.domain or span(values)
         axis: Spec = {"title": fit(self.title, length) or None, "tickCount": max(4, round(length / 90))}
         if self.ticks is not None:
             axis |= {"values": list(self.ticks), "format": "~g"}
@@ -108,18 +107,16 @@ class Axis:
         if self.labels is not None:
             ticks = range(len(self.labels)) if self.ticks is None else self.ticks
             axis |= {"values": list(ticks), "labelExpr": "labels[datum.value]", "grid": False}
-        scale = {"domain": [low, high], "type": "log" if self.log else "linear", "nice": False, "zero": False}
+        scale = {"domain": [low, high], "nice": False, "zero": False}
         return {"field": field, "type": "quantitative", "scale": scale, "axis": axis}
 
 
 def span(
-    values: Iterable[float | None], *, log: bool = False, within: tuple[float | None, float | None] = (None, None)
+    values: Iterable[float | None], *, within: tuple[float | None, float | None] = (None, None)
 ) -> tuple[float, float]:
     """A domain with a little room at each end, though not past the ends of `within`."""
     known = [value for value in values if value is not None and math.isfinite(value)] or [0.0, 1.0]
     low, high = min(known), max(known)
-    if log:
-        return low / 1.15, high * 1.15
     room = 0.06 * (high - low) or 0.05 * abs(high) or 0.05
     least, most = within
     return (

@@ -1,6 +1,7 @@
 """An evaluation: how good the model is, how sure that is, and where it goes wrong."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from errorbar.runs.job import Job
 from errorbar.runs.scored import scored
@@ -8,7 +9,7 @@ from errorbar.schemas.evaluation import EvaluationRequest, EvaluationResult
 from errorbar.stats.digest import Digest
 from errorbar.stats.intervals.options import Intervals
 from errorbar.web import text
-from errorbar.web.document import Block, Body, Cell, Number, Section, Table
+from errorbar.web.document import Block, Body, Cell, Confusion, Number, Section, Table
 from errorbar.web.parts import metrics
 from errorbar.web.parts.confusion import class_table, confusion_blocks
 from errorbar.web.parts.curves import Curves
@@ -29,7 +30,12 @@ def describe(job: Job[EvaluationRequest]) -> Body:
         metrics.metric_table(result.metrics, {_BASELINE: result.majority_baseline}),
     ]
     errors = [] if result.confusion is None else confusion_blocks(result.confusion, _about_matrix(job.request, result))
-    thresholds: list[Block] = [slider(digest, chosen, intervals), _best_table(result, digest)] if chosen else []
+    if IN_USE in chosen and isinstance(own := errors[0], Confusion):
+        errors = [replace(slider(digest, chosen, intervals), confusion=own)]
+    elif chosen:
+        errors.append(slider(digest, chosen, intervals))
+    if chosen:
+        errors.append(_best_table(result, digest))
     return Body(
         _verdict(result, intervals.level),
         _context(result),
@@ -38,7 +44,6 @@ def describe(job: Job[EvaluationRequest]) -> Body:
             Section("Metrics", overview, metrics.about_bars(intervals.level, result.metrics)),
             Section("Errors", [*errors, class_table(result.per_class)]),
             Section("Curves", list(Curves(digest, chosen).charts())),
-            Section("Thresholds", thresholds),
             slice_section(result.slices, result.metrics),
         ],
         headline=metrics.headline(result.metrics),

@@ -67,8 +67,9 @@ def slider(digest: Digest, chosen: Mapping[str, int], intervals: Intervals) -> S
         tp, fp = sweep.tp[point], sweep.fp[point]
         table = np.array([[sweep.negatives - fp, fp], [sweep.positives - tp, tp]])
         metrics = estimates_at(digest, point, intervals, _METRICS)
+        wording = f"at least {threshold_text(sweep, point)}" if point else threshold_text(sweep, point)
         return Stop(
-            exactly(rows.cutoff) if IN_USE in names[point] and rows.cutoff is not None else threshold_text(sweep, point),
+            f"at least {exactly(rows.cutoff)}" if IN_USE in names[point] and rows.cutoff is not None else wording,
             names[point],
             matrix_of(rows.classes, table if rows.positive == 1 else table[::-1, ::-1]),
             {name: Estimate.model_validate(estimate) for name, estimate in metrics.items()},

@@ -1,0 +1,64 @@
+"""What the routes that serve pages share: who is visiting, and errors as pages."""
+
+from collections.abc import Callable, Coroutine
+from http import HTTPStatus
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
+
+from errorbar.errors import ErrorbarError
+from errorbar.schemas.problems import refusal
+from errorbar.web.form import Answers
+from errorbar.web.html import Visit, render
+
+FORM_WAIT = 3
+"""Seconds for which a form's answer is held, so that a quick run's page opens on its report."""
+
+
+async def _visit(request: Request) -> Visit:
+    role, needs_key = request.state.role, request.app.state.service.settings.needs_key
+    return Visit(request.scope["root_path"], may_write=role == "write", signed_in=needs_key and role is not None)
+
+
+async def _answers(request: Request) -> Answers:
+    return Answers.of((await request.form() if request.method == "POST" else request.query_params).multi_items())
+
+
+VisitDep = Annotated[Visit, Depends(_visit)]
+AnswersDep = Annotated[Answers, Depends(_answers)]
+"""The fields of a form, or else of the query."""
+
+
+def html_page(content: str, status: int = 200) -> Response:
+    """Never cached, so that going back after signing out shows nothing."""
+    return HTMLResponse(content, status, {"Cache-Control": "no-store"})
+
+
+def page(template: str, visit: Visit, status: int = 200, **values: Any) -> Response:
+    return html_page(render(template, visit, **values), status)
+
+
+def see_other(url: str) -> Response:
+    return RedirectResponse(url, HTTPStatus.SEE_OTHER)
+
+
+class _PageRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_or_explain(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except (ErrorbarError, RequestValidationError) as error:
+                cause = error if isinstance(error, ErrorbarError) else refusal(error.errors())
+                title = HTTPStatus(cause.status).phrase
+                return page("error.html", await _visit(request), cause.status, title=title, message=str(cause))
+
+        return handle_or_explain
+
+
+def page_router() -> APIRouter:
+    return APIRouter(include_in_schema=False, route_class=_PageRoute)

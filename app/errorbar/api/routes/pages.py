@@ -1,0 +1,111 @@
+"""The pages that show runs."""
+
+import json
+from contextlib import suppress
+from typing import Annotated, get_args
+
+from anyio import to_thread
+from fastapi import Query, Request, Response
+from fastapi.responses import FileResponse
+from pydantic import ValidationError
+
+from errorbar.api.dependencies import RunId, ServiceDep
+from errorbar.api.pages import FORM_WAIT, AnswersDep, VisitDep, html_page, page, page_router, see_other
+from errorbar.errors import Conflict, InvalidInput, NotFound
+from errorbar.runs.catalogue import all_kinds
+from errorbar.schemas.base import PathName
+from errorbar.schemas.problems import refusal
+from errorbar.schemas.runs import Page, RunFilter, RunSummary, Status
+from errorbar.stats.registry import METRICS
+from errorbar.store import listing
+from errorbar.web import history, reports, text
+from errorbar.web.document import Body
+from errorbar.web.form import Answers, errors_by_field
+from errorbar.web.html import STATIC
+from errorbar.workers.service import Service
+
+router = page_router()
+
+_STATIC_FILES = frozenset(path.name for path in STATIC.iterdir())
+
+
+@router.get("/static/{name}")
+def static_file(name: str) -> Response:
+    if name not in _STATIC_FILES:
+        raise NotFound("There is no such file.")
+    return FileResponse(STATIC / name)
+
+
+def _filter(answers: Answers) -> RunFilter:
+    given = {name: [value for value in answers.every(name) if value] for name in RunFilter.model_fields}
+    try:
+        return RunFilter.model_validate({n: v if n in ("tag", "metric") else v[0] for n, v in given.items() if v})
+    except ValidationError as error:
+        raise refusal(error.errors()) from None
+
+
+@router.get("/")
+def list_page(request: Request, answers: AnswersDep, service: ServiceDep, visit: VisitDep) -> Response:
+    runs, errors = Page[RunSummary](items=[], next_cursor=None), {}
+    try:
+        runs = listing.page(service.database, _filter(answers))
+    except InvalidInput as error:
+        errors = errors_by_field(error, ("project", "name", "tag", "metric"))
+    present = dict.fromkeys(name for run in runs.items for name in run.metrics)
+    asked = [name for name in present if name not in listing.HEADLINE or name == answers.one("sort").lstrip("-")]
+    usual = [name for name in ("accuracy", "roc_auc", "mean_cost", "f1", "f1_macro") if name in present]
+    return page(
+        "list.html",
+        visit,
+        422 if errors else 200,
+        runs=runs,
+        answers=answers,
+        filters={name: values for name in RunFilter.model_fields if any(values := answers.every(name))},
+        errors=errors,
+        columns=list(dict.fromkeys([*asked, *usual]))[:3],
+        kinds={kind.name: text.words(kind.name) for kind in all_kinds()},
+        statuses={status: text.words(status) for status in get_args(Status)},
+        sorts={"-" * METRICS[name].higher_is_better + name: f"Best {text.in_sentence(name)}" for name in (*listing.HEADLINE, *asked)},
+        origin=f"{request.url.scheme}://{request.url.netloc}",
+    )
+
+
+@router.get("/history")
+async def history_page(
+    service: ServiceDep, visit: VisitDep, project: Annotated[PathName, Query()] = "default", metric: str = "accuracy"
+) -> Response:
+    return html_page(await service.work(history.page, project, metric, visit))
+
+
+@router.get("/runs/{id}")
+async def run_page(run_id: RunId, service: ServiceDep, visit: VisitDep) -> Response:
+    run = await service.run(run_id)
+    if run.status == "succeeded":
+        return html_page(await service.work(reports.page, run_id, visit))
+    return page("run.html", visit, report=await to_thread.run_sync(reports.report_of, run, Body("")))
+
+
+@router.post("/runs/{id}/cancel")
+def cancel_from_page(run_id: RunId, service: ServiceDep, visit: VisitDep) -> Response:
+    with suppress(Conflict):  # it ended first, as its page will say
+        service.cancel(run_id)
+    return see_other(visit.url(f"/runs/{run_id}"))
+
+
+async def _comparison(service: Service, answers: Answers) -> str:
+    runs = answers.every("run")
+    if len(runs) < 2:
+        raise InvalidInput("Tick at least two runs to compare.")
+    first = await service.run(runs[0])
+    pair_by = answers.one("pair_by") or "auto"
+    return await service.submit("comparison", json.dumps({"runs": runs, "project": first.head.project, "pair_by": pair_by}).encode())
+
+
+@router.post("/compare")
+async def compare_from_page(answers: AnswersDep, service: ServiceDep, visit: VisitDep) -> Response:
+    try:
+        run_id = await _comparison(service, answers)
+    except InvalidInput as error:
+        return page("error.html", visit, error.status, title="These runs cannot be compared", message=str(error))
+    await service.run(run_id, FORM_WAIT)
+    return see_other(visit.url(f"/runs/{run_id}"))

@@ -1,0 +1,138 @@
+"""The form for people who do not write requests: from its fields to an evaluation, and from a refusal back to them."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from errorbar.errors import ErrorbarError, InvalidInput, Loc
+from errorbar.runs.context import Context
+from errorbar.runs.job import DATASET
+from errorbar.schemas.datasets import Dataset
+from errorbar.store import resources
+from errorbar.tables.columns import categories
+from errorbar.web.text import shorten
+
+MOST_CLASS_SCORES = 30
+WHOLE_FORM = "form"
+
+_PREVIEW_ROWS, _PREVIEW_COLUMNS = 4, 30
+_COLUMNS = ("labels", "scores", "predictions", "weights", "groups", "ids")
+_TEXTS = ("name", "project", "positive_label", "missing")
+FIELDS = (*_COLUMNS, *_TEXTS, "threshold", "slices", "miss_cost", "alarm_cost")
+"""Those that a refusal can be put beside."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What was typed and picked, as text. A column is its place in the data set, since browsers alter line breaks."""
+
+    given: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @staticmethod
+    def of(pairs: Sequence[tuple[str, object]]) -> "Answers":
+        given = defaultdict(list)
+        for name, value in pairs:
+            if isinstance(value, str):
+                given[name].append(value)
+        return Answers(dict(given))
+
+    def one(self, name: str) -> str:
+        return next(iter(self.every(name)), "")
+
+    def every(self, name: str) -> Sequence[str]:
+        return self.given.get(name, ())
+
+    def any_of(self, names: Collection[str]) -> bool:
+        return any(map(self.one, names))
+
+    @property
+    def class_scores(self) -> dict[str, str]:
+        pairs = zip(self.every("class"), self.every("class_score"), strict=False)
+        return {name: column for name, column in pairs if column}
+
+
+def _column(dataset: Dataset, place: str, loc: Loc) -> str:
+    names = {str(number): column.name for number, column in enumerate(dataset.columns)}
+    if place not in names:
+        raise InvalidInput("Pick one of the file's columns.", loc)
+    return names[place]
+
+
+def _number(written: str, loc: Loc) -> float:
+    try:
+        if math.isfinite(value := float(written)):
+            return value
+    except ValueError:
+        pass
+    raise InvalidInput("Write a number, such as 0.5.", loc)
+
+
+def request_body(answers: Answers, dataset: Dataset, classes: Sequence[str]) -> bytes:
+    body: dict[str, Any] = {"dataset": dataset.id, "labels": _column(dataset, answers.one("labels"), ("labels",))}
+    body |= {role: _column(dataset, answers.one(role), (role,)) for role in _COLUMNS if answers.one(role)}
+    body |= {name: answers.one(name) for name in _TEXTS if answers.one(name).strip()}
+    if by_class := answers.class_scores:
+        if "scores" in body:
+            raise InvalidInput("Pick either one column of scores or one for each class.", ("scores",))
+        body["scores"] = {name: _column(dataset, place, ("scores",)) for name, place in by_class.items()}
+    if "scores" not in body and "predictions" not in body:
+        raise InvalidInput("Pick the model's scores, its predicted classes or both.", ("scores",))
+    if answers.one("threshold"):
+        body["threshold"] = _number(answers.one("threshold"), ("threshold",))
+    if answers.one("slices"):
+        column = _column(dataset, answers.one("slices"), ("slices",))
+        body["slices"] = {shorten(column, 200): column}
+    if answers.one("miss_cost") or answers.one("alarm_cost"):
+        body["costs"] = _costs(answers, classes)
+    return json.dumps(body).encode()
+
+
+def _costs(answers: Answers, classes: Sequence[str]) -> dict[str, dict[str, float]]:
+    positive, miss, alarm = map(answers.one, ("positive_label", "miss_cost", "alarm_cost"))
+    if len(classes) != 2 or positive not in classes:
+        raise InvalidInput("Costs need two classes, with one of them picked as positive.", ("miss_cost",))
+    negative = classes[1 - classes.index(positive)]
+    return {positive: {negative: _number(miss, ("miss_cost",))}, negative: {positive: _number(alarm, ("alarm_cost",))}}
+
+
+def errors_by_field(error: ErrorbarError, fields: Collection[str]) -> dict[str, str]:
+    if not isinstance(error, InvalidInput):
+        return {WHOLE_FORM: str(error)}
+    found: dict[str, str] = {}
+    for fault in error.faults:
+        found.setdefault(str(fault.loc[0]) if fault.loc and fault.loc[0] in fields else WHOLE_FORM, fault.message)
+    return found
+
+
+@dataclass(frozen=True)
+class Look:
+    """What the form shows of a data set."""
+
+    dataset: Dataset
+    preview: dict[str, list[str]]
+    classes: Sequence[str]
+    """Of the column that is picked as the labels."""
+
+    @property
+    def columns(self) -> list[tuple[int, str]]:
+        return [(place, column.name) for place, column in enumerate(self.dataset.columns)]
+
+    @property
+    def class_choices(self) -> list[tuple[str, str]]:
+        return [(name, name) for name in self.classes]
+
+
+def look(context: Context, dataset_id: str, labels: str) -> Look:
+    resource = resources.get(context.database, "dataset", dataset_id)
+    dataset, table = resource.read(Dataset), context.table(resource.attachments[DATASET])
+    first = {name: table.column(name, ()).values.head(_PREVIEW_ROWS) for name in table.names[:_PREVIEW_COLUMNS]}
+    preview = {name: ["" if cell is None else shorten(str(cell), 24) for cell in cells] for name, cells in first.items()}
+    try:
+        column = table.column(_column(dataset, labels, ("labels",)), ("labels",))
+        classes = categories(column, at_most=context.settings.max_classes).names
+    except InvalidInput:  # submitting the form says why
+        classes = ()
+    return Look(dataset, preview, classes)

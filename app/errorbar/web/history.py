@@ -1,0 +1,54 @@
+"""One metric over a project's runs."""
+
+from dataclasses import dataclass
+from math import ceil
+
+from errorbar.runs.context import Context
+from errorbar.schemas.runs import RunFilter, RunSummary
+from errorbar.stats.registry import METRICS, find_metric
+from errorbar.store import listing
+from errorbar.web import html, text
+from errorbar.web.charts.plot import Plot, Series
+from errorbar.web.charts.vega import Axis, span
+from errorbar.web.document import Chart, Spec
+from errorbar.web.parts.metrics import range_of
+
+MOST_RUNS = 60
+COMPARABLE = ("evaluation", "resampling")
+
+
+@dataclass(frozen=True)
+class History:
+    metric: str
+    runs: list[RunSummary]
+    """Oldest first."""
+
+    def __call__(self, width: int) -> Spec:
+        series = []
+        for look, kind in enumerate(COMPARABLE):
+            mine = {place: run.metrics[self.metric] for place, run in enumerate(self.runs) if run.kind == kind}
+            if mine:
+                series.append(Series.of(text.words(kind), list(mine), list(mine.values()), look=look, joined=False))
+        times = [run.created_at for run in self.runs]
+        pattern = "%H:%M" if times[0].date() == times[-1].date() else "%d %b"
+        ticks = range(0, len(times), ceil(len(times) * 70 / width))
+        across = Axis("Runs in order of time (UTC)", (-0.5, len(times) - 0.5), ticks=ticks, labels=[f"{t:{pattern}}" for t in times])
+        values = [value for each in series for value in (*each.y, *each.low, *each.high)]
+        return Plot(across, Axis(text.metric_title(self.metric), span(values, within=range_of(self.metric))), series)(width)
+
+
+def page(context: Context, project: str, metric: str, visit: html.Visit) -> str:
+    metric = find_metric(metric).name
+    # A bound that every value meets selects the runs that have the metric, and adds it to their summaries.
+    filters = [RunFilter(project=project, kind=kind, metric=[f"{metric}>=-1e308"], limit=MOST_RUNS + 1) for kind in COMPARABLE]
+    found = [run for wanted in filters for run in listing.page(context.database, wanted).items]
+    runs = sorted(found, key=lambda run: run.id)[-MOST_RUNS:]
+    if runs:
+        context.require_child()
+    note = text.sentences(
+        f"{text.words(METRICS[metric].direction)} is better. Each bar is its run's own interval.",
+        f"Shown: the latest {MOST_RUNS} runs." * (len(found) > len(runs)),
+    )
+    chart = Chart("history", text.metric_title(metric), History(metric, runs), note, "wide")
+    values = {"project": project, "metric": metric, "metrics": METRICS, "runs": runs[::-1], "chart": chart}
+    return html.render("history.html", visit, **values)
