@@ -129,7 +129,9 @@ def look(context: Context, dataset_id: str, labels: str) -> Look:
     resource = resources.get(context.database, "dataset", dataset_id)
     dataset, table = resource.read(Dataset), context.table(resource.attachments[DATASET])
     first = {name: table.column(name, ()).values.head(_PREVIEW_ROWS) for name in table.names[:_PREVIEW_COLUMNS]}
-    preview = {name: ["" if cell is None else shorten(str(cell), 24) for cell in cells] for name, cells in first.items()}
+    preview = {
+        name: ["" if cell is None else shorten(str(cell), 24) for cell in cells] for name, cells in first.items()
+    }
     try:
         column = table.column(_column(dataset, labels, ("labels",)), ("labels",))
         classes = categories(column, at_most=context.settings.max_classes).names

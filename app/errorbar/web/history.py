@@ -32,15 +32,24 @@ class History:
         times = [run.created_at for run in self.runs]
         pattern = "%H:%M" if times[0].date() == times[-1].date() else "%d %b"
         ticks = range(0, len(times), ceil(len(times) * 70 / width))
-        across = Axis("Runs in order of time (UTC)", (-0.5, len(times) - 0.5), ticks=ticks, labels=[f"{t:{pattern}}" for t in times])
+        across = Axis(
+            "Runs in order of time (UTC)",
+            (-0.5, len(times) - 0.5),
+            ticks=ticks,
+            labels=[f"{t:{pattern}}" for t in times],
+        )
         values = [value for each in series for value in (*each.y, *each.low, *each.high)]
-        return Plot(across, Axis(text.metric_title(self.metric), span(values, within=range_of(self.metric))), series)(width)
+        return Plot(across, Axis(text.metric_title(self.metric), span(values, within=range_of(self.metric))), series)(
+            width
+        )
 
 
 def page(context: Context, project: str, metric: str, visit: html.Visit) -> str:
     metric = find_metric(metric).name
     # A bound that every value meets selects the runs that have the metric, and adds it to their summaries.
-    filters = [RunFilter(project=project, kind=kind, metric=[f"{metric}>=-1e308"], limit=MOST_RUNS + 1) for kind in COMPARABLE]
+    filters = [
+        RunFilter(project=project, kind=kind, metric=[f"{metric}>=-1e308"], limit=MOST_RUNS + 1) for kind in COMPARABLE
+    ]
     found = [run for wanted in filters for run in listing.page(context.database, wanted).items]
     runs = sorted(found, key=lambda run: run.id)[-MOST_RUNS:]
     if runs:

@@ -55,7 +55,9 @@ def _svg(chart: Chart, wide: bool = False) -> Markup:
 
 def _message(message: str) -> Markup:
     pieces = text.split_code(text.printable(message))
-    return Markup().join(Markup("<code>{}</code>").format(each) if place % 2 else each for place, each in enumerate(pieces))
+    return Markup().join(
+        Markup("<code>{}</code>").format(each) if place % 2 else each for place, each in enumerate(pieces)
+    )
 
 
 def _stops(slider: Slider) -> list[dict[str, Any]]:

@@ -34,7 +34,12 @@ def write(context: Context, run_id: str) -> bytes:
     started = f"{head.created_at:%Y-%m-%dT%H:%M:%S}"
     suite = SubElement(root, "testsuite", totals, name=printable(head.name or "gate"), timestamp=started)
     properties = SubElement(suite, "properties")
-    for name, value in (("gate", head.id), ("run", result.run), ("baseline", result.baseline), ("verdict", result.verdict)):
+    for name, value in (
+        ("gate", head.id),
+        ("run", result.run),
+        ("baseline", result.baseline),
+        ("verdict", result.verdict),
+    ):
         if value is not None:
             SubElement(properties, "property", name=name, value=value)
     for name, evidence in cases:

@@ -13,7 +13,9 @@ MOST_BYTES = 60_000
 
 _MOST_ROWS, _MOST_WARNINGS, _LONGEST_CELL, _LONGEST_TEXT = 25, 10, 300, 1000
 _BADGES: dict[Tone, str] = {"pass": "✅ Pass", "fail": "❌ Fail", "inconclusive": "⚠️ Inconclusive"}
-_SYNTAX = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )", re.I)
+_SYNTAX = re.compile(
+    r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )", re.I
+)
 _REFERENCE = re.compile(r"[@#]|\bGH(?=-\d)", re.I)
 
 
@@ -60,13 +62,20 @@ def _as_table(block: Block) -> Table | None:
         case Table(folded=False):
             return block
         case Confusion(matrix, chart) | Slider(confusion=Confusion(matrix, chart)):
-            rows: list[Sequence[Cell]] = [(name, *map(Number, counts)) for name, counts in zip(matrix.rows, matrix.counts, strict=True)]
+            rows: list[Sequence[Cell]] = [
+                (name, *map(Number, counts)) for name, counts in zip(matrix.rows, matrix.counts, strict=True)
+            ]
             return Table(chart.title, ("True ↓ predicted →", *matrix.columns), rows, chart.note)
         case Chart(spec=Forest() as forest, tabled=False):
             marked = any(row.reference is not None for row in forest.rows)
             columns = ("", forest.point_name or "Estimate", *[forest.reference_name] * marked)
             rows = [
-                (row.label, row.estimate, *[Number(text.number(row.reference))] * marked, *([Badge(row.tone)] if row.tone else []))
+                (
+                    row.label,
+                    row.estimate,
+                    *[Number(text.number(row.reference))] * marked,
+                    *([Badge(row.tone)] if row.tone else []),
+                )
                 for row in forest.rows
             ]
             return Table(block.title, (*columns, *["Verdict"] * (len(rows[0]) - len(columns))), rows) if rows else None

@@ -52,7 +52,9 @@ def chart_svg(context: Context, run_id: str, name: str) -> str:
 def report_of(run: StoredRun, body: Body) -> Report:
     request = json.loads(run.request)
     given = {name: value for name, value in request.items() if value not in (None, {})}
-    lines = [line[:300] + "…" * (len(line) > 300) for line in json.dumps(given, indent=2, ensure_ascii=False).split("\n")]
+    lines = [
+        line[:300] + "…" * (len(line) > 300) for line in json.dumps(given, indent=2, ensure_ascii=False).split("\n")
+    ]
     if len(lines) > _MOST_REQUEST_LINES:
         lines[_MOST_REQUEST_LINES:] = [f"… and {len(lines) - _MOST_REQUEST_LINES:,} more lines, in the run's JSON"]
     return Report(

@@ -34,7 +34,11 @@ def _options(answers: Answers) -> UploadOptions:
 
 @router.post("/new")
 async def upload_from_form(
-    answers: AnswersDep, service: ServiceDep, visit: VisitDep, file: Annotated[UploadFile | None, File()] = None, project: str = ""
+    answers: AnswersDep,
+    service: ServiceDep,
+    visit: VisitDep,
+    file: Annotated[UploadFile | None, File()] = None,
+    project: str = "",
 ) -> Response:
     try:
         if file is None or not file.filename:

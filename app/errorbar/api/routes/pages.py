@@ -65,7 +65,10 @@ def list_page(request: Request, answers: AnswersDep, service: ServiceDep, visit:
         columns=list(dict.fromkeys([*asked, *usual]))[:3],
         kinds={kind.name: text.words(kind.name) for kind in all_kinds()},
         statuses={status: text.words(status) for status in get_args(Status)},
-        sorts={"-" * METRICS[name].higher_is_better + name: f"Best {text.in_sentence(name)}" for name in (*listing.HEADLINE, *asked)},
+        sorts={
+            "-" * METRICS[name].higher_is_better + name: f"Best {text.in_sentence(name)}"
+            for name in (*listing.HEADLINE, *asked)
+        },
         origin=f"{request.url.scheme}://{request.url.netloc}",
     )
 
@@ -98,7 +101,9 @@ async def _comparison(service: Service, answers: Answers) -> str:
         raise InvalidInput("Tick at least two runs to compare.")
     first = await service.run(runs[0])
     pair_by = answers.one("pair_by") or "auto"
-    return await service.submit("comparison", json.dumps({"runs": runs, "project": first.head.project, "pair_by": pair_by}).encode())
+    return await service.submit(
+        "comparison", json.dumps({"runs": runs, "project": first.head.project, "pair_by": pair_by}).encode()
+    )
 
 
 @router.post("/compare")

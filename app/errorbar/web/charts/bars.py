@@ -16,7 +16,10 @@ class Bars:
 
     def __call__(self, width: int) -> Spec:
         plot, most = width - _LABEL - _FIGURE, max(self.amounts.values()) or 1
-        rows = [(_ROW * (i + 0.5), name, amount, plot * amount / most) for i, (name, amount) in enumerate(self.amounts.items())]
+        rows = [
+            (_ROW * (i + 0.5), name, amount, plot * amount / most)
+            for i, (name, amount) in enumerate(self.amounts.items())
+        ]
         layers = [
             vega.shapes(((0, y - 7, end, y + 7) for y, _, _, end in rows), {"type": "rect", "color": vega.BLUE}),
             vega.texts(((-_LABEL, y, vega.fit(name, _LABEL - 8)) for y, name, _, _ in rows), align="left"),

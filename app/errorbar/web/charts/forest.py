@@ -96,7 +96,9 @@ class Forest:
         rows = list(zip(self.rows, places, strict=True))
         if not stacked:
             return [
-                texts(((-left, y, vega.fit(row.label, (left - 14) / 1.09)) for row, y in rows), align="left", fontSize=13),
+                texts(
+                    ((-left, y, vega.fit(row.label, (left - 14) / 1.09)) for row, y in rows), align="left", fontSize=13
+                ),
                 texts(((plot + 20, y, row.figures) for row, y in rows), align="left", color=vega.MUTED),
             ]
         room = plot + 2 * left - 8

@@ -23,7 +23,8 @@ def top_of(nodes: Sequence[TreeNode]) -> dict[int, list[int]]:
     waiting, ends = [(lightness(0), 0)], 1
     while waiting:
         node = nodes[heappop(waiting)[1]]
-        children = sorted(sorted(node.children, key=lightness)[:MOST_BRANCHES])
+        listed = [child for child in node.children if child < len(nodes)]  # a huge tree's result has only its top
+        children = sorted(sorted(listed, key=lightness)[:MOST_BRANCHES])
         if children and node.depth < MOST_LEVELS and ends + len(children) - 1 <= MOST_ENDS:
             opened[node.id] = children
             ends += len(children) - 1

@@ -67,7 +67,9 @@ def fit(text: str, width: float) -> str:
 
 def layer(rows: Iterable[Mapping[str, Any]], mark: Spec, **encoding: Spec) -> Spec:
     """Rows with a missing or infinite figure are left out."""
-    kept = [row for row in rows if all(isinstance(v, str) or (v is not None and math.isfinite(v)) for v in row.values())]
+    kept = [
+        row for row in rows if all(isinstance(v, str) or (v is not None and math.isfinite(v)) for v in row.values())
+    ]
     return {"data": {"values": kept}, "mark": mark, "encoding": encoding}
 
 

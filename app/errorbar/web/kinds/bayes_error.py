@@ -24,15 +24,25 @@ def describe(job: Job[BayesErrorRequest]) -> Body:
     rows = [Row("Bayes error", error)]
     context = f"Always answering the commonest class is wrong {text.percent(result.baseline)} of the time."
     if bounds is not None:
-        rows = [Row("Lower bound", bounds.lower), Row("Upper bound", bounds.upper), Row("Nearest neighbour's error", bounds.neighbor_error)]
+        rows = [
+            Row("Lower bound", bounds.lower),
+            Row("Upper bound", bounds.upper),
+            Row("Nearest neighbour's error", bounds.neighbor_error),
+        ]
         context += " The bounds hold as the rows grow without limit; with few rows or many features they run high."
     forest = Forest(rows, "Error rate", line=("Always the commonest class", result.baseline), within=(0, 1))
     blocks: list[Block] = [Chart("bayes-error", "Against guessing", forest, size="wide")]
     return Body(
         _verdict(error, level),
         context,
-        figures=[*(figure(row.label, row.estimate) for row in rows), Figure("Error of guessing", text.number(result.baseline))],
-        sections=[Section("Class densities", [*_densities(job.request, result), *_regions(result)]), Section("Bayes error", blocks)],
+        figures=[
+            *(figure(row.label, row.estimate) for row in rows),
+            Figure("Error of guessing", text.number(result.baseline)),
+        ],
+        sections=[
+            Section("Class densities", [*_densities(job.request, result), *_regions(result)]),
+            Section("Bayes error", blocks),
+        ],
     )
 
 

@@ -47,8 +47,15 @@ def describe(job: Job[ComparisonRequest]) -> Body:
             for model in result.ranking[:4]
         ],
         sections=[
-            Section("Differences", [*differences, _tests(metrics, pairs, names), *_equivalence(metrics[0], pairs, names)], about),
-            Section("Ranking", [*_ranking_charts(result, metrics, names), _ranking(result, metrics, names), *_omnibus(result)]),
+            Section(
+                "Differences",
+                [*differences, _tests(metrics, pairs, names), *_equivalence(metrics[0], pairs, names)],
+                about,
+            ),
+            Section(
+                "Ranking",
+                [*_ranking_charts(result, metrics, names), _ranking(result, metrics, names), *_omnibus(result)],
+            ),
             Section("Curves", list(_overlays(job, runs))),
         ],
         related=[(name, run_id) for run_id, name in runs.items()],
@@ -117,7 +124,9 @@ def _ranking_charts(result: ComparisonResult, metrics: Sequence[str], names: Nam
         rows = [Row(names[model.id], model.metrics[result.ranked_by]) for model in result.ranking]
         note = "Models whose bars overlap may still differ: the paired differences decide." * result.paired
         forest = Forest(rows, within=range_of(result.ranked_by))
-        yield Chart("ranking", f"{text.metric_title(result.ranked_by)} of each model", forest, note, "wide", tabled=True)
+        yield Chart(
+            "ranking", f"{text.metric_title(result.ranked_by)} of each model", forest, note, "wide", tabled=True
+        )
 
 
 def _ranking(result: ComparisonResult, metrics: Sequence[str], names: Names) -> Table:
@@ -135,7 +144,13 @@ def _ranking(result: ComparisonResult, metrics: Sequence[str], names: Names) -> 
                 standing + "; the simplest of those" * (model.id == result.simplest),
             )
         )
-    columns = ("Model", *map(text.metric_title, metrics), *["Average rank"] * ranked, *["Complexity"] * sized, "Standing")
+    columns = (
+        "Model",
+        *map(text.metric_title, metrics),
+        *["Average rank"] * ranked,
+        *["Complexity"] * sized,
+        "Standing",
+    )
     return Table("Best first", columns, rows)
 
 

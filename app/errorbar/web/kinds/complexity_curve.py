@@ -25,13 +25,22 @@ def describe(job: Job[ComplexityCurveRequest]) -> Body:
     result = job.result(ComplexityCurveResult)
     points = [result.points[place] for place in result.order]
     values = [point.value for point in points]
-    labels, best, simplest = [_label(value) for value in values], values.index(result.best), values.index(result.simplest)
+    labels, best, simplest = (
+        [_label(value) for value in values],
+        values.index(result.best),
+        values.index(result.simplest),
+    )
     parameter, metric = result.parameter, text.in_sentence(result.metric)
 
     def spec(width: int) -> Spec:
         short = [text.shorten(label, 14) for label in labels]
         step = ceil(len(short) * (max(map(vega.text_width, short)) + 10) / (width - 80))
-        across = vega.Axis(f"{parameter}, from simple to complex", (-0.5, len(points) - 0.5), ticks=range(0, len(points), step), labels=short)
+        across = vega.Axis(
+            f"{parameter}, from simple to complex",
+            (-0.5, len(points) - 0.5),
+            ticks=range(0, len(points), step),
+            labels=short,
+        )
         markers = [
             Marker("Best", best, points[best].test_error.value, 0),
             Marker("Simplest that is as good", simplest, points[simplest].test_error.value, 3),

@@ -16,14 +16,21 @@ from errorbar.web.parts.curves import Curves
 from errorbar.web.parts.slices import slice_section
 from errorbar.web.parts.slider import IN_USE, exactly, point_at, slider, threshold_text
 
-_CRITERIA = {"youden": "Best Youden's J", "closest_01": "Closest to perfect", "max_f1": "Best F1", "min_cost": "Least cost"}
+_CRITERIA = {
+    "youden": "Best Youden's J",
+    "closest_01": "Closest to perfect",
+    "max_f1": "Best F1",
+    "min_cost": "Least cost",
+}
 _BASELINE = "Majority baseline"
 
 
 def describe(job: Job[EvaluationRequest]) -> Body:
     result, intervals = job.result(EvaluationResult), Intervals(**dict(job.request.intervals))
     digest = Digest(scored(job).sample)
-    chosen = {} if result.threshold is None or not result.thresholds else {IN_USE: point_at(digest.roc, result.threshold)}
+    chosen = (
+        {} if result.threshold is None or not result.thresholds else {IN_USE: point_at(digest.roc, result.threshold)}
+    )
     chosen |= {_CRITERIA[name]: point_at(digest.roc, best.threshold) for name, best in result.thresholds.items()}
     overview: list[Block] = [
         *metrics.metric_charts(result.metrics, result.majority_baseline, "This model", _BASELINE),
@@ -70,7 +77,9 @@ def _verdict(result: EvaluationResult, level: float) -> str:
 def _context(result: EvaluationResult) -> str:
     positive = result.positive_label and f"The positive class is {text.quoted(result.positive_label)}."
     if result.confusion is None or not metrics.known(result.metrics, ["accuracy"]):
-        return text.sentences("Chance would do so 50% of the time." * bool(metrics.known(result.metrics, ["roc_auc"])), positive)
+        return text.sentences(
+            "Chance would do so 50% of the time." * bool(metrics.known(result.metrics, ["roc_auc"])), positive
+        )
     return text.sentences(metrics.against_majority(result.metrics["accuracy"], result.confusion), positive)
 
 

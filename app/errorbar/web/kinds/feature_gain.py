@@ -45,6 +45,8 @@ def _table(result: FeatureGainsResult) -> Table:
         found = result.features[name]
         measures = (found.info_gain, found.split_info, found.gain_ratio, found.gini_split, found.error_split)
         cut = (found.best_cuts or {}).get("info_gain")
-        rows.append((name, *(Number(text.number(each, 3)) for each in measures), Number(f"{cut.threshold:.6g}" if cut else "")))
+        rows.append(
+            (name, *(Number(text.number(each, 3)) for each in measures), Number(f"{cut.threshold:.6g}" if cut else ""))
+        )
     columns = ("Feature", "Gain", "Split info", "Gain ratio", "Gini after", "Error after", "Best cut")
     return Table("Each feature", columns, rows, text.left_out(len(rows), len(result.features), "highest gains"))

@@ -16,7 +16,9 @@ _URGENCY = {"fail": 0, "inconclusive": 1, "pass": 2}
 def describe(job: Job[GateRequest]) -> Body:
     result = job.result(GateResult)
     rules = sorted(enumerate(result.rules, 1), key=lambda item: _URGENCY[item[1].verdict])
-    rows: list[Sequence[Cell]] = [(rule.statement, Badge(rule.verdict), rule.estimate, rule.reason) for _, rule in rules]
+    rows: list[Sequence[Cell]] = [
+        (rule.statement, Badge(rule.verdict), rule.estimate, rule.reason) for _, rule in rules
+    ]
     charts = [_chart(number, rule, result) for number, rule in rules[:MOST_CHARTS]]
     about = (
         f"Each end of a bar is a one-sided {text.level_of(result.confidence)} bound. A rule passes only if its whole "
@@ -29,7 +31,11 @@ def describe(job: Job[GateRequest]) -> Body:
         tone=result.verdict,
         sections=[
             Section("Rules", [Table("", ("Rule", "Verdict", "Estimate", "Evidence"), rows)]),
-            Section("Evidence", charts, text.sentences(about, text.left_out(len(charts), len(rules), "rules that most need a look"))),
+            Section(
+                "Evidence",
+                charts,
+                text.sentences(about, text.left_out(len(charts), len(rules), "rules that most need a look")),
+            ),
         ],
         related=[(run, result.run), *([(baseline, result.baseline)] if baseline and result.baseline else [])],
     )

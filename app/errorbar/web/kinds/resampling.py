@@ -33,7 +33,11 @@ _METHODS = {
     "bates_cv": "nested cross-validation",
     "conservative_z": "repeated random splits",
 }
-_AGGREGATES = {"pooled": "Pooled over the splits.", "bias_corrected": "Corrected for bias.", "all_rows": "From one fit."}
+_AGGREGATES = {
+    "pooled": "Pooled over the splits.",
+    "bias_corrected": "Corrected for bias.",
+    "all_rows": "From one fit.",
+}
 
 
 def describe(job: Job[ResamplingRequest]) -> Body:
@@ -56,7 +60,11 @@ def describe(job: Job[ResamplingRequest]) -> Body:
             Section("Bootstrap", list(_bootstrap(result.bootstrap)) if result.bootstrap else []),
             Section("Splits", list(_splits(SplitTable.read(job), result))),
             Section("Errors", [] if result.confusion is None else confusion_blocks(result.confusion, summed)),
-            Section("Curves", [chart for chart in curves if chart.name != "calibration"], "From the test predictions of all splits together."),
+            Section(
+                "Curves",
+                [chart for chart in curves if chart.name != "calibration"],
+                "From the test predictions of all splits together.",
+            ),
             Section("Tuning", [_tuning(result.tuning)] if result.tuning else []),
             slice_section(result.slices, result.pooled_metrics),
         ],
@@ -84,7 +92,9 @@ def _context(result: ResamplingResult) -> str:
     if metrics.known(result.metrics, ["accuracy"]) and result.confusion is not None:
         baseline = metrics.against_majority(result.metrics["accuracy"], result.confusion)
     if metrics.known(result.train_metrics, ["accuracy"]) and result.method.type != "resubstitution":
-        training = f"On its training rows it is right {text.percent(result.train_metrics['accuracy'].value or 0)} of the time."
+        training = (
+            f"On its training rows it is right {text.percent(result.train_metrics['accuracy'].value or 0)} of the time."
+        )
     size = f"{text.plural(result.n, 'row')}, {text.plural(result.splits, 'split')}."
     positive = result.positive_label and f"The positive class is {text.quoted(result.positive_label)}."
     return text.sentences(baseline, training, size, positive, result.method_reason)
@@ -114,8 +124,12 @@ def _splits(table: SplitTable, result: ResamplingResult) -> Iterator[Chart]:
     yield Chart("spread", "Spread over the splits", Plot(Axis(f"{title} on test rows", domain), up, [bars]), note)
     if len(series) == 3:
         cloud = Series("", series[0].y, series[1].y, style="cloud")
-        plot = Plot(Axis("On training rows", domain), Axis("On test rows", domain), [diagonal("No gap", *domain), cloud])
-        yield Chart("train-test", "Training against test", plot, "Each point is a split. A gap to the line is overfitting.")
+        plot = Plot(
+            Axis("On training rows", domain), Axis("On test rows", domain), [diagonal("No gap", *domain), cloud]
+        )
+        yield Chart(
+            "train-test", "Training against test", plot, "Each point is a split. A gap to the line is overfitting."
+        )
 
 
 def _bootstrap(report: BootstrapReport) -> Iterator[Block]:

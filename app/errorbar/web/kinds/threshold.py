@@ -27,11 +27,16 @@ def describe(job: Job[ThresholdRequest]) -> Body:
     ]
     blocks: list[Block] = []
     if rows:
-        blocks = [*_in_sample_against_expected(result, names), Table("All metrics", ("Metric", _IN_SAMPLE, _EXPECTED), rows, folded=True)]
+        blocks = [
+            *_in_sample_against_expected(result, names),
+            Table("All metrics", ("Metric", _IN_SAMPLE, _EXPECTED), rows, folded=True),
+        ]
     about = "A threshold flatters the rows it was chosen on. The expected figures repeat the choice on resamples."
     return Body(
         result.summary,
-        "" if result.threshold is None else f"Chosen on {text.plural(result.n, 'row')}. In full, it is {exactly(result.threshold)}.",
+        ""
+        if result.threshold is None
+        else f"Chosen on {text.plural(result.n, 'row')}. In full, it is {exactly(result.threshold)}.",
         tone=None if result.found else "inconclusive" if result.rows_needed else "fail",
         figures=[*_threshold(result), *figures],
         sections=[
@@ -60,7 +65,9 @@ def _in_sample_against_expected(result: ThresholdResult, names: Sequence[str]) -
             for name in group
         ]
         if rows:
-            yield Chart(chart, title, Forest(rows, "", _EXPECTED, _IN_SAMPLE, within=metrics.range_of(group[0])), size="wide")
+            yield Chart(
+                chart, title, Forest(rows, "", _EXPECTED, _IN_SAMPLE, within=metrics.range_of(group[0])), size="wide"
+            )
 
 
 def _bounds(request: ThresholdRequest, result: ThresholdResult) -> Iterator[Chart]:

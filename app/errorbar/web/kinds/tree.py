@@ -53,7 +53,12 @@ def _rules(result: TreeResult) -> Table:
         return " and ".join([*map(text.shorten, conditions[:MOST_CONDITIONS]), *[f"{rest:,} more"] * (rest > 0)])
 
     rows: list[Sequence[Cell]] = [
-        (premise(rule.conditions) or "Always", rule.prediction, Number(text.count(rule.support)), Number(text.count(rule.errors)))
+        (
+            premise(rule.conditions) or "Always",
+            rule.prediction,
+            Number(text.count(rule.support)),
+            Number(text.count(rule.errors)),
+        )
         for rule in sorted(result.rules, key=lambda rule: -rule.support)[:MOST_RULES]
     ]
     note = text.left_out(len(rows), len(result.rules), "rules that cover the most rows")
@@ -70,4 +75,6 @@ def _achievements(result: TreeResult) -> Iterator[Chart]:
         leaves, errors = [step.leaf_count for step in path], [step.training_errors for step in path]
         line = Series("", leaves, errors, style="joined_points" if len(path) < 30 else "line")
         across = Axis("Leaves", ticks=leaves if max(leaves) <= 8 else None)
-        yield Chart("pruning", "Pruning path", Plot(across, Axis("Training errors", (0, 1.08 * max(errors) or 1)), [line]))
+        yield Chart(
+            "pruning", "Pruning path", Plot(across, Axis("Training errors", (0, 1.08 * max(errors) or 1)), [line])
+        )

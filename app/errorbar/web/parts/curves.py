@@ -27,7 +27,9 @@ class Curves:
         names = curves_for(sample)
         if "roc" in names and self.digest.roc.has_both:
             yield Chart("roc", "ROC curve", lambda width: self._roc()(width), "Nearer the top left is better.")
-            yield Chart("pr", "Precision and recall", lambda width: self._pr()(width), "Nearer the top right is better.")
+            yield Chart(
+                "pr", "Precision and recall", lambda width: self._pr()(width), "Nearer the top right is better."
+            )
         elif sample.scores is not None and sample.scores.ndim == 2 and len(self._by_size()) > 1:
             note = text.left_out(len(self._by_size()[: len(COLOURS)]), len(self._by_size()), "largest classes")
             yield Chart("roc", "ROC curve of each class", lambda width: self._each("roc")(width), note)
@@ -105,7 +107,11 @@ class Curves:
     def _reject(self) -> Plot:
         rejected, errors = self._curve("reject", "rejection_rate", "error_rate")
         up = Axis("Error rate on the rest", (0, 1.08 * max(errors) or 0.1))
-        return Plot(share_axis("Share of rows rejected"), up, [Series("", rejected, errors, style="joined_points" if len(errors) < 3 else "line")])
+        return Plot(
+            share_axis("Share of rows rejected"),
+            up,
+            [Series("", rejected, errors, style="joined_points" if len(errors) < 3 else "line")],
+        )
 
 
 def pr_series(name: str, recall: list[float], precision: list[float], look: int = 0) -> Series:

@@ -29,10 +29,18 @@ def error_plot(
     return Plot(across, Axis(text.metric_title(result.metric), span([0, *values], within=(0, None))), series, markers)
 
 
-def point_table(heading: str, labels: Sequence[str], points: Sequence[CurvePoint], remarks: Sequence[str] = ()) -> Table:
+def point_table(
+    heading: str, labels: Sequence[str], points: Sequence[CurvePoint], remarks: Sequence[str] = ()
+) -> Table:
     is_tree = points[0].leaf_count is not None
     rows: list[Sequence[Cell]] = [
-        (label, point.train_error, point.test_error, *[Number(text.number(point.leaf_count, 1))] * is_tree, *remarks[i : i + 1])
+        (
+            label,
+            point.train_error,
+            point.test_error,
+            *[Number(text.number(point.leaf_count, 1))] * is_tree,
+            *remarks[i : i + 1],
+        )
         for i, (label, point) in enumerate(zip(labels, points, strict=True))
     ]
     columns = (heading, "Training", "Test", *["Leaves"] * is_tree, *["Fit"] * bool(remarks))
@@ -40,4 +48,6 @@ def point_table(heading: str, labels: Sequence[str], points: Sequence[CurvePoint
 
 
 def about_bars(result: CurveResult, level: float) -> str:
-    return f"Each point is a mean over {text.plural(result.splits, 'split')}. Bars are {text.level_of(level)} intervals."
+    return (
+        f"Each point is a mean over {text.plural(result.splits, 'split')}. Bars are {text.level_of(level)} intervals."
+    )

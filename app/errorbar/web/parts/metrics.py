@@ -77,11 +77,15 @@ def metric_charts(metrics: Estimates, reference: Estimates, point_name: str, ref
             marks = {name: estimate.value for name, estimate in reference.items()}
             rows = [Row(text.metric_title(name), metrics[name], marks.get(name)) for name in names]
             within = (None, 1.0) if chart_name == "metrics" else range_of(names[0])
-            charts.append(Chart(chart_name, title, Forest(rows, "", point_name, reference_name, None, within), size="wide"))
+            charts.append(
+                Chart(chart_name, title, Forest(rows, "", point_name, reference_name, None, within), size="wide")
+            )
     return charts
 
 
-def metric_table(metrics: Estimates, others: Mapping[str, Estimates], methods: Mapping[str, str] | None = None) -> Table:
+def metric_table(
+    metrics: Estimates, others: Mapping[str, Estimates], methods: Mapping[str, str] | None = None
+) -> Table:
     """`others` are further columns, of values alone. `methods` adds to what the last column says of a metric."""
     others = {title: found for title, found in others.items() if found}
     rows: list[Sequence[Cell]] = [

@@ -32,7 +32,9 @@ def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Esti
     return Section("Slices", blocks, text.left_out(len(names), len(slices), "slicings with the worst values"))
 
 
-def _chart(number: int, name: str, shown: Mapping[str, SliceReport], metric: str, overall: Estimates, note: str) -> Chart:
+def _chart(
+    number: int, name: str, shown: Mapping[str, SliceReport], metric: str, overall: Estimates, note: str
+) -> Chart:
     rows = [
         Row(f"{text.shorten(value)} (n = {report.n:,})", report.metrics[metric])
         for value, report in shown.items()

@@ -9,7 +9,7 @@ import numpy as np
 from errorbar.schemas.base import Estimate
 from errorbar.stats.digest import Digest
 from errorbar.stats.intervals.options import NO_INTERVALS, Intervals
-from errorbar.stats.report import estimates_at
+from errorbar.stats.report import estimates_at_points
 from errorbar.stats.sweep import Sweep
 from errorbar.web.document import Slider, Stop
 from errorbar.web.parts.confusion import matrix_of
@@ -63,10 +63,9 @@ def slider(digest: Digest, chosen: Mapping[str, int], intervals: Intervals) -> S
     for name, point in chosen.items():
         names[point].append(name)
 
-    def stop(point: int) -> Stop:
+    def stop(point: int, metrics: Mapping[str, object]) -> Stop:
         tp, fp = sweep.tp[point], sweep.fp[point]
         table = np.array([[sweep.negatives - fp, fp], [sweep.positives - tp, tp]])
-        metrics = estimates_at(digest, point, intervals, _METRICS)
         wording = f"at least {threshold_text(sweep, point)}" if point else threshold_text(sweep, point)
         return Stop(
             f"at least {exactly(rows.cutoff)}" if IN_USE in names[point] and rows.cutoff is not None else wording,
@@ -77,4 +76,5 @@ def slider(digest: Digest, chosen: Mapping[str, int], intervals: Intervals) -> S
 
     points = sorted(_points(sweep) | set(chosen.values()), reverse=True)
     start = points.index(next(iter(chosen.values()), points[len(points) // 2]))
-    return Slider(rows.classes[rows.positive], [stop(point) for point in points], start, note)
+    stops = list(map(stop, points, estimates_at_points(digest, points, intervals, _METRICS)))
+    return Slider(rows.classes[rows.positive], stops, start, note)
