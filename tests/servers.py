@@ -67,6 +67,7 @@ class Api(httpx.Client):
 def environment(**settings):
     """This process's environment with these settings and no other."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("ERRORBAR_")}
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would compile the whole package again
     return inherited | {f"ERRORBAR_{name.upper()}": str(value) for name, value in settings.items()}
 
 

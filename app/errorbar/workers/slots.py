@@ -62,21 +62,27 @@ class Slots:
         """
         try:
             with self._children.borrow() as child:
-                claim = None if self._draining.is_set() else self._ledger.claim(offer)
-                if claim is None:
-                    return []
-                began = time.monotonic()
-                outcome, ready = self._work(child, claim)
+                outcome, ready = self._attempt(child, offer)
+                # At once, or a run whose every task crashes would go through all of them twice before it failed.
+                while outcome == "crashed" and ready and not self._draining.is_set():
+                    outcome, ready = self._attempt(child, ready[0])
+                return ready
         except Unavailable as error:
             log.warning("task interrupted", run_id=offer.run_id, task=offer.number, cause=str(error))
-            return []
         except Exception as error:
             log_bug(error, run_id=offer.run_id)
-            return []
+        return []
+
+    def _attempt(self, child: Child, offer: Offer) -> tuple[str, list[Offer]]:
+        claim = None if self._draining.is_set() else self._ledger.claim(offer)
+        if claim is None:
+            return "unclaimed", []
+        began = time.monotonic()
+        outcome, ready = self._work(child, claim)
         seconds = time.monotonic() - began
         TASK_SECONDS.labels(offer.queue, outcome).observe(seconds)
         log.info("task ended", run_id=offer.run_id, task=offer.number, outcome=outcome, seconds=round(seconds, 4))
-        return ready
+        return outcome, ready
 
     def _work(self, child: Child, claim: Claim) -> tuple[str, list[Offer]]:
         offer, ledger, began = claim.offer, self._ledger, time.monotonic()
