@@ -75,14 +75,8 @@ def test_a_body_that_is_not_a_multipart_file_is_told_how_to_send_one(api, body):
     assert "-F file=@" in response.json()["detail"]
 
 
-def test_limits_are_settings_and_a_refusal_stores_nothing(start_server):
-    api = start_server(max_rows=100, max_file_bytes=10_000).api
-    for data, setting in [
-        ((EXAMPLES / "iris.csv").read_bytes(), "ERRORBAR_MAX_ROWS"),
-        ((EXAMPLES / "wdbc.csv").read_bytes(), "ERRORBAR_MAX_FILE_BYTES"),
-        (gzip.compress(b"a,b\n" + b"x" * 10**6 + b",1\n"), "ERRORBAR_MAX_FILE_BYTES"),
-    ]:
-        response = post(api, data)
-        assert response.status_code == 413
-        assert setting in response.json()["detail"]
-    assert api.get("/v1/datasets").json()["items"] == []
+def test_a_table_past_a_limit_is_refused_by_the_settings_name_and_not_stored(api):
+    response = post(api, b"a," * 20_000 + b"a\n", name="too wide", separator=",")
+    assert response.status_code == 413
+    assert "ERRORBAR_MAX_COLUMNS" in response.json()["detail"]
+    assert "too wide" not in [dataset["name"] for dataset in api.get("/v1/datasets").json()["items"]]

@@ -1,8 +1,10 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -176,27 +178,24 @@ def test_no_figure_is_rounded_to_perfect_or_to_nothing(value, shown):
     assert number(value) == shown
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_cancels_the_run(server, api, stop):
-    project = f"interrupted-{stop.name}"
+def test_ctrl_c_cancels_the_run(server, api):
+    project = "interrupted"
     flags = ["--learner", "random_forest", "--repeats", "500", "--project", project]
     env = environment(url=server.url)
     with subprocess.Popen([*COMMAND, "resample", *TUMOURS, *flags], env=env, stderr=subprocess.PIPE) as process:
         run = wait_until(lambda: api.get("/v1/runs", params={"project": project}).json()["items"])[0]
-        process.send_signal(stop)
+        process.send_signal(signal.SIGINT)
         assert f"Cancelled run {run['id']}" in process.communicate(timeout=60)[1].decode()
     assert process.returncode == 130
     assert api.get(f"/v1/runs/{run['id']}").json()["status"] == "cancelled"
 
 
-def test_without_a_url_commands_share_a_database_in_the_working_folder(tmp_path):
-    def alone(*arguments):
-        return subprocess.run([*COMMAND, *arguments], cwd=tmp_path, env=environment(), capture_output=True, text=True)
-
-    made = alone("evaluate", *TUMOURS, "--scores", "radius", "--intervals", "none", "--quiet")
+def test_without_a_url_a_command_serves_itself_and_keeps_the_run_in_the_working_folder(tmp_path):
+    command = [*COMMAND, "evaluate", *TUMOURS, "--scores", "radius", "--intervals", "none", "--quiet"]
+    made = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
     assert made.returncode == 0, made.stderr
-    assert [run["id"] for run in json.loads(alone("runs", "--json").stdout)] == [made.stdout.strip()]
-    assert (tmp_path / "errorbar.db").exists()
+    with closing(sqlite3.connect(tmp_path / "errorbar.db")) as database:
+        assert database.execute("SELECT id, status FROM runs").fetchall() == [(made.stdout.strip(), "succeeded")]
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,7 @@ def parse_json(text: str | bytes, source: str) -> Any:
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Spread each dataclass parameter into its flags for Typer, and have refusals speak of flags in place of fields."""
     own = inspect.signature(function).parameters.values()
-    groups = {p.name: p.annotation for p in own if dataclasses.is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {p.name: p.annotation for p in own if dataclasses.is_dataclass(p.annotation)}
     spread = [
         flag.replace(kind=inspect.Parameter.KEYWORD_ONLY)
         for p in own

@@ -61,7 +61,7 @@ class StoredTable:
         return Column(self._decoded[name], loc, name, "," if name in self._decimal_comma else ".")
 
     def load(self, names: Collection[str]) -> None:
-        """Decode these columns in one pass, which for many is much faster than one by one. Unknown names are ignored."""
+        """Decode these columns in one pass, which is much faster than one by one. Unknown names are ignored."""
         wanted = sorted({self._positions[n] for n in names if n in self._positions and n not in self._decoded})
         if wanted:
             # By position, since Polars reads a name such as `*` or `^x$` as a pattern.

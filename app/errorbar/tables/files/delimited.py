@@ -145,7 +145,7 @@ def _records(text: bytes, dialect: _Dialect) -> Iterator[tuple[int, list[str]]]:
     except csv.Error as error:
         raise InvalidInput(
             f"A quoted cell that starts in line {line + 1:,} does not end, or is longer than "
-            f"{csv.field_size_limit():,} characters. Close it with {dialect.quote}, and double any {dialect.quote} in it.",
+            f"{csv.field_size_limit():,} characters. Close it, and double any {dialect.quote} inside it.",
             FILE,
         ) from error
 

@@ -56,7 +56,7 @@ def _check_size(data: bytes, limits: Limits) -> None:
 
 
 def _extent(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> tuple[int, int]:
-    """The last row and column in use: the reader holds the whole rectangle, even if one far cell is all that fills it."""
+    """The last row and column in use: the reader holds the whole rectangle, however little of it is filled."""
     rows, columns, tail = 0, 0, b""
     with archive.open(part) as stream:
         while piece := stream.read(PIECE):
