@@ -23,17 +23,21 @@ class Claim:
 
     wrong: Side
     limit: float
+    strict: bool = False
+    """Whether it must not lie at the limit either: a model that is known to be as good is not better."""
 
     @classmethod
     def of(cls, rule: RuleType, amount: float, *, higher_is_better: bool = True) -> "Claim":
         """The claim on the metric or, for the rules against a baseline, on the run minus the baseline."""
         if rule in ("at_least", "at_most"):
             return cls(BELOW if rule == "at_least" else ABOVE, amount)
-        gain = amount if rule == "better_by" else 0.0 - amount
-        return cls(BELOW, gain) if higher_is_better else cls(ABOVE, 0.0 - gain)
+        strict = rule == "better_by"
+        gain = amount if strict else 0.0 - amount
+        return cls(BELOW, gain, strict) if higher_is_better else cls(ABOVE, 0.0 - gain, strict)
 
     def shown_by(self, evidence: Evidence, alpha: float) -> bool:
-        return self.wrong * (evidence.bound(self.wrong, alpha) - self.limit) <= 0
+        excess = self.wrong * (evidence.bound(self.wrong, alpha) - self.limit)
+        return excess < 0 if self.strict else excess <= 0
 
     def p_broken(self, evidence: Evidence) -> float:
         return evidence.p_value(opposite(self.wrong), self.limit)

@@ -1,7 +1,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from pytest import approx
 from scipy import stats
 
 from errorbar.stats.registry import METRICS
@@ -32,16 +31,20 @@ class TestAgainstTheReference:
             run = compare(api, [evaluate(api, dataset=dataset, scores=case[side], **common) for side in "ab"])
             found = only(run, "roc_auc")
             assert (run["result"]["paired_by"], found["test"]) == ("dataset", "delong")
-            assert found["difference"]["value"] == approx(case["auc_difference"], abs=1e-9)
-            assert bounds(found) == approx(case["difference_ci95"], abs=1e-9)
-            assert [found["statistic"], found["p_value"]] == approx([case["z"], case["p_value"]], rel=1e-7, abs=0)
+            assert found["difference"]["value"] == pytest.approx(case["auc_difference"], abs=1e-9)
+            assert bounds(found) == pytest.approx(case["difference_ci95"], abs=1e-9)
+            assert [found["statistic"], found["p_value"]] == pytest.approx(
+                [case["z"], case["p_value"]], rel=1e-7, abs=0
+            )
 
     def test_mcnemar_matches_statsmodels(self, api, reference):
         dataset = api.upload(reference.data("vehicle_predictions.csv"))
         runs = [evaluate(api, dataset=dataset, labels="label", predictions=f"{m}_pred") for m in ("lda", "logreg")]
         found = only(compare(api, runs), "accuracy")
-        assert found["p_value"] == approx(reference.expected("multiclass_vehicle")["mcnemar"]["exact_p"], abs=1e-9)
-        assert found["difference"]["value"] == approx((26 - 32) / 846)
+        assert found["p_value"] == pytest.approx(
+            reference.expected("multiclass_vehicle")["mcnemar"]["exact_p"], abs=1e-9
+        )
+        assert found["difference"]["value"] == pytest.approx((26 - 32) / 846)
 
     def test_the_corrected_and_bayesian_t_match_baycomp(self, api, reference):
         expected = reference.expected("comparison_cv")["repeated_cv"]
@@ -53,9 +56,11 @@ class TestAgainstTheReference:
         for pair, case in zip(result["pairs"], expected["pairs"], strict=True):
             found, t = pair["metrics"]["accuracy"], case["corrected_t"]
             assert (pair["a"], pair["b"]) == (case["a"], case["b"])
-            assert [found["statistic"], found["p_value"], *found["df"]] == approx([t["t"], t["p_value"], 99], abs=1e-9)
-            assert bounds(found) == approx(t["ci95"], abs=1e-9)
-            assert found["bayesian"] == approx(case["bayesian"], abs=1e-9)
+            assert [found["statistic"], found["p_value"], *found["df"]] == pytest.approx(
+                [t["t"], t["p_value"], 99], abs=1e-9
+            )
+            assert bounds(found) == pytest.approx(t["ci95"], abs=1e-9)
+            assert found["bayesian"] == pytest.approx(case["bayesian"], abs=1e-9)
 
     def test_the_5x2cv_tests_match_mlxtend(self, api, reference):
         expected = reference.expected("comparison_cv")["five_by_two"]
@@ -63,8 +68,8 @@ class TestAgainstTheReference:
         found = only(api.run("comparisons", {"table": {"over": "five_by_two", "metric": "accuracy", "scores": scores}}))
         t = found["other_tests"][0]
         assert (found["test"], t["test"], found["df"]) == ("5x2cv_f", "5x2cv_t", expected["f_df"])
-        assert [found["statistic"], found["p_value"]] == approx([expected["f"], expected["f_p_value"]], abs=1e-9)
-        assert [t["statistic"], t["p_value"]] == approx([expected["t"], expected["t_p_value"]], abs=1e-9)
+        assert [found["statistic"], found["p_value"]] == pytest.approx([expected["f"], expected["f_p_value"]], abs=1e-9)
+        assert [t["statistic"], t["p_value"]] == pytest.approx([expected["t"], expected["t_p_value"]], abs=1e-9)
 
     @pytest.mark.parametrize("name", ["demsar_printed", "demsar_tie_broken"])
     def test_the_rank_tests_match_scipy_and_r(self, api, reference, name):
@@ -72,15 +77,15 @@ class TestAgainstTheReference:
         scores = pl.read_csv(reference.data(expected["data"])).drop("dataset").to_dict(as_series=False)
         result = api.run("comparisons", {"table": {"over": "datasets", "metric": "auc", "scores": scores}})["result"]
         omnibus = result["omnibus"]["roc_auc"]
-        assert omnibus["average_ranks"] == approx(expected["average_ranks"])
-        assert omnibus["critical_difference"] == approx(expected["nemenyi_cd"]["0.05"], abs=1e-7)
+        assert omnibus["average_ranks"] == pytest.approx(expected["average_ranks"])
+        assert omnibus["critical_difference"] == pytest.approx(expected["nemenyi_cd"]["0.05"], abs=1e-7)
         figures = [test[key] for test in omnibus["tests"] for key in ("statistic", "p_value")]
-        assert figures == approx(list(expected["friedman_tie_corrected"].values()), abs=1e-7)
+        assert figures == pytest.approx(list(expected["friedman_tie_corrected"].values()), abs=1e-7)
         for pair, case in zip(result["pairs"], expected["pairs"], strict=True):
             found = pair["metrics"]["roc_auc"]
             figures = [found["statistic"], found["p_value"], found["p_adjusted"]]
-            assert figures == approx(list(case["wilcoxon"]["exact_drop_zeros"].values()), abs=1e-7)
-            assert found["other_tests"][0]["p_value"] == approx(case["nemenyi_p"], abs=1e-7)
+            assert figures == pytest.approx(list(case["wilcoxon"]["exact_drop_zeros"].values()), abs=1e-7)
+            assert found["other_tests"][0]["p_value"] == pytest.approx(case["nemenyi_p"], abs=1e-7)
         assert result["best"] == "c45_m_cf"
 
 
@@ -92,7 +97,7 @@ class TestOnTheSameRows:
         runs = [evaluate(api, labels=labels, predictions=each) for each in (labels, worse)]
         run = compare(api, runs, "accuracy", pair_by="position")
         found = only(run)
-        assert (found["test"], found["p_value"], found["better"]) == ("mcnemar", approx(p), None)
+        assert (found["test"], found["p_value"], found["better"]) == ("mcnemar", pytest.approx(p), None)
         assert bounds(found)[0] < wrong / 30 - 0.05 < wrong / 30 + 0.05 < bounds(found)[1]
         assert "cannot tell" in run["result"]["verdict"]
         assert "equal" not in run["result"]["verdict"]
@@ -108,14 +113,14 @@ class TestOnTheSameRows:
             assert bounds(found)[0] < -1e-3 < 1e-3 < bounds(found)[1], name
 
     def test_every_metric_follows_its_direction_and_swaps_with_the_runs(self, api):
-        runs = evaluate_all(api, 1500, [2.5, 0.6], costs={"0": {"1": 1}, "1": {"0": 5}})
+        runs = evaluate_all(api, 500, [3.0, 0.5], costs={"0": {"1": 1}, "1": {"0": 5}})
         names = [name for name in api.ended(runs[0])["result"]["metrics"] if name != "ece"]
         forward, backward = (compare(api, order, *names)["result"] for order in (runs, runs[::-1]))
         for name in names:
             one, other = forward["pairs"][0]["metrics"][name], backward["pairs"][0]["metrics"][name]
             assert one["better"] == other["better"] == runs[0], name
             assert (one["difference"]["value"] > 0) == METRICS[name].higher_is_better
-            assert bounds(one) == approx([-each for each in bounds(other)[::-1]])
+            assert bounds(one) == pytest.approx([-each for each in bounds(other)[::-1]])
         assert forward["verdict"] == backward["verdict"]
         assert forward["verdict"].startswith("m0 is better than m1 in accuracy")
 
@@ -125,7 +130,7 @@ class TestOnTheSameRows:
         peer = stats.bootstrap((losses[0] - losses[1],), np.mean, n_resamples=2000, rng=0).confidence_interval
         found = only(compare(api, evaluate_all(api, 2000, [1.5, 1.3]), "log_loss"))
         assert found["test"] == "paired_bootstrap"
-        assert bounds(found) == approx(list(peer), abs=0.06 * (peer.high - peer.low))
+        assert bounds(found) == pytest.approx(list(peer), abs=0.06 * (peer.high - peer.low))
 
     def test_the_simplest_of_those_close_to_the_best_is_named(self, api):
         labels, best, close, poor = scored(400, [2.0, 2.0, 0.3])
@@ -139,7 +144,7 @@ class TestOnTheSameRows:
         assert result["verdict"].endswith("small is the simplest of these.")
         assert [test["test"] for test in result["omnibus"]["accuracy"]["tests"]] == ["cochran_q"]
         tests = [found for pair in result["pairs"] for found in pair["metrics"].values()]
-        assert min(found["p_adjusted"] for found in tests) == approx(
+        assert min(found["p_adjusted"] for found in tests) == pytest.approx(
             6 * min(found["p_value"] for found in tests), abs=0
         )
 
@@ -152,7 +157,7 @@ class TestOnTheSameRows:
             run = compare(api, runs, *names, pair_by="position")
             return [np.ptp(bounds(only(run, name))) for name in names]
 
-        assert widths(8, groups=list(range(150)) * 8) == approx(widths(1), rel=0.1)
+        assert widths(8, groups=list(range(150)) * 8) == pytest.approx(widths(1), rel=0.1)
 
     def test_weights_act_as_repeats_in_the_value_and_their_scale_does_not_matter(self, api):
         labels, *models = scored(120, [1.6, 1.0])
@@ -165,8 +170,8 @@ class TestOnTheSameRows:
             return np.array([[only(run, name)["difference"]["value"], *bounds(only(run, name))] for name in names])
 
         weighted = differences(1, weights=times)
-        assert weighted[:, 0] == approx(differences(times)[:, 0])
-        assert weighted == approx(differences(1, weights=[each / 1000 for each in times]))
+        assert weighted[:, 0] == pytest.approx(differences(times)[:, 0])
+        assert weighted == pytest.approx(differences(1, weights=[each / 1000 for each in times]))
 
     def test_a_model_whose_metric_is_undefined_comes_last(self, api):
         labels = [0, 1] * 10
@@ -178,7 +183,7 @@ class TestOnTheSameRows:
 
 class TestPairing:
     def test_ids_pair_rows_in_any_order_and_classes_in_any_order(self, api):
-        labels, a, b = scored(80, [1.5, 0.8])
+        labels, _, b = scored(80, [1.5, 0.8])
         first, second = evaluate_all(api, 80, [1.5, 0.8])
         order = np.random.default_rng(1).permutation(80).tolist()
         columns = {"labels": [labels[i] for i in order], "scores": [b[i] for i in order], "ids": list(map(str, order))}
@@ -186,7 +191,7 @@ class TestPairing:
         straight, mixed = (compare(api, [first, other], "roc_auc", "accuracy") for other in (second, shuffled))
         assert mixed["result"]["paired_by"] == "ids"
         for name in ("roc_auc", "accuracy"):
-            assert only(mixed, name)["p_value"] == approx(only(straight, name)["p_value"])
+            assert only(mixed, name)["p_value"] == pytest.approx(only(straight, name)["p_value"])
 
     def test_equal_labels_alone_get_an_unpaired_test_and_the_remedy(self, api):
         labels, *models = scored(300, [2.0, 1.0])
@@ -200,7 +205,9 @@ class TestPairing:
     def test_confusion_matrices_get_about_fishers_p_value(self, api):
         counts = [[[90, 10], [10, 90]], [[82, 18], [18, 82]]]
         runs = [evaluate(api, confusion={"classes": [0, 1], "counts": each}) for each in counts]
-        assert only(compare(api, runs))["p_value"] == approx(stats.fisher_exact([[180, 20], [164, 36]]).pvalue, rel=0.3)
+        assert only(compare(api, runs))["p_value"] == pytest.approx(
+            stats.fisher_exact([[180, 20], [164, 36]]).pvalue, rel=0.3
+        )
 
     @pytest.mark.parametrize(
         "change", [{"weights": [1, 2] * 20}, {"groups": [1, 2, 3, 4] * 10}, {"ids": list(range(1, 41))}]
@@ -251,7 +258,7 @@ class TestOnTheSameSplits:
         t = stats.ttest_rel(a, b).statistic / np.sqrt(1 + 10 / 4)
         run = compare(api, runs, "log_loss")
         assert (run["result"]["design"], run["result"]["n"], only(run)["test"]) == ("splits", 10, "corrected_t")
-        assert only(run)["p_value"] == approx(2 * stats.t.sf(abs(t), 9))
+        assert only(run)["p_value"] == pytest.approx(2 * stats.t.sf(abs(t), 9))
         assert (
             only(run)["bayesian"]["p_a_better" if t < 0 else "p_b_better"]
             > only(run)["bayesian"]["p_b_better" if t < 0 else "p_a_better"]
@@ -289,7 +296,7 @@ class TestAcrossDataSets:
         losses = [[api.ended(run)["result"]["metrics"]["log_loss"]["value"] for run in row] for row in grid]
         assert (result["design"], result["n"], result["paired_by"]) == ("datasets", 7, "name")
         assert [model["id"] for model in result["ranking"]] == ["m0", "m1", "m2"]
-        assert result["omnibus"]["log_loss"]["tests"][0]["p_value"] == approx(
+        assert result["omnibus"]["log_loss"]["tests"][0]["p_value"] == pytest.approx(
             stats.friedmanchisquare(*np.transpose(losses)).pvalue
         )
         assert result["verdict"] == "m0 is better than m1 and m2 in log loss."

@@ -1,5 +1,4 @@
 import pytest
-from pytest import approx
 from scipy import stats
 
 from tests.runs.decisions.models import codes, evaluate, evaluate_all, scored
@@ -31,7 +30,7 @@ def test_a_rule_is_judged_by_the_exact_one_sided_bounds(api, rule, verdict):
     (found,) = result["rules"]
     peer = stats.binomtest(90 if "at_least" in rule else 10, 100).proportion_ci(0.9)
     assert result["verdict"] == found["verdict"] == verdict
-    assert [found["estimate"]["low"], found["estimate"]["high"]] == approx(list(peer))
+    assert [found["estimate"]["low"], found["estimate"]["high"]] == pytest.approx(list(peer))
     assert (found["rows_needed"] is not None) == (verdict == "inconclusive")
 
 
@@ -52,7 +51,7 @@ def test_counts_are_judged_as_their_rows_are(api):
     counted = evaluate(api, confusion={"classes": [0, 1], "counts": [[45, 5], [5, 45]]})
     rules = [{"metric": name, "at_least": 0.7} for name in ("accuracy", "f1", "mcc")]
     from_counts, from_rows = (gate(api, run, *rules)["rules"] for run in (counted, right_in(api, 90, 100)))
-    assert [rule["estimate"]["low"] for rule in from_counts] == approx(
+    assert [rule["estimate"]["low"] for rule in from_counts] == pytest.approx(
         [r["estimate"]["low"] for r in from_rows], abs=0.01
     )
 
@@ -61,7 +60,7 @@ def test_failing_is_adjusted_for_the_number_of_rules(api):
     run, rule = right_in(api, 90, 100), {"metric": "accuracy", "at_least": 0.95}
     one, two = gate(api, run, rule), gate(api, run, rule, {"metric": "recall", "at_least": 0.5})
     assert (one["verdict"], two["verdict"]) == ("fail", "inconclusive")
-    assert two["rules"][0]["p_fail"] == approx(2 * stats.binom.cdf(90, 100, 0.95))
+    assert two["rules"][0]["p_fail"] == pytest.approx(2 * stats.binom.cdf(90, 100, 0.95))
 
 
 @pytest.mark.parametrize("metric", ["roc_auc", "log_loss", "mean_cost", "average_precision"])
@@ -80,6 +79,11 @@ def test_thirty_rows_without_a_disagreement_do_not_show_a_narrow_margin(api, met
     result = gate(api, a, {"metric": metric, "not_worse_by": 0.02}, baseline=b, pair_by="position")
     assert result["verdict"] == "inconclusive"
     assert result["rules"][0]["rows_needed"] > 100
+
+
+def test_a_model_that_is_certainly_as_good_is_not_better(api):
+    a, b = (evaluate(api, labels=[0, 1] * 10, scores=[0.5] * 20, ids=list(range(20))) for _ in range(2))
+    assert gate(api, a, {"metric": "log_loss", "better_by": 0}, baseline=b)["verdict"] == "inconclusive"
 
 
 def test_each_slice_is_judged_and_the_worst_decides(api):
@@ -155,7 +159,7 @@ class TestResamplings:
         rules = [{"metric": "f1", "at_least": 0.7}, {"metric": "accuracy", "better_by": 0.1, "each_slice": "site"}]
         result = gate(api, lda["id"], *rules, baseline=majority["id"])
         assert result["verdict"] == "pass"
-        assert result["rules"][0]["estimate"]["value"] == approx(lda["result"]["metrics"]["f1"]["value"])
+        assert result["rules"][0]["estimate"]["value"] == pytest.approx(lda["result"]["metrics"]["f1"]["value"])
         assert [each["n"] for each in result["rules"][1]["slices"].values()] == [285, 284]
 
     def test_training_error_passes_nothing(self, api):

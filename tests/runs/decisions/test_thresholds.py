@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from pytest import approx
 from scipy import stats
 from sklearn.metrics import precision_recall_curve
 
@@ -31,7 +30,7 @@ def test_criteria_match_proc(api, reference, criterion, key):
     (expected,) = reference.expected("roc_hiv")["scores"]["svm"][key]
     result = choose(api, run, {"criterion": criterion})
     assert result["threshold"] == expected["threshold"]
-    assert result["metrics"]["recall"]["value"] == approx(expected["sensitivity"])
+    assert result["metrics"]["recall"]["value"] == pytest.approx(expected["sensitivity"])
 
 
 @pytest.mark.parametrize("criterion", ["youden", "closest_01", "max_f1", "min_cost"])
@@ -80,7 +79,7 @@ def test_expected_is_free_of_the_optimism_of_choosing(api):
     results = [choose(api, run, {"criterion": "youden"}) for run in runs]
     in_sample, expected = (np.mean([r[key]["youden_j"]["value"] for r in results]) for key in ("metrics", "expected"))
     assert in_sample > 0.1
-    assert expected == approx(0, abs=0.06)
+    assert expected == pytest.approx(0, abs=0.06)
 
 
 @pytest.mark.parametrize("confidence", [None, 0.9])
@@ -88,8 +87,8 @@ def test_a_reject_band_rejects_the_rows_between_its_edges(api, run, rows, confid
     labels, scores = rows
     result = choose(api, run, REJECT, confidence=confidence)
     kept = (scores <= result["band"]["low"]) | (scores >= result["band"]["high"])
-    assert result["metrics"]["rejection_rate"]["value"] == approx(1 - kept.mean())
-    assert result["metrics"]["error_rate"]["value"] == approx(np.mean((scores[kept] >= 0.5) != labels[kept]))
+    assert result["metrics"]["rejection_rate"]["value"] == pytest.approx(1 - kept.mean())
+    assert result["metrics"]["error_rate"]["value"] == pytest.approx(np.mean((scores[kept] >= 0.5) != labels[kept]))
     errors = np.cumsum(((scores >= 0.5) != labels)[np.argsort(-abs(scores - 0.5))]) / np.arange(1, 801)
     most = np.flatnonzero(errors <= 0.05).max() + 1
     assert kept.sum() == most if confidence is None else 0 < kept.sum() < most

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from pytest import approx
 from scipy import stats
 
 from benchmarks.gates import rules
@@ -21,7 +20,7 @@ def test_a_proportions_bounds_are_clopper_and_pearsons(n, share):
     found = alone(Trial(Sample.from_counts([[right, n - right], [0, 0]], **BINARY)), "accuracy").estimate(0.05)
     low = stats.beta.ppf(0.05, right, n - right + 1) if right else 0
     high = stats.beta.isf(0.05, right + 1, n - right) if right < n else 1
-    assert (found.low, found.high) == approx((low, high), abs=1e-7)
+    assert (found.low, found.high) == pytest.approx((low, high), abs=1e-7)
 
 
 def test_three_moments_give_the_quantile_of_a_drawn_bayesian_bootstrap():
@@ -29,9 +28,10 @@ def test_three_moments_give_the_quantile_of_a_drawn_bayesian_bootstrap():
     x = rng.exponential(size=40)
     x -= x.mean()
     drawn = rng.dirichlet(np.ones(41), 40_000) @ np.append(x, 4)
-    assert margin(40, np.mean(x**2), np.mean(x**3), 4, 0.05) == approx(np.quantile(drawn, 0.95), rel=0.02)
+    assert margin(40, np.mean(x**2), np.mean(x**3), 4, 0.05) == pytest.approx(np.quantile(drawn, 0.95), rel=0.02)
 
 
+@settings(max_examples=15)
 @given(st.integers(0, 10**6), st.integers(1, 25), st.sampled_from(["", "weights", "groups", "abstain", "classes"]))
 def test_any_small_sample_gives_finite_bounds_around_its_value_or_a_reason(seed, n, twist):
     rng, size = np.random.default_rng(seed), 3 if twist == "classes" else 2

@@ -115,7 +115,7 @@ class Court:
         limit, floor = hearing.claim.limit, hearing.claim.wrong == BELOW
         low, high = figure(estimate.low, limit), figure(estimate.high, limit)
         subject = "The run minus the baseline" if rule.needs_baseline else "It"
-        seen, needed = f"{subject} is {figure(estimate.value, limit)}", f"{limit:.12g} or {'more' if floor else 'less'}"
+        seen, needed = f"{subject} is {figure(estimate.value, limit)}", _needed(hearing.claim)
         if ruling.verdict != "inconclusive":
             bound = f"at least {low}" if floor == (ruling.verdict == "pass") else f"at most {high}"
             return f"{seen}, and {bound} with {percent(self.confidence)} confidence; the rule needs {needed}."
@@ -125,6 +125,11 @@ class Court:
         if estimate.high < limit if floor else estimate.low > limit:
             return f"{seen} and the rule needs {needed}, but among this many rules and slices that could be chance."
         return f"{seen} and could lie anywhere from {low} to {high}; the rule needs {needed}.{more}"
+
+
+def _needed(claim: Claim) -> str:
+    beyond = "more" if claim.wrong == BELOW else "less"
+    return f"{beyond} than {claim.limit:.12g}" if claim.strict else f"{claim.limit:.12g} or {beyond}"
 
 
 def claim_of(rule: GateRule) -> Claim:

@@ -89,7 +89,7 @@ class ThresholdKind(RunKind[ThresholdRequest]):
                 "stability": _stability(threshold, repeats),
             }
         )
-        verdict = "nothing is taken" if threshold is None else f"threshold {threshold:.6g}"
+        verdict = "nothing is taken" if threshold is None else f"threshold {threshold}"
         return Outcome(result, list(_cautions(result, goal, repeats)), result.expected or result.metrics, verdict)
 
 
@@ -114,11 +114,11 @@ def _summary(request: ThresholdRequest, threshold: float | None, *, rejecting: b
         return f"{'Rejecting every row' if rejecting else 'Calling nothing positive'} gives {aim}."
     action = "Rejecting the rows whose confidence is below" if rejecting else "A threshold of"
     if not request.subject_to:
-        return f"{action} {threshold:.6g} gives {aim} on these rows."
+        return f"{action} {threshold} gives {aim} on these rows."
     where = (
         "on these rows" if request.confidence is None else f"on new rows, with {percent(request.confidence)} confidence"
     )
-    return f"{action} {threshold:.6g} gives {aim} that keeps {_bounds(request)} {where}."
+    return f"{action} {threshold} gives {aim} that keeps {_bounds(request)} {where}."
 
 
 def _why_none(request: ThresholdRequest, rungs: Rungs, goal: Goal, n: int) -> tuple[str, int | None]:
@@ -149,7 +149,7 @@ def _cautions(result: ThresholdResult, goal: Goal, repeats: Repeats) -> Iterator
     if result.ties:
         yield Notice("tied_thresholds", f"{result.ties + 1:,} thresholds do exactly as well on these rows.")
     if (share := len(repeats.thresholds) / max(repeats.attempts, 1)) < 0.8 and repeats.attempts:
-        message = f"Only {figure(100 * share)}% of the resamples gave a threshold, and `expected` rests on those."
+        message = f"{figure(100 * share)}% of the resamples gave a threshold, and `expected` rests on those."
         yield Notice("fragile_threshold", f"{message} More rows would steady it.")
 
 

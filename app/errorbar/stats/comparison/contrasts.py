@@ -38,7 +38,9 @@ def paired_contrast(a: Trial, b: Trial, name: str, options: Options) -> Contrast
         found = _textbook(a.predictions, b.predictions, name, options)
     elif a.splits is not None and (differences := split_differences(a, b, name)) is not None:
         found = split_contrast(differences, a.splits.test_train_ratio, options, is_five_by_two=a.splits.five_by_two)
-    return found or _from_bounds(paired(a, b, name, options.seed), options)
+    # Equal models would agree in sign on every one of n units this often, so no p-value can be smaller.
+    least = 2.0 ** (1 - min(a.predictions.sample.units, 1_000))
+    return found or _from_bounds(paired(a, b, name, options.seed), options, least)
 
 
 def unpaired_contrast(a: Trial, b: Trial, name: str, options: Options) -> Contrast:
@@ -63,11 +65,11 @@ def all_alike(trials: Sequence[Trial], name: str) -> Significance | None:
     return None if shared is None else cochran_q(np.column_stack(shared[0])[shared[1]])
 
 
-def _from_bounds(evidence: Evidence | Estimate, options: Options) -> Contrast:
+def _from_bounds(evidence: Evidence | Estimate, options: Options, least_p: float = 0.0) -> Contrast:
     if isinstance(evidence, Estimate):
         return Contrast(evidence)
     tail = evidence.p_value(BELOW if evidence.value > 0 else ABOVE, 0.0) if evidence.value else 1.0
-    return Contrast(evidence.estimate(options.tail), Significance(evidence.method, min(1.0, 2 * tail)))
+    return Contrast(evidence.estimate(options.tail), Significance(evidence.method, min(1.0, max(2 * tail, least_p))))
 
 
 def _textbook(a: Predictions, b: Predictions, name: str, options: Options) -> Contrast | None:

@@ -9,6 +9,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -21,7 +22,8 @@ Side = Literal[-1, 1]
 BELOW: Side = -1
 ABOVE: Side = 1
 UNBOUNDED = (-math.inf, math.inf)
-_FURTHEST_Z = 20.0
+_Z_STEPS = (0.0, 1.5, 3.0, 5.0, 9.0, 20.0)
+"""A bound is followed outward in steps, since far in the tail its approximation need not keep rising."""
 
 
 def opposite(side: Side) -> Side:
@@ -51,8 +53,10 @@ class Evidence(ABC):
 
         if overshoot(0.0) >= 0:
             return 1.0
-        z = _FURTHEST_Z if overshoot(_FURTHEST_Z) <= 0 else brentq(overshoot, 0.0, _FURTHEST_Z, xtol=1e-9)
-        return float(special.ndtr(-z))
+        for near, far in pairwise(_Z_STEPS):
+            if overshoot(far) > 0:
+                return float(special.ndtr(-brentq(overshoot, near, far, xtol=1e-9)))
+        return float(special.ndtr(-_Z_STEPS[-1]))
 
     def estimate(self, alpha: float) -> Estimate:
         """Both bounds, each missing with probability `alpha`."""

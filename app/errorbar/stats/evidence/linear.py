@@ -49,7 +49,8 @@ def _independence(difference: Floats, a: Floats, b: Floats) -> float:
     """
     separate = float(a @ a + b @ b)
     spread = math.sqrt(float(difference @ difference) / separate) if separate > 0 else 1.0
-    commonest = int(np.unique(difference.astype(np.float32), return_counts=True)[1].max()) / len(difference)
+    rounded = (difference / (math.sqrt(separate) or 1.0)).astype(np.float32)
+    commonest = int(np.unique(rounded, return_counts=True)[1].max()) / len(difference)
     return min(1.0, max(spread, commonest))
 
 
@@ -61,7 +62,7 @@ def as_mean(linear: Linear, sample: Sample, method: str) -> Mean:
     squares = share * x * x
     m2, n, df = float(squares.sum()), total, math.inf
     if not sample.is_plain:
-        n, df = _effective_rows(share, x, max(linear.steps) * total, sample, linear.counted)
+        n, df = _effective_rows(linear, sample, share, x, max(linear.steps) * total)
 
     def reach(side: int) -> float:
         """The size-biased mean of this tail with the unseen row in it: the size of what drives its variance."""
@@ -72,15 +73,18 @@ def as_mean(linear: Linear, sample: Sample, method: str) -> Mean:
     return Mean(linear.value, method, n, m2, float(squares @ x), (reach(-1), reach(1)), linear.limits, df, linear.slack)
 
 
-def _effective_rows(share: Floats, x: Floats, step: float, sample: Sample, counted: Bools) -> tuple[float, float]:
+def _effective_rows(linear: Linear, sample: Sample, share: Floats, x: Floats, step: float) -> tuple[float, float]:
     """Korn and Graubard's (1998) effective sample size, never above Kish's, and the degrees of freedom behind it."""
     kish, units, effects, df = 1 / float(share @ share), share, share * x, math.inf
     if sample.group_codes is not None:
-        members = sample.group_codes[counted]
-        df = max(units_among(sample, counted) - 1, 1)
+        members = sample.group_codes[linear.counted]
+        df = max(units_among(sample, linear.counted) - 1, 1)
         units, effects = (np.bincount(members, each).astype(np.float64) for each in (share, effects))
         effects *= math.sqrt(1 + 1 / df)
     # Where nothing is seen to vary, the rows of a group are taken for copies; a few mistakes outweigh that.
-    unseen = step**2 / kish
+    seen, unseen = float(share @ x**2), step**2 / kish
+    if seen > 0 and not linear.discrete:
+        # Scores show how alike a group's rows are without waiting for a mistake.
+        unseen *= unseen / (unseen + seen)
     noise = float(effects @ effects) + unseen * float(units @ units)
-    return min(kish, (float(share @ x**2) + unseen) / noise) if noise > 0 else kish, df
+    return min(kish, (seen + unseen) / noise) if noise > 0 else kish, df

@@ -84,7 +84,8 @@ class Predictions:
 
     def _linearise(self, metric: Metric) -> Linear | str:
         value, sample = self.value(metric.name), self.sample
-        if not math.isfinite(value):
+        nothing_priced = metric.needs == "costs" and sample.abstain_cost is None and not self._classified.any()
+        if not math.isfinite(value) or nothing_priced:
             return metric.undefined
         if sample.groups is not None and sample.units < 2:
             return "All rows are in one group, so nothing shows how groups vary."

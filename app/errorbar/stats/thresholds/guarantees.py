@@ -25,7 +25,7 @@ class Constraint:
 
     def met(self, ladder: Ladder) -> Bools:
         """On the rows themselves. A share such as 27/30 meets 0.9 whichever way it rounds."""
-        return self.claim.wrong * (ladder.values(self.rule) - self.claim.limit) <= 1e-12
+        return self.claim.wrong * (ladder.values(self.rule) - self.claim.limit) <= 1e-12 * abs(self.claim.limit)
 
     def is_monotone(self, read: Reader) -> bool:
         """Whether it is a share of a fixed set of rows that only rises, or only falls, as the cut is lowered."""
