@@ -19,7 +19,15 @@ def test_generated_requests_stay_within_the_contract(start_server, tmp_path):
     server = start_server(run_timeout_seconds=20, log_level="debug")
     server.api.upload(EXAMPLES / "iris.csv")
     server.api.run("evaluations", SMALL)
-    command = [sys.executable, "-m", "schemathesis.cli", "run", Path(ROOT, "openapi", "openapi.json"), "--url", server.url]
+    command = [
+        sys.executable,
+        "-m",
+        "schemathesis.cli",
+        "run",
+        Path(ROOT, "openapi", "openapi.json"),
+        "--url",
+        server.url,
+    ]
     command += ["--checks", CHECKS, "--seed", "1", "--max-examples", os.environ.get("FUZZ_EXAMPLES", "3")]
     command += ["--phases", "examples,coverage,fuzzing" if "FUZZ_EXAMPLES" in os.environ else "fuzzing"]
     command += ["--generation-database", "none", "--suppress-health-check", "all", "--no-shrink", "--no-color"]

@@ -37,7 +37,9 @@ def _prunable(older_than: timedelta | None) -> ColumnElement[bool]:
 def prune(database: Database, older_than: timedelta | None, *, dry_run: bool) -> Pruned:
     """Remove ended runs of that age, unless an alias or a webhook still needs them, and blobs that nothing uses."""
     doomed = select(tables.runs.c.id).where(_prunable(older_than))
-    held = exists().where(tables.attachments.c.sha256 == tables.blobs.c.sha256, tables.attachments.c.owner.not_in(doomed))
+    held = exists().where(
+        tables.attachments.c.sha256 == tables.blobs.c.sha256, tables.attachments.c.owner.not_in(doomed)
+    )
     with database.read() as connection:
         run_ids = connection.scalars(doomed).all()
         unused = connection.execute(select(tables.blobs.c.sha256, tables.blobs.c.size).where(~held)).all()
