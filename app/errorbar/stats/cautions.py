@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from errorbar.notices import Notice
+from errorbar.stats.arrays import Floats
 from errorbar.stats.digest import Digest
 from errorbar.stats.estimates import Estimator
 from errorbar.stats.intervals.design import Design
 from errorbar.stats.losses import EPSILON, true_class_probability
 from errorbar.stats.registry import ONE_POINT_AUC
+from errorbar.stats.sample import Sample
 
 FEW_ROWS = 20
 """Below this many rows in a class, or this many groups, the intervals' coverage is not assured."""
@@ -17,12 +19,15 @@ FEW_ROWS = 20
 
 def cautions(estimator: Estimator, baseline: Mapping[str, float]) -> list[Notice]:
     digest, values = estimator.digest, estimator.values
-    notices = [*_about_scores(digest, values), *_about_decisions(digest, values, baseline)]
+    notices = [*_about_scores(digest, values), *_about_decisions(digest, values, baseline), *_about_costs(digest)]
     if ONE_POINT_AUC in estimator.metrics:
         message = "Without scores, roc_auc is the area under a one-point curve, (recall + specificity) / 2."
         notices.append(Notice("one_point_auc", f"{message} Send scores for the usual AUC."))
     if estimator.intervals.method != "none":
         notices += scarce_evidence(digest)
+    if "ece" in values and estimator.overall["ece"].method in ("bootstrap", "bca"):
+        message = "Resampling adds noise, which can only raise ece, so this interval lies too high and never reaches 0."
+        notices.append(Notice("ece_interval_biased", f"{message} The method auto allows for that."))
     if estimator.lost:
         message = (
             f"Up to {max(estimator.lost.values()):,} of {estimator.intervals.replicates:,} resamples lost a rare class "
@@ -47,6 +52,19 @@ def scarce_evidence(digest: Digest) -> Iterator[Notice]:
             "intervals may cover less often than they state."
         )
         yield Notice("few_independent_units", message)
+    elif rows.groups is not None and len(narrow := np.flatnonzero(_groups_by_class(rows, support) < FEW_ROWS / 2)):
+        names = listing([repr(rows.classes[index]) for index in narrow])
+        message = f"The rows of class {names} come from few groups, so intervals may cover less often than they state."
+        yield Notice("few_independent_units", message)
+
+
+def _groups_by_class(rows: Sample, support: Floats) -> Floats:
+    """Kish's effective number of groups in each class; infinite for one that is already reported as rare."""
+    assert rows.group_codes is not None
+    pairs, places = np.unique(rows.labels.astype(np.int64) * rows.units + rows.group_codes, return_inverse=True)
+    squares = np.bincount(pairs // rows.units, rows.sum_by(places, 0) ** 2, len(support))
+    groups: Floats = np.divide(rows.support**2, squares, out=np.full(len(support), np.inf), where=support >= FEW_ROWS)
+    return groups
 
 
 def _about_scores(digest: Digest, values: Mapping[str, float]) -> Iterator[Notice]:
@@ -55,8 +73,8 @@ def _about_scores(digest: Digest, values: Mapping[str, float]) -> Iterator[Notic
         return
     if values.get("roc_auc", 1) < 0.5 and rows.positive is not None:
         message = (
-            f"The AUC is {values['roc_auc']:.3g}, below chance, so the scores may be reversed. Higher scores must mean "
-            f"{rows.classes[rows.positive]!r}: check positive_label, or negate the scores."
+            f"The AUC is {values['roc_auc']:.3g}, below chance: the scores are useless or reversed. Higher scores "
+            f"must mean {rows.classes[rows.positive]!r}: check positive_label, or negate the scores."
         )
         yield Notice("scores_may_be_reversed", message)
     elif values.get("roc_auc_ovr", 1) < 0.5:
@@ -90,6 +108,21 @@ def _about_decisions(digest: Digest, values: Mapping[str, float], baseline: Mapp
             names = listing([repr(classes[index]) for index in undefined])
             message = f"The {rate} of class {names} is undefined ({why}), and counts as 0 in the averages."
             yield Notice("undefined_rate_in_average", message)
+
+
+def _about_costs(digest: Digest) -> Iterator[Notice]:
+    sample = digest.sample
+    if sample.costs is None or sample.decisions is None or not digest.counts.priced:
+        return
+    priced = sample if digest.counts.prices_rejections else digest.rows
+    constant = priced.support @ sample.costs / priced.total
+    cheapest, cost = int(np.argmin(constant)), float(digest.counts.cost / digest.counts.priced)
+    if cost > constant[cheapest] + 1e-12 * np.abs(sample.costs).max():
+        message = (
+            f"The mean cost, {cost:.4g}, is above the {constant[cheapest]:.4g} of always predicting "
+            f"{sample.classes[cheapest]!r}. Another threshold may do better than either."
+        )
+        yield Notice("costlier_than_constant", message)
 
 
 def listing(items: Sequence[str], most: int = 5) -> str:

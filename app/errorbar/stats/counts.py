@@ -124,13 +124,18 @@ class Counts:
     def fp(self) -> Floats:
         return self.false_alarms[self.positive]
 
-    @cached_property
+    @property
     def tn(self) -> Floats:
+        return self.rest[self.positive]
+
+    @cached_property
+    def rest(self) -> Floats:
+        """For each class, the rows that neither are of it nor were given it."""
         if len(self.hits) == 2:
-            return self.hits[::-1][self.positive]
-        rest = self.n - self.tp - self.fn - self.fp
+            return self.hits[::-1]
+        rest = (self.right - self.hits) + (self.wrong - self.misses - self.false_alarms)
         # With fractional weights, an empty cell comes out of the subtraction as rounding error.
-        return rest * (rest > 1e-14 * self.n)
+        return np.where(np.abs(rest.real) > 1e-14 * self.wrong.real, rest, rest - rest.real)
 
     @cached_property
     def precisions(self) -> Floats:
@@ -148,11 +153,6 @@ class Counts:
     def occurring(self) -> Floats:
         """How many classes occur among the labels or the predictions."""
         return total((self.actual + self.predicted).real > 0)
-
-    @cached_property
-    def chance(self) -> Floats:
-        """n² times the accuracy of predictions drawn independently of the labels."""
-        return total(self.actual * self.predicted)
 
 
 def total(by_class: np.ndarray) -> Floats:

@@ -11,7 +11,7 @@ from errorbar.stats.calibration import Forecasts
 from errorbar.stats.counts import Counts
 from errorbar.stats.digest import Digest
 from errorbar.stats.intervals.design import Design
-from errorbar.stats.intervals.proportions import modified_wilson
+from errorbar.stats.intervals.proportions import wilson
 from errorbar.stats.metric import Metric
 from errorbar.stats.registry import METRICS, RECALL, find_metric
 from errorbar.stats.sample import Sample
@@ -22,8 +22,6 @@ Curve = dict[str, Floats]
 
 CURVES = ("roc", "pr", "det", "gain", "lift", "cost", "decision", "calibration", "reject", "tradeoff")
 MOST_POINTS = 2000
-
-_CANDIDATES = 4096
 
 
 def curve(sample: Sample, name: str, x: str | None = None, y: str | None = None) -> Curve:
@@ -113,7 +111,7 @@ def counts_at(sample: Sample, sweep: Sweep, points: Ints) -> Counts:
 def _along_thresholds(digest: Digest, columns: Callable[[Counts], Curve], *, from_nothing: bool = True) -> Curve:
     rows, sweep = digest.rows, digest.roc
     chosen = _chosen_points(digest) if len(sweep.tp) > MOST_POINTS else []
-    points = _candidates(sweep, chosen)[0 if from_nothing else 1 :]
+    points = _with(sweep.landmarks, chosen)[0 if from_nothing else 1 :]
     found = columns(counts_at(rows, sweep, points))
     kept = _thin(list(found.values()), np.searchsorted(points, chosen))
     thresholds = np.where(points > 0, sweep.thresholds[points - 1], np.nan)
@@ -127,19 +125,9 @@ def _chosen_points(digest: Digest) -> list[int]:
     return in_force + [int(points[0]) for points in digest.best_points.values()]
 
 
-def _candidates(sweep: Sweep, chosen: Sequence[int]) -> Ints:
-    """All points of a short sweep. Of a long one, enough that neither rate moves by more than 1/4096 between two.
-
-    The first points are kept densely too, because ratios such as precision swing widely there.
-    """
-    last = len(sweep.thresholds)
-    if last <= 4 * _CANDIDATES:
-        return np.arange(last + 1)
-    shares = np.linspace(0, 1, _CANDIDATES + 1)
-    even = [np.searchsorted(sums, shares * sums[-1]) for sums in (sweep.tp, sweep.fp)]
-    early = np.geomspace(1, last, _CANDIDATES // 2).astype(np.intp)
-    points = np.concatenate([*even, even[0] - 1, even[1] - 1, early, last - early, [0, last], chosen])
-    return np.unique(points.astype(np.intp).clip(0, last))
+def _with(points: Ints, chosen: Sequence[int]) -> Ints:
+    missing = sorted(point for point in set(chosen) if points[np.searchsorted(points, point)] != point)
+    return np.insert(points, np.searchsorted(points, missing), missing)
 
 
 def _thin(columns: Sequence[Floats], chosen: Ints) -> Ints:
@@ -161,7 +149,7 @@ def _thin(columns: Sequence[Floats], chosen: Ints) -> Ints:
 
 def _reject(risk: Sweep) -> Curve:
     """Chow's (1970) error-reject curve: rows less sure than the threshold are rejected. It starts by rejecting none."""
-    points = _candidates(risk, [])[:0:-1]
+    points = risk.landmarks[:0:-1]
     accepted = risk.tp[points] + risk.fp[points]
     found = {"rejection_rate": 1 - accepted / accepted[0], "error_rate": risk.tp[points] / accepted}
     kept = _thin(list(found.values()), points[:0])
@@ -199,13 +187,13 @@ def _calibration(rows: Sample) -> Curve:
         )
     )
     ((events, trials),) = Design(as_classes.sample).trials(as_classes.counts, [RECALL])
-    low, high = modified_wilson(events[used], trials[used], 0.95)
+    low, high = wilson(events[used], trials[used], 0.95)
     return {
         "bin_low": used / size,
         "bin_high": (used + 1) / size,
         "mean_probability": rows.sum_by(forecasts.bins, size, forecasts.probabilities)[used] / weight[used],
-        "frequency": events[used] / trials[used],
+        "frequency": as_classes.counts.recalls[used],
         "low": low,
-        "high": high,
+        "high": np.where(np.isnan(low), np.nan, high),
         "count": weight[used],
     }

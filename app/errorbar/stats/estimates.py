@@ -14,7 +14,7 @@ from errorbar.stats.estimate import Estimate
 from errorbar.stats.intervals.closed_form import ClosedForms
 from errorbar.stats.intervals.options import Intervals
 from errorbar.stats.intervals.percentile import bca, percentile
-from errorbar.stats.intervals.tables import Bounds, table_bounds
+from errorbar.stats.intervals.tables import Bounds, Interval, table_bounds
 from errorbar.stats.metric import Metric
 from errorbar.stats.registry import metrics_for
 from errorbar.stats.sample import Sample
@@ -23,7 +23,7 @@ from errorbar.stats.values import count_values, digest_values, within_range
 MOST_LOST = 0.25
 """The share of undefined replicates past which the rest say too little. One row in a class loses 37% of them."""
 
-_ONE_GROUP = "All rows are in one group, so nothing shows how groups vary."
+_NONE_CLASSIFIED = "No row was classified."
 
 
 def estimates(
@@ -34,16 +34,14 @@ def estimates(
 
 
 def table_estimates(samples: Sequence[Sample], intervals: Intervals, names: Iterable[str]) -> list[dict[str, Estimate]]:
-    """Metrics of the confusion matrix, for several sets of decisions on the same rows, at once and without resampling."""
+    """Metrics of the confusion matrix, for several sets of decisions on the same rows, without resampling."""
     digests, metrics = [Digest(sample) for sample in samples], metrics_for(samples[0], names)
     values = [digest_values(digest, metrics) for digest in digests]
-    bounds: Sequence[Mapping[str, Bounds | str | None]]
-    if intervals.method == "none" or _is_one_group(samples[0]):
-        bounds = [dict.fromkeys(values[0], None if intervals.method == "none" else _ONE_GROUP)] * len(samples)
-    else:
+    bounds: Sequence[Mapping[str, Interval]] = [{}] * len(samples)
+    if intervals.method != "none":
         bounds = table_bounds(digests, metrics, values, intervals)
     return [
-        {metric.name: _estimate(metric, value[metric.name], bound[metric.name]) for metric in metrics}
+        {metric.name: _estimate(metric, value[metric.name], bound.get(metric.name)) for metric in metrics}
         for value, bound in zip(values, bounds, strict=True)
     ]
 
@@ -71,6 +69,8 @@ class Estimator:
             value = self.values[metric.name]
             bounds = self._bounds(metric, value, None)
             found[metric.name] = _estimate(metric, value, bounds)
+        if not self.digest.rows.n:
+            found |= {name: Estimate(None, reason=_NONE_CLASSIFIED) for name in found if found[name].value is None}
         return found
 
     @cached_property
@@ -93,13 +93,11 @@ class Estimator:
     def _decides(self) -> bool:
         return self.digest.sample.decisions is not None
 
-    def _bounds(self, metric: Metric, value: float, index: int | None) -> Bounds | str | None:
+    def _bounds(self, metric: Metric, value: float, index: int | None) -> Interval | None:
         """The interval of a metric, overall or for one class; or the reason why there is none."""
         if self.intervals.method == "none" or isnan(value):
             return None
-        if _is_one_group(self.digest.sample):
-            return _ONE_GROUP
-        if not self.intervals.resamples:
+        if not self.intervals.resamples or self.digest.sample.units < 2:
             return self._closed_forms.bounds(metric, value, index)
         drawn = self._replicates[metric.name] if index is None else self._replicates[per_class_key(metric.name)][index]
         kept: Floats = drawn[np.isfinite(drawn)]
@@ -113,7 +111,7 @@ class Estimator:
         if high - low <= 1e-12 * max(abs(low), abs(high)) + 1e-15:
             # Resampling cannot make an error that the sample lacks, so it would claim certainty.
             return self._closed_forms.bounds(metric, value, index)
-        return Bounds(low, high, "bootstrap" if spread is None else "bca")
+        return Bounds(min(low, value), max(high, value), "bootstrap" if spread is None else "bca")
 
     @cached_property
     def _closed_forms(self) -> ClosedForms:
@@ -127,11 +125,7 @@ class Estimator:
         return replicates(self.digest.sample, self.metrics, indices, self.seed, self.class_metrics)
 
 
-def _is_one_group(sample: Sample) -> bool:
-    return sample.groups is not None and sample.units < 2
-
-
-def _estimate(metric: Metric, value: float, bounds: Bounds | str | None) -> Estimate:
+def _estimate(metric: Metric, value: float, bounds: Interval | None) -> Estimate:
     if not isfinite(value):
         return Estimate(None, reason=metric.undefined if isnan(value) else "It is too large to represent.")
     if not isinstance(bounds, Bounds):

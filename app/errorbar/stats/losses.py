@@ -42,6 +42,7 @@ def top_k_hits(sample: Sample) -> Floats:
     return hits
 
 
+@np.errstate(over="ignore")
 def confidences(sample: Sample) -> Floats:
     """How sure each decision is: the probability or score of the class given, or the distance from the cutoff."""
     assert sample.decisions is not None

@@ -5,6 +5,7 @@ Values, intervals, bootstrap replicates and curves are written once for each kin
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from errorbar.stats.arrays import Floats
@@ -82,7 +83,7 @@ class Metric:
     def higher_is_better(self) -> bool:
         return self.direction == "higher"
 
-    @property
+    @cached_property
     def from_counts(self) -> bool:
         """Whether the confusion matrix decides it, so that it has a value at every threshold."""
         return isinstance(self.rule, CountRule)
@@ -91,6 +92,8 @@ class Metric:
         if self.scope == "binary" and sample.positive is None:
             return False
         if self.scope == "multiclass" and (sample.is_binary or sample.scores is None):
+            return False
+        if self.name == "top_k_accuracy" and len(sample.classes) == 2:
             return False
         scored = sample.scores is not None
         match self.needs:

@@ -18,7 +18,7 @@ from errorbar.stats.sample import Sample
 def _mcc(c: Counts) -> Floats:
     """Gorodkin (2004), which for two classes is Matthews's coefficient."""
     spread = total(c.actual * (total(c.actual) - c.actual)) * total(c.predicted * (total(c.predicted) - c.predicted))
-    return (c.right * c.n - c.chance) / np.sqrt(np.where(spread == 0, np.nan, spread))
+    return total(c.hits * c.rest - c.misses * c.false_alarms) / np.sqrt(np.where(spread == 0, np.nan, spread))
 
 
 def _kappa(c: Counts) -> Floats:
@@ -151,7 +151,12 @@ _CLASS_REJECTION_RATE = replace(
     undefined="No row is of this class.",
 )
 
-_PER_CLASS = (*(replace(metric, scope="any") for metric in _ENTRIES if metric.per_class), _CLASS_REJECTION_RATE)
+
+_PER_CLASS = [
+    replace(metric, scope="any", undefined=f"{metric.undefined} Here the positive class is this one.")
+    for metric in _ENTRIES
+    if metric.per_class
+] + [_CLASS_REJECTION_RATE]
 _BY_ANY_NAME = {name: metric for metric in _ENTRIES for name in (metric.name, *metric.aliases)}
 
 

@@ -28,6 +28,7 @@ THRESHOLD_METRICS = (
     *("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa", "precision", "recall", "specificity", "npv"),
     *("fpr", "fnr", "f1", "f_beta", "youden_j", "total_cost", "mean_cost"),
 )
+_MARK = "It is a mark to read the model against on these rows, not an estimate."
 _MOST_TIES = 20
 _SCORES_PER_BATCH = 100_000_000
 """Scores times replicates that one core gets through in a few tenths of a second."""
@@ -123,14 +124,17 @@ def estimates_at_points(
 
 
 def _baseline(sample: Sample, intervals: Intervals) -> dict[str, Estimate]:
-    """Its accuracy is a class's share, which has an interval. The rest are marks to read the model against."""
+    """Its accuracy is a class's share, which has an interval."""
     rows = sample.classified
     if not rows.n:
         return {}
     majority = majority_sample(rows)
     found = estimates(majority, NO_INTERVALS)
+    if "ece" in found:
+        found["ece"] = Estimate(0.0)
     if intervals.method == "none" or majority.predictions is None:
         return found
+    found = {name: mark if mark.reason else Estimate(mark.value, reason=_MARK) for name, mark in found.items()}
     always = replace(rows, scores=None, predictions=np.full(len(rows.labels), majority.predictions[0], dtype=np.int16))
     return found | table_estimates([always], intervals, ("accuracy", "error_rate"))[0]
 

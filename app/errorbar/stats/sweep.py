@@ -8,6 +8,8 @@ import numpy as np
 
 from errorbar.stats.arrays import Bools, Floats, Ints
 
+_LANDMARKS = 2048
+
 
 @dataclass(frozen=True, eq=False)
 class Corners:
@@ -88,6 +90,22 @@ class Sweep:
         rises[1:] -= tp[:-1]
         return Corners(points + 1, tp, fp, rises, float(rises @ fp_before + rises @ fp) / 2)
 
+    @cached_property
+    def landmarks(self) -> Ints:
+        """All points of a short sweep. Of a long one, enough that neither rate moves far between two.
+
+        The points at both ends are kept densely too, because ratios such as precision swing widely there.
+        """
+        last = len(self.thresholds)
+        if last <= 4 * _LANDMARKS:
+            return np.arange(last + 1)
+        even = np.concatenate(
+            [np.searchsorted(sums, np.linspace(0, sums[-1], _LANDMARKS)) for sums in (self.tp, self.fp)]
+        )
+        early = np.geomspace(1, last, _LANDMARKS // 2).astype(np.intp)
+        points = np.sort(np.concatenate([even, even - 1, early, last - early, [last]]).clip(0, last))
+        return points[_starts(points)]
+
 
 def running(values: np.ndarray) -> Floats:
     """Cumulative sums, after a leading 0."""
@@ -98,7 +116,7 @@ def running(values: np.ndarray) -> Floats:
 
 
 def _sorted_sizes(scores: Floats, positive: Bools, *, falling: bool) -> tuple[Floats, Bools]:
-    """Sorts absolute values. Floats of one sign sort as their bits do, and dropping the sign frees a bit for a label."""
+    """Sorts absolute values. Floats of one sign sort as their bits do, and dropping the sign frees one for a label."""
     keys = np.ascontiguousarray(scores, dtype=np.float64).view(np.uint64) << np.uint64(1)
     keys |= positive
     if falling:
@@ -111,7 +129,7 @@ def _sorted_sizes(scores: Floats, positive: Bools, *, falling: bool) -> tuple[Fl
     return keys.view(np.float64), hit
 
 
-def _starts(ranked: Floats) -> Bools:
+def _starts(ranked: np.ndarray) -> Bools:
     starts = np.ones(len(ranked), dtype=np.bool_)
     np.not_equal(ranked[1:], ranked[:-1], out=starts[1:])
     return starts

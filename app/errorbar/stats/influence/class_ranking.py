@@ -7,7 +7,7 @@ import numpy as np
 
 from errorbar.stats.arrays import Floats
 from errorbar.stats.class_ranking import Placing
-from errorbar.stats.influence.spread import Spread, bessel, moments, units_among
+from errorbar.stats.influence.spread import Spread, bessel, heavy_weights, moments, units_among
 from errorbar.stats.sample import Sample
 
 
@@ -33,7 +33,7 @@ class ClassAreaSlopes:
             own_weight, rest_weight = support[index], sample.total - support[index]
             is_beaten = placing.above(own * mass) / own_weight
             beaten = sample.sum_by(labels, size, rest * is_beaten)
-            area = beaten.sum() / rest_weight
+            area = float(beaten.sum() / rest_weight)
             slopes = (is_beaten - area) / rest_weight
             slopes[own] = (1 - placing.above(rest * mass)[own] / rest_weight - area) / own_weight
             one_vs_rest += slopes
@@ -46,6 +46,8 @@ class ClassAreaSlopes:
             sides = units_among(sample, own), units_among(sample, rest)
             if min(sides) > 1:
                 slopes *= np.where(own, bessel(sides[0]), bessel(sides[1]))
-                rarer = min(own_weight, rest_weight)
-                each[index] = Spread(*moments(sample, slopes), -area / 2 / rarer, (1 - area) / 2 / rarer)
+                rest_heavy, own_heavy = heavy_weights(sample, own, 2).tolist()
+                sizes = (own_heavy, float(own_weight)), (rest_heavy, float(rest_weight))
+                heavy, side = max(sizes, key=lambda size: size[0] / size[1])
+                each[index] = Spread(*moments(sample, slopes), -area / 2 / side, (1 - area) / 2 / side, heavy, heavy)
         return cls(one_vs_rest / (rivals + 1), one_vs_one / (rivals + 1), each)

@@ -8,7 +8,7 @@ import numpy as np
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.counts import Counts
 from errorbar.stats.digest import Digest
-from errorbar.stats.influence.spread import Spread, moments
+from errorbar.stats.influence.spread import Spread, heavy_weights, moments
 from errorbar.stats.metric import CountRule
 from errorbar.stats.sample import ABSTAINED, Sample
 
@@ -28,8 +28,10 @@ class Gradients:
         by_error = by_sum[:, classes + labels] + by_sum[:, 2 * classes + decisions]
         slopes = np.where(labels == decisions, by_sum[:, labels], by_error)
         if sample.may_abstain:
-            slopes = np.where(decisions == ABSTAINED, by_sum[:, -2:-1], slopes)
-        return slopes if sample.prices is None else slopes + by_sum[:, -1:] * sample.prices[labels, decisions]
+            slopes = np.where(decisions == ABSTAINED, by_sum[:, np.full_like(labels, -2)], slopes)
+        if sample.prices is not None:
+            slopes += np.multiply.outer(by_sum[:, -1], sample.prices[labels, decisions])
+        return slopes
 
 
 def cell_slopes(digest: Digest, rules: Sequence[CountRule]) -> Floats:
@@ -44,11 +46,9 @@ def count_spreads(digests: Sequence[Digest], rules: Sequence[CountRule]) -> list
     tables = [_sums(digest.counts) for digest in digests]
     occurring = [_occurring(digest.counts) for digest in digests]
     # A row that the sample lacks may fall in an empty margin, where a slope is infinite unless the margin is padded.
-    half_row = digests[0].sample.total / digests[0].sample.n / 2
-    padded = [
-        table + half_row * np.concatenate([seen, seen, seen, [0, 0]])
-        for table, seen in zip(tables, occurring, strict=True)
-    ]
+    heavy = heavy_weights(digests[0].sample, digests[0].sample.labels, len(digests[0].sample.classes))
+    halves = [seen * heavy / 2 for seen in occurring]
+    padded = [table + np.concatenate([half, half, half, [0, 0]]) for table, half in zip(tables, halves, strict=True)]
     found = _gradients(digests[0].counts, np.array(tables + padded).T, rules)
     spreads = []
     for index, digest in enumerate(digests):
@@ -56,11 +56,11 @@ def count_spreads(digests: Sequence[Digest], rules: Sequence[CountRule]) -> list
         slopes = found[index].at(sample, cells.labels, cells.decisions)
         if sample.is_plain:
             squares = slopes * slopes
-            sums = np.array([squares @ cells.mass, squares * slopes @ cells.mass])
+            sums = np.array([squares, squares * slopes, squares]) @ cells.mass
         else:
             sums = np.array([moments(sample, by_cell[digest.cell_of_row]) for by_cell in slopes]).T
-        extremes = _extremes(found[len(digests) + index], sample, np.flatnonzero(occurring[index]))
-        spreads.append(list(map(Spread, *sums.tolist(), *extremes)))
+        extremes = _extremes(found[len(digests) + index], sample, np.flatnonzero(occurring[index]), heavy)
+        spreads.append(list(map(Spread, *sums.tolist(), *extremes.tolist())))
     return spreads
 
 
@@ -95,13 +95,13 @@ def _gradients(like: Counts, tables: Floats, rules: Sequence[CountRule]) -> list
     return [Gradients(by_sum) for by_sum in slopes / step]
 
 
-def _extremes(gradients: Gradients, sample: Sample, classes: Ints) -> tuple[list[float], list[float]]:
-    """Each rule's least and greatest slope over all the cells of these classes."""
+def _extremes(gradients: Gradients, sample: Sample, classes: Ints, heavy: Floats) -> Floats:
+    """For each rule, the slopes and then the weights of the rows that would lower and raise it most, over all cells."""
     decisions = np.append(classes, ABSTAINED) if sample.may_abstain else classes
-    cells = len(classes) * len(decisions)
-    down = up = np.zeros(len(gradients.by_sum))
-    for start in range(0, cells, _CHUNK):
-        rows, columns = np.divmod(np.arange(start, min(start + _CHUNK, cells)), len(decisions))
-        slopes = gradients.at(sample, classes[rows], decisions[columns])
-        down, up = np.fmin(down, slopes.min(axis=1)), np.fmax(up, slopes.max(axis=1))
-    return down.tolist(), up.tolist()
+    by_label, block = np.empty((2, len(gradients.by_sum), len(classes))), max(1, _CHUNK // len(classes))
+    for start in range(0, len(classes), block):
+        slopes = gradients.at(sample, classes[start : start + block, None], decisions[None])
+        by_label[:, :, start : start + block] = slopes.min(axis=2), slopes.max(axis=2)
+    effects = by_label * heavy[classes]
+    down, up, rules = effects[0].argmin(axis=1), effects[1].argmax(axis=1), np.arange(by_label.shape[1])
+    return np.array([by_label[0, rules, down], by_label[1, rules, up], heavy[classes[down]], heavy[classes[up]]])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 
 import numpy as np
 
@@ -13,7 +14,15 @@ from errorbar.stats.influence import ranking
 from errorbar.stats.influence.class_ranking import ClassAreaSlopes
 from errorbar.stats.influence.counts import cell_slopes, count_spreads
 from errorbar.stats.influence.ranking import StepSlopes
-from errorbar.stats.influence.spread import Spread, bessel, moments, repeated_moments, units_among
+from errorbar.stats.influence.spread import (
+    Spread,
+    bessel,
+    heavy_weight,
+    heavy_weights,
+    moments,
+    repeated_moments,
+    units_among,
+)
 from errorbar.stats.metric import CountRule, Metric, RowMean
 from errorbar.stats.registry import metrics_for
 from errorbar.stats.sample import ABSTAINED, Sample
@@ -61,17 +70,20 @@ class Influences:
         """Of a metric of the scores."""
         rows = self.digest.rows
         if metric.name in _ON_ROC:
-            slopes = _ON_ROC[metric.name](self.digest, value)
-            factors = bessel(self.sides[0]), bessel(self.sides[1])
-            return _sweep_spread(rows, self.digest.roc, rows.is_positive, slopes, factors)
+            slopes, sides = _ON_ROC[metric.name](self.digest, value), (bessel(self.sides[0]), bessel(self.sides[1]))
+            sums = _sweep_moments(rows, self.digest.roc, rows.is_positive, slopes, sides)
+            return _with_unseen(sums, slopes, *self._side_weights)
         if metric.name in _ON_RISK:
             slopes = _ON_RISK[metric.name](self.digest, value)
-            return _sweep_spread(rows, self.digest.risk, self.digest.errors, slopes, (1.0, 1.0))
+            sums = _sweep_moments(rows, self.digest.risk, self.digest.errors, slopes, (1.0, 1.0))
+            return _with_unseen(sums, slopes, self._weight, self._weight)
         by_row = self.row_slopes(metric, value)
         if isinstance(metric.rule, RowMean):
-            surprise = (self._if_mislabelled(metric.rule, metric.higher_is_better) - value) / rows.total
-            return Spread(*moments(rows, by_row), min(surprise, by_row.min()), max(surprise, by_row.max()))
-        return Spread(*moments(rows, by_row), -value / 2 / rows.total, (1 - value) / 2 / rows.total)
+            surprise = (rows.mean(metric.rule.per_row(self._mislabelled)) - value) / rows.total
+            down, up = min(surprise, float(by_row.min())), max(surprise, float(by_row.max()))
+        else:
+            down, up = -value / 2 / rows.total, (1 - value) / 2 / rows.total
+        return Spread(*moments(rows, by_row), down, up, self._weight, self._weight)
 
     def row_slopes(self, metric: Metric, value: float) -> Floats:
         """Of a metric of the scores, for each classified row."""
@@ -91,13 +103,6 @@ class Influences:
         areas = self.class_areas
         return {"roc_auc_ovr": areas.one_vs_rest, "roc_auc_ovo": areas.one_vs_one}[metric.name]
 
-    def cell_slopes(self, rules: Sequence[CountRule]) -> Floats:
-        return cell_slopes(self.digest, rules)
-
-    @property
-    def cell_of_row(self) -> np.ndarray:
-        return self.digest.cell_of_row
-
     @cached_property
     def class_areas(self) -> ClassAreaSlopes:
         return ClassAreaSlopes.of(self.digest.rows)
@@ -108,24 +113,44 @@ class Influences:
         rows = self.digest.rows
         return units_among(rows, rows.is_positive), units_among(rows, ~rows.is_positive)
 
-    def _if_mislabelled(self, rule: RowMean, higher_is_better: bool) -> float:
-        """What a typical row would contribute if it belonged to the class that it scores lowest."""
+    @cached_property
+    def _weight(self) -> float:
+        return heavy_weight(self.digest.rows)
+
+    @cached_property
+    def _side_weights(self) -> tuple[float, float]:
+        negative, positive = heavy_weights(self.digest.rows, self.digest.rows.is_positive, 2).tolist()
+        return positive, negative
+
+    @cached_property
+    def _mislabelled(self) -> Sample:
+        """Each row as if it belonged to the class that it scores lowest: the mistakes that this model could make."""
         rows = self.digest.rows
         scores = rows.class_scores
-        wrong = scores.argmin(axis=1) if scores.ndim == 2 else (scores < 0.5) == (rows.positive == 1)
-        return rows.mean(rule.per_row(replace(rows, labels=wrong, scores=scores, score_type="probability")))
+        wrong = scores.argmin(axis=1) if scores.ndim == 2 else ((scores < 0.5) == (rows.positive == 1)).view(np.int8)
+        return replace(rows, labels=wrong, scores=scores, score_type="probability")
 
 
-def _sweep_spread(rows: Sample, sweep: Sweep, flags: Bools, slopes: StepSlopes, factors: tuple[float, float]) -> Spread:
+def _with_unseen(sums: tuple[float, float, float], slopes: StepSlopes, *weights: float) -> Spread:
+    """Of the positive and the negative row that could move the metric, takes the one that would move it further."""
+    down, down_weight = min(zip(slopes.down, weights, strict=True), key=prod)
+    up, up_weight = max(zip(slopes.up, weights, strict=True), key=prod)
+    clustering = sums[0] / sums[2] if sums[2] > 0 else 1.0
+    return Spread(*sums, down, up, down_weight, up_weight, slopes.bias * weights[0] * clustering)
+
+
+def _sweep_moments(
+    rows: Sample, sweep: Sweep, flags: Bools, slopes: StepSlopes, factors: tuple[float, float]
+) -> tuple[float, float, float]:
     if not rows.is_plain:
-        return Spread(*moments(rows, _by_row(sweep, flags, slopes, factors)), slopes.down, slopes.up)
+        return moments(rows, _by_row(sweep, flags, slopes, factors))
     variance = third = 0.0
     for start in range(0, len(sweep.thresholds), _CHUNK):
         steps = slice(start, start + _CHUNK)
         for at_steps, sums, factor in zip(slopes.at(steps), (sweep.tp, sweep.fp), factors, strict=True):
             squares, cubes = repeated_moments(at_steps, sums[1:][steps] - sums[:-1][steps])
             variance, third = variance + squares * factor**2, third + cubes * factor**3
-    return Spread(variance, third, slopes.down, slopes.up)
+    return variance, third, variance
 
 
 def _by_row(sweep: Sweep, flags: Bools, slopes: StepSlopes, factors: tuple[float, float]) -> Floats:

@@ -16,8 +16,11 @@ Steps = Ints | slice
 class StepSlopes:
     at: Callable[[Steps], tuple[Floats, Floats]]
     """The slope of a positive row and of a negative row at each of these steps."""
-    down: float
-    up: float
+    down: tuple[float, float]
+    """The slopes of a positive and of a negative row that would lower the metric, though the sample may lack them."""
+    up: tuple[float, float]
+    bias: float = 0.0
+    """For each unit of a positive row's weight."""
 
 
 def roc_auc(sweep: Sweep, value: float) -> StepSlopes:
@@ -29,8 +32,8 @@ def roc_auc(sweep: Sweep, value: float) -> StepSlopes:
         is_beaten = _middle(sweep.tp, steps) / positives
         return (beats - value) / positives, (is_beaten - value) / negatives
 
-    rarer = min(positives, negatives)
-    return StepSlopes(at, -value / 2 / rarer, (1 - value) / 2 / rarer)
+    down, up = -value / 2, (1 - value) / 2
+    return StepSlopes(at, (down / positives, down / negatives), (up / positives, up / negatives))
 
 
 def partial_auc(sweep: Sweep, value: float, max_fpr: float) -> StepSlopes:
@@ -49,14 +52,17 @@ def partial_auc(sweep: Sweep, value: float, max_fpr: float) -> StepSlopes:
         by_negative = within * (reached - (tp + within * rise / 2) / positives)
         return (lost - by_positive) / (scale * positives), (lost_by_negatives - by_negative) / (scale * negatives)
 
-    down = min((lost - max_fpr) / positives, (lost_by_negatives - reached / 2) / negatives)
-    return StepSlopes(at, down / scale, lost / positives / scale)
+    down = (lost - max_fpr) / (scale * positives), (lost_by_negatives - reached / 2) / (scale * negatives)
+    return StepSlopes(at, down, (lost / (scale * positives), 0.0))
 
 
 def average_precision(sweep: Sweep, value: float) -> StepSlopes:
-    positives = sweep.positives
+    """Each positive counts itself in the precision at its own score, which makes the estimate too high."""
+    positives, corners = sweep.positives, sweep.corners
     at = _mean_precision(sweep, np.diff(sweep.tp), value, counts_negatives=False)
-    return StepSlopes(at, -value / positives, (1 - value) / positives)
+    missed = -value * sweep.negatives / (positives + sweep.negatives)
+    bias = float(corners.rises @ (corners.fp / np.square(corners.tp + corners.fp))) / positives
+    return StepSlopes(at, (missed / positives, 0.0), ((1 - value) / positives, 0.0), bias)
 
 
 def eer(sweep: Sweep, value: float) -> StepSlopes:
@@ -76,14 +82,15 @@ def eer(sweep: Sweep, value: float) -> StepSlopes:
         called = np.clip(point - places, 0, 1)
         return flat * (1 - called - value) / positives, (1 - flat) * (called - value) / negatives
 
-    largest = max(flat / positives, (1 - flat) / negatives)
-    return StepSlopes(at, -value * largest, (1 - value) * largest)
+    by_positive, by_negative = flat / positives, (1 - flat) / negatives
+    down = -value * by_positive, -value * by_negative
+    return StepSlopes(at, down, ((1 - value) * by_positive, (1 - value) * by_negative))
 
 
 def aurc(risk: Sweep, value: float) -> StepSlopes:
     weight = risk.positives + risk.negatives
     at = _mean_precision(risk, np.diff(risk.tp + risk.fp), value, counts_negatives=True)
-    return StepSlopes(at, -value / weight, (1 - value) / weight)
+    return StepSlopes(at, (0.0, -value / weight), ((1 - value) / weight, 0.0))
 
 
 def augrc(risk: Sweep, value: float) -> StepSlopes:
@@ -93,7 +100,7 @@ def augrc(risk: Sweep, value: float) -> StepSlopes:
         by_error, by_right = 1 - _middle(risk.fp, steps) / weight, _middle(risk.tp, steps) / weight
         return (by_error - 2 * value) / weight, (by_right - 2 * value) / weight
 
-    return StepSlopes(at, -2 * value / weight, (0.5 - value) / weight)
+    return StepSlopes(at, (0.0, -2 * value / weight), ((0.5 - value) / weight, 0.0))
 
 
 def _mean_precision(

@@ -1,40 +1,62 @@
 """The moments of a metric's sampling error, from the slopes of the rows."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from errorbar.stats.arrays import Bools, Floats
+from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.stats.sample import Sample
 
 
-@dataclass(frozen=True)
-class Spread:
+class Spread(NamedTuple):
     variance: float
     third: float
     """The third central moment."""
+    ungrouped: float
+    """What the variance would be if the rows were independent."""
     down: float
     """The slope of a row that would lower the metric and could well occur, whether or not the sample has one."""
     up: float
     """The same for a row that would raise it."""
+    down_weight: float = 1.0
+    """The weight that the first of those rows could have."""
+    up_weight: float = 1.0
+    bias: float = 0.0
+    """How far above the truth the metric is expected to lie."""
 
 
-def moments(sample: Sample, slopes: Floats) -> tuple[float, float]:
-    """The sums of squares and cubes of what each independent unit adds to the metric."""
+def moments(sample: Sample, slopes: Floats) -> tuple[float, float, float]:
+    """The first three fields of a `Spread`: sums of squares and cubes of what each independent unit adds."""
     if sample.repeats is not None:
-        return repeated_moments(slopes, sample.repeats)
+        variance, third = repeated_moments(slopes, sample.repeats)
+        return variance, third, variance
     effects = slopes if sample.weights is None else slopes * sample.weights
+    ungrouped = float(effects @ effects)
     if sample.group_codes is not None:
         effects = np.bincount(sample.group_codes, effects).astype(np.float64, copy=False)
     squares = effects * effects
-    return float(squares.sum()), float(squares @ effects)
+    return float(squares.sum()), float(squares @ effects), ungrouped
 
 
 def repeated_moments(slopes: Floats, times: np.ndarray) -> tuple[float, float]:
-    """`moments` of unweighted, independent rows, of which `times[i]` have the slope `slopes[i]`."""
+    """The variance and third moment from plain rows, of which `times[i]` have the slope `slopes[i]`."""
     weighted = times * slopes
-    weighted *= slopes
-    return float(weighted.sum()), float(weighted @ slopes)
+    return float(weighted @ slopes), float(weighted * slopes @ slopes)
+
+
+def heavy_weight(sample: Sample) -> float:
+    """Σw³ / Σw²: the weight of the rows from which most of the variance comes."""
+    weights = sample.weights
+    return 1.0 if weights is None else float(weights * weights @ weights / (weights @ weights))
+
+
+def heavy_weights(sample: Sample, kinds: Ints | Bools, size: int) -> Floats:
+    """`heavy_weight` within each kind of row, since classes are often sampled at very different rates."""
+    if sample.weights is None:
+        return np.ones(size)
+    squares, cubes = sample.sum_by(kinds, size, sample.weights), sample.sum_by(kinds, size, sample.weights**2)
+    heavy: Floats = np.divide(cubes, squares, out=np.full(size, cubes.sum() / squares.sum()), where=squares > 0)
+    return heavy
 
 
 def units_among(sample: Sample, rows: Bools) -> int:

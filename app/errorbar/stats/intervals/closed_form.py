@@ -15,8 +15,15 @@ from errorbar.stats.intervals.delong import delong, delong_logit
 from errorbar.stats.intervals.design import Design
 from errorbar.stats.intervals.options import Intervals
 from errorbar.stats.intervals.proportions import critical_value
-from errorbar.stats.intervals.score import score_interval
-from errorbar.stats.intervals.tables import Bounds, class_bounds, table_bounds
+from errorbar.stats.intervals.tables import (
+    ONE_UNIT,
+    Bounds,
+    Interval,
+    binomial_bounds,
+    binomials,
+    score_bounds,
+    table_bounds,
+)
 from errorbar.stats.metric import CountRule, Metric, OfScores, Proportion
 
 _TOO_FEW = "A class has fewer than two independent rows or groups, so nothing shows how its scores vary."
@@ -32,10 +39,12 @@ class ClosedForms:
     class_metrics: Sequence[Metric]
     intervals: Intervals
 
-    def bounds(self, metric: Metric, value: float, index: int | None) -> Bounds | str:
+    def bounds(self, metric: Metric, value: float, index: int | None) -> Interval:
         """The interval of a metric, overall or for the class `index`; or the reason why there is none."""
         if metric.from_counts:
             return (self._table if index is None else self._classes[index])[metric.name]
+        if self.digest.rows.units < 2:
+            return ONE_UNIT
         if metric.name == "ece":
             return Bounds(
                 *calibration_interval(self.digest.rows, value, self._z, self._design.unit_weight), "folded_normal"
@@ -48,7 +57,7 @@ class ClosedForms:
             if self.intervals.method == "delong_logit":
                 return Bounds(*delong_logit(value, spread.variance, z), "delong_logit")
             return Bounds(*delong(value, spread.variance, z), "delong")
-        return Bounds(*score_interval(value, spread, self._z, self._design), "score")
+        return score_bounds(value, spread, self._z, self._design)
 
     def spread(self, metric: Metric, value: float, index: int | None) -> Spread | None:
         if metric.from_counts:
@@ -59,7 +68,7 @@ class ClosedForms:
             return None
         if isinstance(metric.rule, OfScores) and metric.scope == "multiclass":
             areas = self.digest.class_areas.each
-            if len(self._influences.class_areas.each) < np.isfinite(areas).sum():
+            if len(self._influences.class_areas.each) <= np.isfinite(areas).sum() / 2:
                 return None
         return self._influences.spread(metric, value)
 
@@ -70,14 +79,14 @@ class ClosedForms:
 
     @cached_property
     def _z(self) -> float:
-        return critical_value(self._design.widened(self.intervals.level))
+        return self._design.critical_value(self.intervals.level)
 
     @cached_property
     def _influences(self) -> Influences:
         return Influences(self.digest)
 
     @cached_property
-    def _table(self) -> dict[str, Bounds]:
+    def _table(self) -> dict[str, Interval]:
         return table_bounds([self.digest], self.metrics, [self.values], self.intervals)[0]
 
     @cached_property
@@ -91,17 +100,17 @@ class ClosedForms:
 
     @cached_property
     def _class_binomials(self) -> Floats:
-        return Design(self.digest.sample).trials(self.digest.counts.each_class, list(self._class_rules.values()))
+        digest, rules = self.digest, list(self._class_rules.values())
+        return binomials(digest.sample, digest.counts.each_class, rules, self.intervals).transpose(2, 0, 1)
 
     @cached_property
-    def _classes(self) -> list[dict[str, Bounds]]:
-        rules, design = self._class_rules, Design(self.digest.sample)
-        by_class = class_bounds(self._class_binomials, list(rules.values()), design, self.intervals)
-        return [dict(zip(rules, bounds, strict=True)) for bounds in by_class]
+    def _classes(self) -> list[dict[str, Interval]]:
+        by_class = binomial_bounds(self._class_binomials, list(self._class_rules.values()), self.intervals)
+        return [dict(zip(self._class_rules, bounds, strict=True)) for bounds in by_class]
 
     def _class_spread(self, name: str, index: int) -> Spread:
         """That of a binomial proportion."""
-        events, trials = self._class_binomials[list(self._class_rules).index(name), :, index].tolist()
+        events, trials = self._class_binomials[index, list(self._class_rules).index(name)].tolist()
         share = events / trials
         variance = share * (1 - share) / trials
-        return Spread(variance, variance * (1 - 2 * share) / trials, -share / trials, (1 - share) / trials)
+        return Spread(variance, variance * (1 - 2 * share) / trials, variance, -share / trials, (1 - share) / trials)

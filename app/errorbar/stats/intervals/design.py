@@ -5,12 +5,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import stdtrit
 
 from errorbar.stats.arrays import Floats
 from errorbar.stats.counts import Cells, Counts
+from errorbar.stats.intervals.proportions import critical_value
 from errorbar.stats.metric import Proportion
 from errorbar.stats.sample import Sample
+
+UNSEEN_ROW = 0.5
+"""How much of a row that the sample lacks is allowed for."""
+UNSEEN_GROUP = 0.15
+"""The same, for a row that would bring its whole group with it."""
 
 _CHUNK = 1 << 16
 
@@ -31,36 +37,47 @@ class Design:
         """Kish's (1965) effective sample size."""
         return self.sample.total / self.unit_weight
 
-    def widened(self, level: float) -> float:
-        """The normal level whose critical value is that of Student's t, for a variance estimated from few groups."""
+    @cached_property
+    def group_size(self) -> float:
+        """How many times heavier a unit is than a row."""
+        return self.unit_weight / Design(replace(self.sample, groups=None)).unit_weight
+
+    def critical_value(self, level: float) -> float:
+        """The normal one, or Student's where the variance comes from groups."""
         if self.sample.groups is None:
-            return level
-        freedom = max(self.effective_units - 1, 1)
-        critical = stdtrit(freedom, (1 + level) / 2) * np.sqrt((freedom + 1) / freedom)
-        return min(float(2 * ndtr(critical) - 1), 1 - 1e-15)
+            return critical_value(level)
+        return float(_student(level, np.maximum(self.effective_units, 2)))
 
     @np.errstate(invalid="ignore", divide="ignore")
-    def trials(self, counts: Counts, rules: Sequence[Proportion]) -> Floats:
+    def trials(self, counts: Counts, rules: Sequence[Proportion], level: float | None = None) -> Floats:
         """For each proportion, the events and trials of the plain binomial sample that is as precise as this one.
 
         Korn and Graubard's (1998) effective size, p(1 - p) over the linearised variance, has no value without events.
-        So a fraction of a row, in a unit of the usual weight, is added to the events and to the others.
+        So part of a row, in a unit of the usual weight, is added to the events and to the others. With a `level`, the
+        size is reduced as they advise for a variance from few groups. It is NaN where there is in effect one group.
         """
+        sample = self.sample
         events, others = _split(counts, rules)
         weight = events + others
-        if self.sample.is_plain:
-            return np.stack([events, weight], axis=1)
+        if sample.is_plain:
+            return np.array([events, weight]).swapaxes(0, 1)
         events2, others2, both = self._products(counts, rules)
         share, usual = events / weight, (events2 + others2 + 2 * both) / weight
-        prior = self.sample.total / self.sample.n * (0.5 if self.sample.groups is None else 0.25)
+        units, lightest = weight / usual, 1.0 if sample.weights is None else sample.weights.min()
+        prior = sample.total / sample.n * (UNSEEN_ROW if sample.groups is None else UNSEEN_GROUP)
         per_event, per_other = (
             (events2 + prior * usual) / (events + prior),
             (others2 + prior * usual) / (others + prior),
         )
-        per_trial = (1 - share) * per_event + share * per_other - 2 * both / weight
         # Groups that happen to be alike must not count for more than their rows would if independent.
-        size = weight / np.maximum(per_trial, 1.0 if self.sample.weights is None else self.sample.weights.min())
-        return np.stack([share * size, size], axis=1)
+        size = weight / np.maximum((1 - share) * per_event + share * per_other - 2 * both / weight, lightest)
+        if sample.groups is None:
+            # A row that outweighs the rest pulls the estimate to itself, and so shows no residual.
+            size = np.minimum(size, units**2)
+        else:
+            size *= 1 if level is None else (critical_value(level) / _student(level, np.maximum(units, 2))) ** 2
+            size[units < 1.1] = np.nan
+        return np.array([share * size, size]).swapaxes(0, 1)
 
     def _products(self, like: Counts, rules: Sequence[Proportion]) -> Floats:
         """Over the units, the sums of events², others² and events·others."""
@@ -85,6 +102,12 @@ class Design:
         edges = [0, *np.searchsorted(groups, starts[1:]).tolist(), sample.n]
         for start, rows in zip(starts, map(slice, edges, edges[1:]), strict=True):
             yield Counts.by_group(sample, order[rows], groups[rows] - start, min(width, sample.units - start))
+
+
+def _student(level: float, units: Floats) -> Floats:
+    """Student's critical value, for a standard error whose divisor was the number of units and not one less."""
+    critical: Floats = stdtrit(units - 1, (1 + level) / 2) * np.sqrt(units / (units - 1))
+    return critical
 
 
 def _split(counts: Counts, rules: Sequence[Proportion]) -> tuple[Floats, Floats]:

@@ -21,10 +21,8 @@ def wilson(events: ArrayLike, trials: ArrayLike, level: float) -> tuple[Floats, 
     return (centre - margin) / (n + z**2) * (x > 0), np.where(x < n, (centre + margin) / (n + z**2), 1.0)
 
 
-def modified_wilson(events: ArrayLike, trials: ArrayLike, level: float) -> tuple[Floats, Floats]:
+def modify_wilson(low: Floats, high: Floats, x: Floats, n: Floats, level: float) -> tuple[Floats, Floats]:
     """Brown, Cai and DasGupta (2001): a Poisson bound for up to three events, where Wilson's coverage dips to 84%."""
-    x, n = np.asarray(events, dtype=np.float64), np.asarray(trials, dtype=np.float64)
-    low, high = wilson(x, n, level)
     ends = np.array([x, n - x])
     few = (ends > 0) & (ends <= _FEW_EVENTS + 1e-9)
     if not few.any():
@@ -40,4 +38,4 @@ def clopper_pearson(events: ArrayLike, trials: ArrayLike, level: float) -> tuple
     tail = (1 - level) / 2
     low = betaincinv(np.where(x > 0, x, 1), n - x + 1, tail)
     high = betaincinv(x + 1, np.where(x < n, n - x, 1), 1 - tail)
-    return np.where(x > 0, low, 0.0), np.where(x < n, high, 1.0)
+    return np.where(x <= 0, 0.0, low), np.where(x >= n, 1.0, high)

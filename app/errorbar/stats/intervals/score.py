@@ -1,31 +1,43 @@
-"""Wilson's idea for any metric: a bound is judged by the variance that the metric would have if it lay there."""
+"""Wilson's idea for any metric: a bound is judged by the variance that the metric would have if it lay there.
+
+The constants were chosen in the coverage study, and checked there on distributions that had no part in the choice.
+"""
 
 from math import sqrt
 
 from errorbar.stats.influence.spread import Spread
-from errorbar.stats.intervals.design import Design
+from errorbar.stats.intervals.design import UNSEEN_GROUP, UNSEEN_ROW, Design
 
-UNSEEN_ROWS = 0.5
-THIN_SIDE = 2 / 3
+_THIN_SIDE = 0.5
+"""Where the variance shrinks towards a bound, the share of that shrinking to rely on. All of it covers too seldom."""
+_FEWEST_UNITS = 30
+"""Only for a proportion is the d²/units term exact. With fewer units than this, it would rule the interval."""
 
 
 def score_interval(value: float, spread: Spread, z: float, design: Design) -> tuple[float, float]:
     """The values θ with (θ - value)² ≤ z²·Var(θ).
 
     Reweighting the rows so that the metric moves by d changes its variance by d·third/variance, less d²/units; for a
-    proportion that is exact, and gives Wilson's interval. A sample cannot show the skew that comes from rows it lacks,
-    so on each side that rate of change also counts half of one such row. This is what keeps an interval open when
-    there are no errors. On the side where the variance shrinks, it shrinks at the slower rate of empirical likelihood.
+    proportion that gives Wilson's interval. A sample cannot show the skew that comes from rows it lacks, so on each
+    side the rate of change also counts part of one such row. That keeps an interval open when there are no errors.
     """
-    unit_weight, units = design.unit_weight, design.effective_units
+    damping = 1 + z**2 / max(design.effective_units, _FEWEST_UNITS)
 
     def reach(third: float, unseen: float) -> float:
-        second = spread.variance + UNSEEN_ROWS * unseen**2
-        growth = (third + UNSEEN_ROWS * unseen**3) / second if second > 0 else 0.0
-        half = z**2 * growth * (1 if growth > 0 else THIN_SIDE) / 2
-        damping = 1 + z**2 / units
-        return (half + sqrt(half**2 + damping * z**2 * spread.variance)) / damping
+        unseen *= _clustering(spread, unseen, design)
+        second = spread.variance + UNSEEN_ROW * unseen * unseen
+        growth = (third + UNSEEN_ROW * unseen * unseen * unseen) / second if second > 0 else 0.0
+        half = z**2 * growth * (1 if growth > 0 else _THIN_SIDE) / 2
+        return (half + sqrt(half * half + damping * z**2 * spread.variance)) / damping
 
-    return value - reach(-spread.third, -spread.down * unit_weight), value + reach(
-        spread.third, spread.up * unit_weight
-    )
+    below = reach(-spread.third, -spread.down * spread.down_weight) + spread.bias
+    above = reach(spread.third, spread.up * spread.up_weight) - spread.bias
+    return value - below, value + max(above, 0)
+
+
+def _clustering(spread: Spread, unseen: float, design: Design) -> float:
+    """How many unseen rows come together: as many as the seen ones do or, if nothing is seen, a whole group."""
+    prior = UNSEEN_GROUP * unseen * unseen
+    if design.sample.groups is None or not spread.ungrouped + prior > 0:
+        return 1.0
+    return (spread.variance + prior * design.group_size) / (spread.ungrouped + prior)

@@ -1,18 +1,22 @@
 """Intervals for the metrics of confusion matrices, several matrices at a time."""
 
 from collections.abc import Sequence
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
 
 from errorbar.stats.arrays import Floats
+from errorbar.stats.counts import Counts
 from errorbar.stats.digest import Digest
 from errorbar.stats.influence.counts import count_spreads
+from errorbar.stats.influence.spread import Spread
 from errorbar.stats.intervals.design import Design
 from errorbar.stats.intervals.options import Intervals
-from errorbar.stats.intervals.proportions import clopper_pearson, critical_value, modified_wilson, wilson
+from errorbar.stats.intervals.proportions import clopper_pearson, modify_wilson, wilson
 from errorbar.stats.intervals.score import score_interval
 from errorbar.stats.metric import Metric, OfCounts, Proportion
+from errorbar.stats.sample import Sample
 
 
 class Bounds(NamedTuple):
@@ -21,46 +25,56 @@ class Bounds(NamedTuple):
     method: str
 
 
+Interval = Bounds | str
+"""Bounds, or the reason why there are none."""
+
+ONE_UNIT = "The rows that it rests on are in effect one row or one group, so nothing shows how they vary."
+
+
+def score_bounds(value: float, spread: Spread, z: float, design: Design) -> Interval:
+    if design.sample.units < 2:
+        return ONE_UNIT
+    low, high = score_interval(value, spread, z, design)
+    return Bounds(low, high, "score") if low != high else "With these classes and options, no row could change it."
+
+
 def table_bounds(
     digests: Sequence[Digest], metrics: Sequence[Metric], values: Sequence[dict[str, float]], intervals: Intervals
-) -> list[dict[str, Bounds]]:
+) -> list[dict[str, Interval]]:
     """For each of several sets of decisions on the same rows. `values` holds the metrics of each."""
-    design = Design(digests[0].sample)
-    found: list[dict[str, Bounds]] = [{} for _ in digests]
+    found: list[dict[str, Interval]] = [{} for _ in digests]
     if shares := {metric.name: metric.rule for metric in metrics if isinstance(metric.rule, Proportion)}:
         rules = list(shares.values())
-        binomials = np.array([Design(digest.sample).trials(digest.counts, rules) for digest in digests])
-        for bounds, by_rule in zip(found, _binomial_bounds(binomials, rules, design, intervals), strict=True):
+        trials = np.array([binomials(digest.sample, digest.counts, rules, intervals) for digest in digests])
+        for bounds, by_rule in zip(found, binomial_bounds(trials, rules, intervals), strict=True):
             bounds.update(zip(shares, by_rule, strict=True))
     if others := {metric.name: metric.rule for metric in metrics if isinstance(metric.rule, OfCounts)}:
-        z = critical_value(design.widened(intervals.level))
+        design = Design(digests[0].sample)
+        z = design.critical_value(intervals.level)
         for bounds, value, spreads in zip(found, values, count_spreads(digests, list(others.values())), strict=True):
             for name, spread in zip(others, spreads, strict=True):
-                bounds[name] = Bounds(*score_interval(value[name], spread, z, design), "score")
+                bounds[name] = score_bounds(value[name], spread, z, design)
     return found
 
 
-def class_bounds(
-    binomials: Floats, rules: Sequence[Proportion], design: Design, intervals: Intervals
-) -> list[list[Bounds]]:
-    """For each class against the rest, from `Design.trials` of `Counts.each_class`."""
-    return _binomial_bounds(np.moveaxis(binomials, -1, 0), rules, design, intervals)
+def binomials(sample: Sample, counts: Counts, rules: Sequence[Proportion], intervals: Intervals) -> Floats:
+    return Design(sample).trials(counts, rules, None if intervals.is_textbook else intervals.level)
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _binomial_bounds(
-    binomials: Floats, rules: Sequence[Proportion], design: Design, intervals: Intervals
-) -> list[list[Bounds]]:
-    """`binomials[table, rule]` holds events and trials."""
-    events, trials = binomials[..., 0], binomials[..., 1]
-    level = intervals.level if intervals.is_textbook else design.widened(intervals.level)
+def binomial_bounds(found: Floats, rules: Sequence[Proportion], intervals: Intervals) -> list[list[Interval]]:
+    """`found[table, rule]` holds events and trials."""
+    events, trials, level = found[..., 0], found[..., 1], intervals.level
     if intervals.method == "exact":
         shares = np.array(clopper_pearson(events, trials, level))
         methods = np.full(events.shape, "clopper_pearson")
     else:
         plain = np.array(wilson(events, trials, level))
-        shares = plain if intervals.is_textbook else np.array(modified_wilson(events, trials, level))
+        shares = plain if intervals.is_textbook else np.array(modify_wilson(*plain, events, trials, level))
         methods = np.where((shares == plain).all(axis=0), "wilson", "modified_wilson")
     weights = np.array([rule.event_weight for rule in rules])
     lows, highs = (weights * shares / (1 + (weights - 1) * shares)).tolist()
-    return [list(map(Bounds, *table)) for table in zip(lows, highs, methods.tolist(), strict=True)]
+    return [
+        [ONE_UNIT if isnan(bounds.low) else bounds for bounds in map(Bounds, *table)]
+        for table in zip(lows, highs, methods.tolist(), strict=True)
+    ]

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from errorbar.stats.influence.metrics import row_influences
+from errorbar.stats.values import values
+from tests.stats.samples import KINDS, generate, reweighted
+
+STEP = 1e-6
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("tied", [False, True])
+def test_a_rows_influence_is_the_derivative_by_its_weight(kind, tied):
+    sample = generate(kind, 40, tied=tied, weighted=True)
+    # The total cost is taken for a fixed total weight, and the equal error rate from a smoothed curve.
+    names = [name for name in values(sample) if name not in ("total_cost", "eer")]
+    slopes = {name: row_influences(sample, name) for name in names}
+    for row in range(0, 40, 5):
+        nudge = STEP * (np.arange(40) == row) / sample.weights
+        above, below = (values(reweighted(sample, 1 + side * nudge), names) for side in (1, -1))
+        expected = {name: (above[name] - below[name]) / (2 * STEP) for name in names}
+        assert {name: slopes[name][row] for name in names} == pytest.approx(expected, abs=1e-7, nan_ok=True)
+
+
+def test_the_equal_error_rate_of_a_symmetric_model_has_the_variance_of_a_mean_of_two_rates():
+    sample = generate("binary", 20_000)
+    rate = values(sample, ["eer"])["eer"]
+    expected = rate * (1 - rate) * (1 / np.bincount(sample.labels)).sum() / 4
+    assert np.square(row_influences(sample, "eer")).sum() == pytest.approx(expected, rel=0.05)

@@ -1,0 +1,75 @@
+"""Seeded samples of every kind, for tests that hold all metrics to one rule."""
+
+from dataclasses import replace
+
+import numpy as np
+from hypothesis import strategies as st
+from scipy.special import expit, softmax
+
+from errorbar.stats.sample import ABSTAINED, Sample
+
+
+def binary(labels, scores=None, predictions=None, **fields):
+    return Sample(
+        classes=("0", "1"),
+        labels=np.array(labels),
+        scores=None if scores is None else np.array(scores, dtype=float),
+        predictions=None if predictions is None else np.array(predictions),
+        **{"positive": 1, **fields},
+    )
+
+
+def generate(kind, rows=60, seed=0, *, tied=False, weighted=False, grouped=False):
+    rng = np.random.default_rng(seed)
+    size = 4 if kind in ("multiclass", "predictions") else 2
+    labels = rng.integers(size, size=rows)
+    logits = rng.normal(size=(rows, size)) + 1.2 * np.eye(size)[labels]
+    margins = logits[:, 1] - logits[:, 0]
+    if tied:
+        margins, logits = margins.round(), logits[rng.integers(min(rows, 8), size=rows)]
+    fields = {
+        "binary": {"scores": expit(margins), "positive": 1},
+        "logit": {"scores": -margins, "score_type": "logit", "positive": 0, "threshold": 0.3},
+        "multiclass": {"scores": softmax(logits, axis=1)},
+        "predictions": {"predictions": logits.argmax(axis=1), "positive": 2},
+        "abstaining": {
+            "scores": expit(margins),
+            "predictions": np.where(rng.random(rows) < 0.2, ABSTAINED, margins > 0.4),
+            "positive": 1,
+            "may_abstain": True,
+            "abstain_cost": 0.3,
+        },
+    }[kind]
+    return Sample(
+        classes=tuple("abcd"[:size]),
+        labels=labels,
+        costs=rng.integers(-1, 6, (size, size)).astype(float),
+        weights=rng.uniform(0.2, 3, rows) if weighted else None,
+        groups=rng.integers(rows // 3 + 1, size=rows) * 7 if grouped else None,
+        **fields,
+    )
+
+
+KINDS = ("binary", "logit", "multiclass", "predictions", "abstaining")
+
+
+def samples(**fixed):
+    free = {"tied": st.booleans(), "weighted": st.booleans(), "grouped": st.booleans()}
+    options = free | {name: st.just(value) for name, value in fixed.items()}
+    return st.builds(
+        generate, st.sampled_from(KINDS), st.sampled_from([1, 2, 5, 20, 50]), st.integers(0, 999), **options
+    )
+
+
+def reweighted(sample, factors):
+    """The sample with each row's weight multiplied. Rows whose factor is 0 are left out."""
+    weights = factors * (1.0 if sample.weights is None else sample.weights)
+    return replace(sample, weights=weights).take(weights > 0)
+
+
+def numbers(estimates):
+    return {
+        (name, part): np.nan if getattr(estimate, part) is None else getattr(estimate, part)
+        for name, estimate in estimates.items()
+        for part in ("value", "low", "high")
+    }
