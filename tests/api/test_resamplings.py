@@ -8,6 +8,12 @@ from scipy.stats import binomtest
 from sklearn.metrics import f1_score, log_loss, roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 
+from errorbar.models.protocol import Examples
+from errorbar.models.refitting import Refitter
+from errorbar.schemas.learners import InlineLearner
+from errorbar.stats.resampling.folds import KFold
+from errorbar.stats.resampling.units import Units
+from errorbar.tables.features import Features
 from tests.servers import EXAMPLES, wait_until
 
 RNG = np.random.default_rng(0)
@@ -239,11 +245,13 @@ def test_slices_curves_and_pages_come_from_the_stored_predictions(api):
     assert api.get(path, params={"cursor": "6"}).status_code == 422
 
 
-def test_a_seed_fixes_the_numbers_on_any_number_of_workers_and_the_splits_for_any_learner(api, start_server):
+def test_a_seed_fixes_the_numbers_however_the_work_is_shared_and_the_splits_for_any_learner(api):
     forest, method = {"learner": "random_forest", "params": {"n_estimators": 30}}, {"type": "kfold", "folds": 4}
-    here, alone = (resample(each, method, model=forest, seed=7) for each in (api, start_server(workers=1).api))
+    here = resample(api, method, model=forest, seed=7)
     assert here["progress"]["total"] > 1
-    assert here["result"] == alone["result"]
+    examples = Examples(Features(X, ("a", "b"), (None, None)), Y, ("0", "1"))
+    in_one_batch = Refitter(InlineLearner(**forest).build(), examples, KFold(Units(Y), 7, 4)).refit(range(4))
+    assert predictions_of(api, here)["score_1"].to_list() == in_one_batch.tested.sample.scores[:, 1].tolist()
     other, reseeded = resample(api, method, seed=7), resample(api, method, seed=8)
     assert predictions_of(api, other)["row"].equals(predictions_of(api, here)["row"])
     hashes = [run["provenance"]["hashes"]["splits"] for run in (here, other, reseeded)]
