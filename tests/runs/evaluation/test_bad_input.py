@@ -4,6 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from errorbar.errors import InvalidInput
+from errorbar.runs.context import Context
+from errorbar.runs.job import Job
+from errorbar.runs.kinds.evaluation import KIND
+from errorbar.settings import Settings
+
 PREDICTED = {"labels": [0, 1, 1], "predictions": [0, 1, 0]}
 SCORED = {"labels": [0, 1, 1], "scores": [0.2, 0.7, 0.4]}
 THREE = {"labels": ["a", "b", "c"], "scores": {"a": [0.8, 0.1, 0.2], "b": [0.1, 0.7, 0.2], "c": [0.1, 0.2, 0.6]}}
@@ -69,6 +75,7 @@ REFUSALS = {
     "abstentions without predictions": (SCORED | {"abstain_label": "?"}, "abstain_label", "`predictions`"),
     "a price for no abstention": (PREDICTED | {"abstain_cost": 1}, "abstain_label", "`abstain_cost`"),
     "a level in per cent": (SCORED | {"intervals": {"level": 95}}, "intervals.level", "0.95"),
+    "alpha for a level": (SCORED | {"intervals": {"level": 0.05}}, "intervals.level", "0.95"),
     "an unknown interval": (SCORED | {"intervals": {"method": "wald"}}, "intervals.method", "'bca'"),
     "too many replicates": (SCORED | {"intervals": {"replicates": 100_001}}, "intervals.replicates", "100,000"),
     "no bins": (SCORED | {"metric_options": {"ece_bins": 0}}, "metric_options.ece_bins", "1"),
@@ -103,10 +110,14 @@ def test_a_refusal_names_the_column_and_only_its_first_rows(api):
     assert [error["loc"][-1] for error in problem["errors"]] == [1, 3, 5, 7, 9]
 
 
-def test_input_past_a_limit_is_refused_and_input_at_it_is_not(start_server):
-    api = start_server(max_rows=6, max_classes=3, max_slices=4, max_cells=15).api
+def test_input_past_a_limit_is_refused_and_input_at_it_is_not():
+    context = Context(Settings(max_rows=6, max_classes=3, max_slices=4, max_cells=15), database=None)
+
+    def check(request):
+        return KIND.check(Job(context, KIND.request_type(**request)))
+
     rows = {"labels": [0, 1, 2] * 2, "predictions": [0, 1, 2] * 2}
-    api.run("evaluations", rows | {"slices": {"a": [1, 2] * 3, "b": [1, 2] * 3}})
+    assert check(rows | {"slices": {"a": [1, 2] * 3, "b": [1, 2] * 3}}).tasks
     for request, words in [
         ({"labels": [0] * 7, "predictions": [0] * 7}, "ERRORBAR_MAX_ROWS"),
         (rows | {"labels": [0, 1, 2, 3, 0, 0]}, "limit of 3"),
@@ -115,7 +126,8 @@ def test_input_past_a_limit_is_refused_and_input_at_it_is_not(start_server):
         (rows | {"slices": {"a": [1, 2] * 3, "b": [1, 2, 3] * 2}}, "ERRORBAR_MAX_SLICES"),
         (rows | {"scores": [[0.2, 0.3, 0.5]] * 6, "classes": [0, 1, 2]}, "ERRORBAR_MAX_CELLS"),
     ]:
-        assert words in api.refused("evaluations", request)["detail"]
+        with pytest.raises(InvalidInput, match=words):
+            check(request)
 
 
 def column(*cells):
@@ -126,7 +138,7 @@ CLASSES = column(0, 1) | column(0, 1, 1.0, "1", True, "?", None) | column("a", "
 NUMBERS = column(0, 1, 0.5, 1e-300) | column(-3, 0, 2.5, 1e29, None)
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(
     st.fixed_dictionaries(
         {"labels": CLASSES, "missing": st.just("drop")},

@@ -59,6 +59,17 @@ def test_raw_scores_get_a_confusion_matrix_only_with_a_threshold(evaluate):
     assert evaluate(**raw, threshold=5)["confusion"]["counts"] == [[1, 1], [0, 2]]
 
 
+def test_raw_scores_for_each_class_are_decided_by_the_top_one(evaluate):
+    result = evaluate(labels=[0, 1], scores={"0": [3, -2], "1": [1, 0]})
+    assert values(result)["accuracy"] == 1
+    assert "no_threshold" not in result["warnings"]
+
+
+def test_predictions_sent_as_scores_are_pointed_out(evaluate):
+    assert "scores_look_like_predictions" in evaluate(labels=[0, 1, 1], scores=[0, 1, 0])["warnings"]
+    assert "scores_look_like_predictions" not in evaluate(labels=[0, 1, 1], scores=[0, 1, 0.5])["warnings"]
+
+
 def test_scores_count_as_probabilities_only_if_their_rows_sum_to_about_one(evaluate):
     rows = {"labels": ["a", "b"], "classes": ["a", "b", "c"]}
     assert evaluate(**rows, scores=[[0.33, 0.33, 0.33], [0.1, 0.8, 0.1]])["score_type"] == "probability"

@@ -27,3 +27,10 @@ def test_the_seed_decides_the_resamples(evaluate):
     rows = {"labels": [0, 1, 1, 0] * 10, "scores": np.linspace(0, 1, 40).tolist(), "intervals": {"method": "bootstrap"}}
     first, again, other = (evaluate(**rows, seed=seed)["metrics"] for seed in (1, 1, 2))
     assert first == again != other
+
+
+def test_too_few_replicates_for_the_level_are_pointed_out(evaluate):
+    rows = {"labels": [0, 1] * 20, "predictions": [0, 1, 1, 1] * 10}
+    assert "few_replicates" not in evaluate(**rows, intervals={"method": "bootstrap", "replicates": 200})["warnings"]
+    warnings = evaluate(**rows, intervals={"method": "bootstrap", "replicates": 200, "level": 0.99})["warnings"]
+    assert "at least 1,000" in warnings["few_replicates"]

@@ -9,6 +9,7 @@ from pydantic import JsonValue
 
 from errorbar.errors import InvalidInput
 from errorbar.limits import Limits
+from errorbar.notices import Notice
 from errorbar.runs.curves import curve_attachments
 from errorbar.runs.evaluated import evaluated, rows_for_model
 from errorbar.runs.job import Job
@@ -23,6 +24,7 @@ from errorbar.stats.intervals.options import Intervals
 from errorbar.stats.report import Report, draw, evaluate, replicate_batches
 from errorbar.stats.sample import Sample
 
+_REPLICATES_PER_TAIL = 5
 _FIGURES_PER_CLASS = 8
 """About how many numbers a bootstrap keeps for each class and replicate."""
 
@@ -98,13 +100,11 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
     def combine(self, job: Job[EvaluationRequest], parts: Sequence[Part]) -> Outcome:
         request, data = job.request, job.once(evaluated)
         slices = {} if data.rows is None else {name: found.members() for name, found in data.rows.slices.items()}
-        digest = Digest(data.sample)
-        report = evaluate(
-            digest.sample, _intervals(request), request.seed, slices, [dict(part) for part in parts if part]
-        )
+        digest, intervals = Digest(data.sample), _intervals(request)
+        report = evaluate(digest, intervals, request.seed, slices, [dict(part) for part in parts if part])
         output = None if request.model is None else job.once(model_output)
         result = _result(data.sample, report, request.complexity, output)
-        notices = [*(output.notices if output else ()), *data.notices, *report.notices]
+        notices = [*(output.notices if output else ()), *data.notices, *report.notices, *_few_replicates(intervals)]
         attachments = {**curve_attachments(digest), **(output.attachments if output else {})}
         return Outcome(result, notices, result.metrics, attachments=attachments)
 
@@ -131,6 +131,14 @@ def _check_replicates(intervals: Intervals, classes: int, limits: Limits) -> Non
     if intervals.replicates > (most := limits.max_cells // (_FIGURES_PER_CLASS * classes)):
         message = f"With {classes:,} classes, the limit is {most:,} replicates."
         raise InvalidInput(f"{message} Ask for fewer, or raise ERRORBAR_MAX_CELLS.", loc)
+
+
+def _few_replicates(intervals: Intervals) -> list[Notice]:
+    enough = round(2 * _REPLICATES_PER_TAIL / (1 - intervals.level))
+    if not intervals.resamples or intervals.replicates >= enough:
+        return []
+    message = f"With {intervals.replicates:,} replicates, each bound rests on a few extreme resamples."
+    return [Notice("few_replicates", f"{message} At the level {intervals.level:g}, ask for at least {enough:,}.")]
 
 
 def _seconds(sample: Sample, rows: Rows | None, intervals: Intervals) -> float:
