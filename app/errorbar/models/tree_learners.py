@@ -10,30 +10,21 @@ import numpy as np
 from pydantic import Field
 
 from errorbar.errors import InvalidInput
-from errorbar.models.params import ClassWeight, Count, NotNegative, Part, Positive, ProperPart, Seed
+from errorbar.models.params import ClassWeight, Count, Positive, TreeParams, class_weights
 from errorbar.models.protocol import Examples, Learner, LearnerType, Params, Trainer
 from errorbar.models.tree_format import FittedTree
 from errorbar.notices import Notice
 from errorbar.stats.arrays import Ints
-from errorbar.tables.columns import listed, name_of
+from errorbar.tables.columns import listed
 from errorbar.trees.cart import Cart
 from errorbar.trees.presorted import Presorted, check_capacity, presort
 from errorbar.trees.quinlan import C45, Id3
 from errorbar.trees.tree import Tree
 
 
-class CartParams(Params):
+class CartParams(TreeParams):
     criterion: Literal["gini", "entropy", "log_loss", "gain_ratio", "error"] = "gini"
     splitter: Literal["best"] = "best"
-    max_depth: Count | None = None
-    min_samples_split: Annotated[Count, Field(ge=2)] | Part = 2
-    min_samples_leaf: Count | ProperPart = 1
-    min_weight_fraction_leaf: Annotated[float, Field(ge=0, le=0.5)] = 0.0
-    max_features: Literal["sqrt", "log2"] | Count | Part | None = None
-    max_leaf_nodes: Annotated[Count, Field(ge=2)] | None = None
-    min_impurity_decrease: NotNegative = 0.0
-    ccp_alpha: NotNegative = 0.0
-    random_state: Seed = None
     class_weight: ClassWeight = None
 
 
@@ -108,13 +99,11 @@ class CartLearner(TreeLearner):
 
     def check(self, examples: Examples) -> None:
         super().check(examples)
-        if unknown := [name for name in self._class_weights() if name not in examples.classes]:
-            message = f"`class_weight` names {listed(unknown)}, but the classes are {listed(examples.classes)}."
-            raise InvalidInput(message, ("model", "params", "class_weight"))
+        class_weights(self.params, examples.classes)
 
     def prepare(self, examples: Examples) -> TreeTrainer:
-        params, given = self.params, self._class_weights()
-        by_class = tuple(given.get(name, 1.0) for name in examples.classes) if given else None
+        params, given = self.params, class_weights(self.params, examples.classes)
+        by_class = None if given is None else tuple(given)
         cart = Cart(
             **params.model_dump(exclude={"criterion", "splitter", "max_features", "random_state", "class_weight"}),
             criterion="entropy" if params.criterion == "log_loss" else params.criterion,
@@ -122,10 +111,6 @@ class CartLearner(TreeLearner):
             class_weight="balanced" if params.class_weight == "balanced" else by_class,
         )
         return TreeTrainer(examples, cart, params.random_state)
-
-    def _class_weights(self) -> dict[str | None, float]:
-        given = self.params.class_weight
-        return {name_of(name): weight for name, weight in given.items()} if isinstance(given, dict) else {}
 
     def _features_tried(self, features: int) -> int | None:
         match self.params.max_features:

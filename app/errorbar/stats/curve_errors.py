@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -69,8 +70,14 @@ class PointErrors:
     test: Estimate
     standard_error: float
     """Of the test error."""
-    train_value: float
-    test_value: float
+
+    @property
+    def train_value(self) -> float:
+        return cast("float", self.train.value)
+
+    @property
+    def test_value(self) -> float:
+        return cast("float", self.test.value)
 
 
 def point_errors(
@@ -85,7 +92,6 @@ def point_errors(
     """The test error is estimated as a resampling does it. The training error has the interval of one training set."""
     figures = {losses.metric: tested.row_means(range(scheme.count))[losses.metric]}
     test = Summary(Resampled(scheme, tested, figures, test_train_ratio), choice, [losses.metric]).metrics[losses.metric]
-    assert test.value is not None
     least, most = losses.span
     train = Estimate(train_error, reason=choice.reason)
     if choice.method is not None or choice.auto:
@@ -96,7 +102,7 @@ def point_errors(
         )
         train = Estimate(train_error, min(low, train_error), max(high, train_error), "wilson")
     standard_error = _standard_error(losses, scheme, tested, figures[losses.metric], test_train_ratio)
-    return PointErrors(train, test, standard_error, train_error, test.value)
+    return PointErrors(train, test, standard_error)
 
 
 def _standard_error(losses: Losses, scheme: Scheme, tested: Tested, by_split: Floats, ratio: float) -> float:

@@ -70,8 +70,8 @@ class Cart:
         weights = np.ones(len(data)) if data.weights is None else data.weights
         if self.class_weight != "balanced":
             return weights * np.take(self.class_weight, data.labels)
-        held = np.bincount(data.labels[rows], weights[rows], data.class_count)
-        return np.asarray(weights * (held[held > 0].mean() / np.where(held > 0, held, np.inf))[data.labels])
+        held = np.bincount(data.labels[rows], minlength=data.class_count)
+        return np.asarray(weights * (held[held > 0].mean() / np.maximum(held, 1))[data.labels])
 
 
 def _rows(number: int | float, size: int) -> int:

@@ -9,6 +9,7 @@ from errorbar.trees.cuts import (
     NO_SPLIT,
     best_cut,
     best_gini_cut_of_two_classes,
+    clear,
     first_of_rank,
     judge,
     multiway_gain,
@@ -36,12 +37,6 @@ HEAVIER = -2
 
 
 @inner
-def clear(counts: Floats) -> None:
-    for label in range(len(counts)):
-        counts[label] = 0.0
-
-
-@inner
 def numeric_in_two(
     line: Ints, weights: Floats, logs: Floats, policy: Policy, total: Floats, least: float, left: Floats, to_beat: float
 ) -> tuple[float, float, int, int]:
@@ -55,13 +50,13 @@ def numeric_in_two(
         if plain and branch:
             cut = best_gini_cut_of_two_classes(line, int(total[1]), first, to_beat, policy.tolerance)
         else:
-            tally(carried, weights, 1.0, left)
+            tally(carried, weights, left)
             last = n - first if branch else min(known - first, known - 1)
             cut = best_cut(line, weights, logs, policy, left, total, first - len(carried), last, least)[0]
             clear(left)
         if cut:
-            tally(carried, weights, 1.0, left)
-            tally(line[:cut], weights, 1.0, left)
+            tally(carried, weights, left)
+            tally(line[:cut], weights, left)
             merit, gain = judge(policy.criterion, left, total)
             if merit > best[0] + policy.tolerance:
                 best = (merit, gain, cut, branch if known < n else HEAVIER)
@@ -80,7 +75,7 @@ def among_known(
     known, left = scratch[0], scratch[1]
     clear(known)
     clear(left)
-    known_weight = tally(line, weights, 1.0, known)
+    known_weight = tally(line, weights, known)
     least, penalty, cut = policy.min_weight_leaf, 0.0, 0
     if categorical:
         gain, sizes = multiway_gain(line, weights, known, left, least * (1 - policy.tolerance / 2))
@@ -96,7 +91,7 @@ def among_known(
         if cut == 0 or len(line) < 2 * least - policy.tolerance:
             return NO_SPLIT, 0.0, 0.0, 0
         clear(left)
-        below = tally(line[:cut], weights, 1.0, left)
+        below = tally(line[:cut], weights, left)
         gain = judge(policy.criterion, left, known)[1] * known_weight / weight
         sizes, penalty = xlogx(below) + xlogx(known_weight - below), math.log2(allowed) / weight
         if gain - penalty < policy.tolerance:

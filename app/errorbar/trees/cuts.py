@@ -37,10 +37,16 @@ def xlogx(x: float) -> float:
 
 
 @inner
-def tally(line: Ints, weights: Floats, share: float, counts: Floats) -> float:
-    """Add `share` of each row of `line` to the count of its class, and return the new total."""
+def clear(counts: Floats) -> None:
+    for label in range(len(counts)):
+        counts[label] = 0.0
+
+
+@inner
+def tally(line: Ints, weights: Floats, counts: Floats) -> float:
+    """Add each row of `line` to the count of its class, and return the new total."""
     for key in line:
-        counts[label_of(key)] += share * weight_of(key, weights)
+        counts[label_of(key)] += weight_of(key, weights)
     total = 0.0
     for count in counts:
         total += count
@@ -219,7 +225,9 @@ def best_subset(
     for i in range(1, len(line)):
         count += line[i] >> RANK_SHIFT != line[i - 1] >> RANK_SHIFT
     # One more line for the left side, and two more columns for weights and rows.
-    table = np.zeros((count + 1, classes + 2))
+    table = np.empty((count + 1, classes + 2))
+    for category in range(count):
+        clear(table[category])
     category, weight = 0, 0.0
     for i in range(len(line)):
         category += i > 0 and line[i] >> RANK_SHIFT != line[i - 1] >> RANK_SHIFT
@@ -240,8 +248,7 @@ def best_subset(
         for category in range(count):
             shares[category] = table[category, label] / table[category, classes]
         order = _ascending(shares)
-        for column in range(classes + 2):
-            left[column] = 0.0
+        clear(left)
         best_step = 0
         for step in range(1, 1 << (count - 1) if exhaustive else count):
             # Gray's code passes through every subset by moving one category at a time.

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from errorbar.stats.arrays import Floats, Ints
-from errorbar.trees.choice import clear
-from errorbar.trees.cuts import xlogx
+from errorbar.trees.cuts import clear, xlogx
 from errorbar.trees.kernels import allocating, inner, outer
 from errorbar.trees.tree import LEAF, Nodes
 
@@ -42,7 +41,10 @@ def pessimistic_errors(counts: Floats, confidence: float, z: float) -> float:
 def _divide(nodes: Nodes, node: int, values: Floats, rows: Ints, weights: Floats) -> tuple[Ints, Floats]:
     """Sort rows and weights by their branch, missing values last. Returns where each branch starts, and its share."""
     test, ways = nodes[node], nodes[node]["branches"]
-    starts, shares, known = np.zeros(ways + 3, np.int64), np.zeros(ways + 1), 0.0
+    starts, shares, known = np.empty(ways + 3, np.int64), np.empty(ways + 1), 0.0
+    clear(shares)
+    for branch in range(ways + 3):
+        starts[branch] = 0
     branches, old_rows, old_weights = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64), np.empty(len(rows))
     for i in range(len(rows)):
         value = values[rows[i], test["feature"]]
@@ -107,7 +109,7 @@ def prune(  # noqa: C901 - the trial of a raising is the inner loop
     Nodes are changed in place, and some are left unreachable.
     """
     confidence, z = bound
-    expected, scratch = np.zeros(len(nodes)), np.empty(counts.shape[1])
+    expected, scratch = np.empty(len(nodes)), np.empty(counts.shape[1])
     # The step, the node, and the arguments from which `_joined` makes its rows.
     pending = [(np.int64(ENTER), np.int64(0), rows, weights, np.int64(0), len(rows), len(rows), 1.0)]
     while len(pending):

@@ -27,7 +27,7 @@ def repeats_of(data: Presorted, rows: Ints, weights: Floats | None) -> Ints:
 
 def grow(data: Presorted, repeats: Ints, weights: Floats | None, policy: Policy, crowded: Bools | None = None) -> Tree:
     """The unpruned tree. `weights` stand in for the data's own."""
-    from errorbar.trees import grower
+    from errorbar.trees import choice, grower, partition
 
     size, features = int(repeats.sum()), len(data.keys)
     if weights is None and policy.multiway and (data.keys[:, -1] >> RANK_SHIFT == MISSING_RANK).any():
@@ -35,13 +35,24 @@ def grow(data: Presorted, repeats: Ints, weights: Floats | None, policy: Policy,
     whole = np.arange(size + 1.0 if weights is None and policy.criterion != GINI else 0)
     logs = xlogy(whole, whole) / math.log(2)
     block = np.empty((features, size + 1), np.int64)
+    ways = max(int(data.categories.max()), 2) + 1
+    scratch = grower.Scratch(
+        candidates=np.zeros(features, choice.CANDIDATE),
+        order=np.arange(features),
+        counts=np.empty((2, data.class_count)),
+        chosen=np.empty(ways, np.bool_),
+        branches=np.empty(len(data), np.int32),
+        starts=np.empty(ways, np.int64),
+        shares=np.empty(ways),
+        spare=np.empty(size + ways, np.int64),
+    )
     most = MAX_TREE_BYTES // (NODE.itemsize + 8 * data.class_count)
     # Room for any tree of two-way splits; empty branches, spread rows and long lists of categories can need more.
     room = 2 * min(size, 2 ** min(policy.max_depth, 32)) + int(data.categories.sum())
     while True:
         nodes, counts = np.zeros(min(room, most), NODE), np.zeros((min(room, most), data.class_count))
         members = np.zeros(min(room, MAX_TREE_BYTES // 8), np.int64)
-        grower.select(data.keys, repeats, block)
+        partition.select(data.keys, repeats, block)
         node_count, member_count = grower.grow(
             block,
             size,
@@ -51,6 +62,7 @@ def grow(data: Presorted, repeats: Ints, weights: Floats | None, policy: Policy,
             np.empty(0) if weights is None else weights.copy(),
             logs,
             policy,
+            scratch,
             nodes,
             counts,
             members,

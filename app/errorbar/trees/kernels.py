@@ -1,4 +1,8 @@
-"""The ways in which the trees' kernels are compiled. They exist to keep the first request's compile time short."""
+"""The ways to compile the trees' kernels, which keep the first request's compile time short.
+
+numba's cache notices a change only in a kernel's own file. After editing one that others call, delete
+`__pycache__` here, or they keep the old code.
+"""
 
 from errorbar.stats.compiled import kernel
 

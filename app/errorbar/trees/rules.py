@@ -1,11 +1,14 @@
 """A tree in words: the condition on each branch, and a rule for each leaf."""
 
+import heapq
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from errorbar.trees.tree import ANY_VALUE, LEAF, SPREAD, Tree
+
+MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,10 @@ class Condition:
         if self.above == ANY_VALUE or self.among == frozenset():
             return f"{name} is missing"
         if self.among or self.outside:
-            listed = sorted(self.among or self.outside)
+            categories = self.among or self.outside
+            listed = heapq.nsmallest(MOST_LISTED, categories)
+            if len(categories) > MOST_LISTED:
+                listed.append(f"and {len(categories) - MOST_LISTED:,} more")
             one, several = ("=", "in") if self.among else ("!=", "not in")
             text = f"{name} {one} {listed[0]}" if len(listed) == 1 else f"{name} {several} {{{', '.join(listed)}}}"
         elif self.at_most < ANY_VALUE:

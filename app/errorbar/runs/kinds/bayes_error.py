@@ -44,7 +44,8 @@ class BayesErrorKind(RunKind[BayesErrorRequest]):
         request = job.request
         if request.labels is None:
             _refuse(request, DATA_FIELDS, "is for bounds from data, which need `labels`. Give those, or leave it out.")
-            return Plan(seconds=0.0 if isinstance(read_densities(request).family, Discrete) else 0.3)
+            family = read_densities(request).family
+            return Plan(seconds=0.0 if isinstance(family, Discrete) or family.means.shape[1] == 1 else 1.0)
         _refuse(request, DENSITY_FIELDS, "describes known densities, and `labels` are data. Give one or the other.")
         labelled = job.once(read_examples)
         examples = labelled.examples
