@@ -22,7 +22,7 @@ from errorbar.stats.resampling.tested import Tested
 from errorbar.stats.resampling.units import Units
 from errorbar.tables.features import Features
 
-TRIALS = 1_000
+TRIALS = 500
 FRESH_ROWS = 5_000
 """Drawn anew for every 50 trials, to find a fitted model's true error to within about 0.005."""
 FEATURES = 5
@@ -116,11 +116,18 @@ WORLDS = (
 )
 
 
+def print_row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_head(*titles):
+    print_row(*titles)
+    print("|---" * len(titles) + "|")
+
+
 def default_interval(trials):
-    print(
-        "| Data | Rows | Learner | True error | Covers the learner's | Covers the model's | Width | Plain corrected t covers | Width over its |"
-    )
-    print("|---" * 9 + "|")
+    ours = "Covers the learner's", "Covers the model's", "Width"
+    print_head("Data", "Rows", "Learner", "True error", *ours, "Plain corrected t covers", "Width over its")
     for world in WORLDS:
         for learner in LEARNERS:
             ours, plain, of_model, of_split = [], [], [], []
@@ -141,7 +148,7 @@ def default_interval(trials):
                 covered(ours, np.array(of_model)),
             ]
             cells += [f"{width(ours):.3f}", covered(plain, truth), f"{width(ours) / width(plain):.2f}"]
-            print("|", " | ".join(map(str, cells)), "|", flush=True)
+            print_row(*cells)
 
 
 METHODS = {
@@ -191,12 +198,12 @@ def compare_methods(trials):
             cells = f"{misses.mean():+.3f}", f"{values.std(ddof=1):.3f}", f"{np.sqrt(np.mean(misses**2)):.3f}", covers
             lines.setdefault(key, []).extend(cells)
     columns = [f"{learner}: {what}" for learner in LEARNERS for what in ("bias", "sd", "RMSE", "coverage, width")]
-    print("\n| Method | Fits |", " | ".join(columns), "|\n" + "|---" * (2 + len(columns)) + "|")
-    for (name, fits), cells in lines.items():
-        print(f"| {name} | {fits} |", " | ".join(cells), "|", flush=True)
+    print_head("Method", "Fits", *columns)
+    for key, cells in lines.items():
+        print_row(*key, *cells)
 
 
 def main(trials: int | None = None) -> None:
     default_interval(trials or TRIALS)
     print()
-    compare_methods(max(2, 3 * (trials or TRIALS) // 10))
+    compare_methods(max(2, 2 * (trials or TRIALS) // 5))

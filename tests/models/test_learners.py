@@ -19,7 +19,7 @@ from sklearn.svm import SVC
 from errorbar.errors import InvalidInput
 from errorbar.models.catalogue import LEARNERS
 from errorbar.models.protocol import Examples
-from errorbar.models.refitting import Refitter
+from errorbar.models.refitting import LearnerFailed, Refitter
 from errorbar.schemas.learners import InlineLearner
 from errorbar.stats.resampling.folds import KFold, LeaveOneOut
 from errorbar.stats.resampling.units import Units
@@ -216,6 +216,18 @@ def test_a_parameter_that_is_not_allowed_is_refused_by_name(learner, loc, words)
     with pytest.raises(InvalidInput, match=words) as refusal:
         InlineLearner(**learner).build().check(examples_of())
     assert refusal.value.loc == ("model", *loc)
+
+
+@pytest.mark.parametrize("off", [{"scale": False}, {"params": {"scale": False}}])
+def test_scaling_can_be_turned_off(off):
+    ours = fit(examples_of(), TRAIN, learner="knn", **off).predict(examples_of().features, TEST)
+    assert ours.scores == pytest.approx(KNeighborsClassifier().fit(X[TRAIN], Y[TRAIN]).predict_proba(X[TEST]))
+
+
+def test_scores_that_are_not_numbers_fail_the_split():
+    learner = InlineLearner(learner="gaussian_nb").build()
+    with pytest.raises(LearnerFailed, match=r"split 0.*no feature varies"):
+        Refitter(learner, examples_of(np.ones((90, 2))), LeaveOneOut(Units(Y), 0)).refit(range(90))
 
 
 def test_a_solver_that_stops_early_says_so():

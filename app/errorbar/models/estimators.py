@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from errorbar.models.encoding import MOST_CATEGORIES, Encoding
-from errorbar.models.protocol import Examples, Learner, Predictions, Predictor, Trainer
+from errorbar.models.protocol import Examples, Learner, Predictions, Predictor, Trainer, finite
 from errorbar.notices import Notice
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.tables.columns import listed
@@ -123,15 +123,11 @@ class FittedEstimator(Predictor):
 
     def predict(self, features: Features, rows: Ints) -> Predictions:
         matrix, learner = self.encoding.apply(features, rows), self.learner
-        with np.errstate(all="ignore"):  # what comes of a division by zero is reported below
-            scores = (self.estimator.predict_proba if learner.probabilities else self.estimator.decision_function)(
-                matrix
-            )
-        if not np.isfinite(scores).all():
-            raise ArithmeticError("its scores are not numbers, as happens when no feature varies or some are huge")
-        margin = scores if scores.ndim == 1 else None
-        if margin is not None:
-            scores = np.column_stack([-margin, margin])
+        score = self.estimator.predict_proba if learner.probabilities else self.estimator.decision_function
+        with np.errstate(all="ignore"):
+            scores = finite(score(matrix))
+        if scores.ndim == 1:
+            scores = np.column_stack([-scores, scores])
         if learner.predicts_most_probable:
             predicted = self.seen[scores.argmax(axis=1)]
         else:

@@ -11,7 +11,7 @@ import numpy as np
 
 from errorbar.models.estimators import EstimatorTrainer
 from errorbar.models.params import GaussianNbParams
-from errorbar.models.protocol import Examples, Predictions, Predictor, Trainer
+from errorbar.models.protocol import Examples, Predictions, Predictor, Trainer, finite
 from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.tables.features import Features
 
@@ -22,7 +22,7 @@ _SAFE = 1e-6
 def _posterior(log_joint: Floats) -> Predictions:
     """From log densities with classes in rows, where NumPy reduces quickly however few the classes are."""
     joint = np.exp(log_joint - log_joint.max(axis=0))
-    return Predictions(log_joint.argmax(axis=0), (joint / joint.sum(axis=0)).T)
+    return Predictions(log_joint.argmax(axis=0), finite(np.ascontiguousarray((joint / joint.sum(axis=0)).T)))
 
 
 class _ByClass:
@@ -50,8 +50,9 @@ class _NaiveBayes(Predictor):
     variances: Floats
 
     def log_joint(self, values: Floats) -> Floats:
-        pairs = zip(self.means, self.variances, strict=True)
-        distances = np.array([np.square(values - mean) @ (1 / variance) for mean, variance in pairs])
+        distances, gaps = np.empty((len(self.means), len(values))), np.empty_like(values)
+        for code, mean in enumerate(self.means):
+            distances[code] = np.square(np.subtract(values, mean, out=gaps), out=gaps) @ (1 / self.variances[code])
         log_joint: Floats = (self.log_priors - np.log(self.variances).sum(axis=1) / 2)[:, None] - distances / 2
         return log_joint
 
@@ -127,13 +128,25 @@ class _Linear(Predictor):
         return _posterior(self.slopes @ (features.values.take(rows, axis=0) - self.origin).T + self.intercepts[:, None])
 
 
+def _products(times: Floats, block: Floats) -> Floats:
+    """Σ t x x'. Written as A'A, over the rows that were drawn, it takes a third of the arithmetic."""
+    drawn = np.flatnonzero(times)
+    rows = block.take(drawn, axis=0)
+    rows *= np.sqrt(times[drawn, None])
+    return rows.T @ rows
+
+
 def _whitening(scatter: Floats, before_subtracting: Floats) -> Floats | None:
     """`W` such that `W.T @ scatter @ W` is the identity, or `None` if `scatter` is close to singular."""
     if not (np.diag(scatter) > _SAFE * before_subtracting).all():
         return None
     scale = np.sqrt(np.diag(scatter))
-    eigenvalues, eigenvectors = np.linalg.eigh(scatter / np.outer(scale, scale))
-    return eigenvectors / np.sqrt(eigenvalues) / scale[:, None] if eigenvalues[0] > _SAFE else None
+    try:
+        inverse = np.linalg.inv(np.linalg.cholesky(scatter / scale / scale[:, None]))
+    except np.linalg.LinAlgError:
+        return None
+    # Its squares sum to the trace of the inverse correlation matrix, which bounds the smallest eigenvalue.
+    return (inverse / scale).T if _SAFE * np.square(inverse).sum() < 1 else None
 
 
 def _whitening_of_all(classes: _ByClass) -> Floats | None:
@@ -162,8 +175,7 @@ class LdaTrainer(Trainer):
         times = self.classes.split(np.bincount(rows, minlength=len(self.examples)).astype(float))
         counts = np.array([each.sum() for each in times])
         shifts = _sums(times, self.classes.centred) / np.maximum(counts, 1)[:, None]
-        pairs = zip(times, self.classes.centred, strict=True)
-        products = np.sum([block.T @ (block * each[:, None]) for each, block in pairs], axis=0)
+        products = np.sum([_products(*pair) for pair in zip(times, self.classes.centred, strict=True)], axis=0)
         whitening = _whitening(products - shifts.T @ (counts[:, None] * shifts), np.diag(products))
         if whitening is None:
             return self.plain.fit(rows, seed)

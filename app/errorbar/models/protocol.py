@@ -70,6 +70,13 @@ class Predictions:
         return cls(predicted, np.concatenate([part.scores for part in parts]), parts[0].probabilities)
 
 
+def finite(scores: Floats) -> Floats:
+    """The scores, unless a division by zero or an overflow has spoilt them."""
+    if not np.isfinite(scores).all():
+        raise ArithmeticError("its scores are not numbers, as happens when no feature varies or some are huge")
+    return scores
+
+
 class Predictor(ABC):
     """A fitted model."""
 

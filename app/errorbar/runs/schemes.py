@@ -9,11 +9,12 @@ import polars as pl
 
 from errorbar.errors import InvalidInput
 from errorbar.limits import Limits
+from errorbar.runs.context import CELL_BYTES
 from errorbar.runs.job import Job
 from errorbar.runs.rows import Rows
 from errorbar.schemas import methods
 from errorbar.schemas.methods import AutoMethod, ChosenMethod
-from errorbar.stats.arrays import Ints
+from errorbar.stats.arrays import Bools, Ints
 from errorbar.stats.resampling import draws, folds
 from errorbar.stats.resampling.choice import choose
 from errorbar.stats.resampling.scheme import Scheme
@@ -49,6 +50,8 @@ def read_splitting(job: Job[Any], rows: Rows, method: AutoMethod | ChosenMethod,
     _check_count(method, units, job.limits)
     scheme = scheme_of(method, units, job.request.seed, order)
     _check_size(scheme, len(rows.classes), job.limits)
+    if isinstance(scheme, draws.Bootstrap):
+        job.context.weigh(CELL_BYTES * (scheme.size + (scheme.second or 0)) * units.rows // units.count)
     return Splitting(method, reason, scheme, order)
 
 
@@ -144,7 +147,7 @@ def _as_long_as(column: Column, rows: Rows) -> Column:
     return column
 
 
-def _refuse_among(column: Column, marked: Any, rows: Rows, problem: str, remedy: str) -> None:
+def _refuse_among(column: Column, marked: Bools, rows: Rows, problem: str, remedy: str) -> None:
     if (marked := marked if rows.keep is None else marked & rows.keep).any():
         raise column.refuse(marked, problem, remedy)
 

@@ -47,8 +47,8 @@ def refitted_part(refitted: Refitted, splits: range) -> dict[str, NDArray[Any]]:
     notices = {notice.code: notice.message for fit in fits for notice in fit.notices}
     return {
         "rows": tested.rows.astype(np.int32),
-        "splits": tested.splits.astype(np.int32),
-        "predicted": tested.sample.predictions.astype(np.int32),
+        "test_sizes": np.bincount(tested.splits - splits.start, minlength=len(splits)),
+        "predicted": tested.sample.predictions.astype(np.min_scalar_type(-len(tested.sample.classes))),
         "scores": tested.sample.scores,
         "score_type": np.array([tested.sample.score_type]),
         "train_sizes": refitted.train_sizes,
@@ -72,7 +72,8 @@ class Gathered:
     def tested(self, truth: Sample) -> Tested:
         arrays = self.arrays
         score_type: Any = str(arrays["score_type"][0])
-        return Tested.of(truth, arrays["rows"], arrays["splits"], arrays["predicted"], arrays["scores"], score_type)
+        splits = np.repeat(np.arange(len(arrays["test_sizes"]), dtype=np.int32), arrays["test_sizes"])
+        return Tested.of(truth, arrays["rows"], splits, arrays["predicted"], arrays["scores"], score_type)
 
     def figures(self, side: str, count: int) -> Figures:
         found = {name.partition("."): each for name, each in self.arrays.items()}
@@ -81,7 +82,7 @@ class Gathered:
     def table(self, tested: Tested, count: int) -> SplitTable:
         return SplitTable.of(
             train_sizes=self.arrays["train_sizes"][:count],
-            test_sizes=np.bincount(tested.splits, minlength=count)[:count],
+            test_sizes=np.diff(np.searchsorted(tested.splits, np.arange(count + 1))),
             test=self.figures("test", count),
             train=self.figures("train", count),
             params=self.arrays["params"][:count].tolist() if "params" in self.arrays else [""] * count,

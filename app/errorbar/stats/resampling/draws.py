@@ -146,8 +146,9 @@ class Bootstrap(Scheme):
 
     def _split(self, index: int) -> Split:
         rng, units = self._rng(index), self.units
-        times = np.bincount(rng.integers(units.count, size=self.size), minlength=units.count)[units.of_row]
-        train = np.repeat(np.arange(units.rows), times)
-        if self.second is None:
-            return Split(train, np.flatnonzero(times == 0))
-        return Split(train, units.rows_of(rng.integers(units.count, size=self.second)))
+        drawn = rng.integers(units.count, size=self.size)
+        if self.second is not None:
+            return Split(units.rows_of(drawn), units.rows_of(rng.integers(units.count, size=self.second)))
+        train, missed = units.rows_of(drawn), np.ones(units.rows, dtype=bool)
+        missed[train] = False
+        return Split(train, np.flatnonzero(missed))

@@ -8,6 +8,9 @@ from errorbar.errors import InvalidInput
 from errorbar.stats.arrays import Ints
 from errorbar.stats.resampling.scheme import Scheme, Split
 
+_CHECKED_SPLITS = 20
+"""The earliest have the fewest rows to lose."""
+
 
 @dataclass(eq=False)
 class TimeSeries(Scheme):
@@ -35,12 +38,13 @@ class TimeSeries(Scheme):
                 f"{rows:,} rows to train on first. Lower `folds`, `test_size` or `gap`.",
                 ("method",),
             )
-        if not len(self.split(0).train):
-            raise InvalidInput(
-                "Every row before the first test set shares a group or a moment with it, which leaves nothing to train "
-                "on. Lower `folds`, or leave out `groups` if the same groups will be seen in use.",
-                ("method",),
-            )
+        for index in range(min(self.folds, _CHECKED_SPLITS)):
+            if not len(self.split(index).train):
+                raise InvalidInput(
+                    f"Every training row of split {index} shares a group or a moment with its test set, which leaves "
+                    "nothing to train on. Lower `folds`, or leave out `groups` if the same groups will be seen in use.",
+                    ("method",),
+                )
 
     @property
     def count(self) -> int:

@@ -2,22 +2,24 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from errorbar.stats.arrays import Bools, Floats, Ints
+from errorbar.stats.digest import Digest
 from errorbar.stats.metric import RowMean
 from errorbar.stats.registry import METRICS, metrics_for
 from errorbar.stats.resampling.folds import LeavePOut
 from errorbar.stats.resampling.scheme import Scheme
 from errorbar.stats.sample import Sample, ScoreType
-from errorbar.stats.values import values
+from errorbar.stats.values import digest_values, matrix_values
 
 Figures = dict[str, Floats]
 """Metric to its value in each split, NaN where it has none."""
 
 _FEW_ROWS = 10
+_MOST_CELLS = 1_000_000
 
 
 def row_losses(sample: Sample) -> dict[str, Floats]:
@@ -59,12 +61,12 @@ class Tested:
         outputs = replace(truth.take(rows), predictions=predictions, scores=scores, score_type=score_type or "raw")
         return cls(outputs, rows, splits)
 
-    def take(self, entries: Ints | Bools) -> Self:
-        return type(self)(self.sample.take(entries), self.rows[entries], self.splits[entries])
+    def take(self, entries: Ints | Bools | slice) -> Self:
+        return type(self)(self.sample.take(cast("Ints", entries)), self.rows[entries], self.splits[entries])
 
     def within(self, splits: range) -> Self:
         start, stop = np.searchsorted(self.splits, [splits.start, splits.stop])
-        return self if stop - start == len(self.rows) else self.take(np.arange(start, stop))
+        return self if stop - start == len(self.rows) else self.take(slice(start, stop))
 
     @cached_property
     def first_entries(self) -> Ints:
@@ -89,11 +91,21 @@ class Tested:
         }
 
     def figures(self, splits: range) -> Figures:
-        """Every metric in each split."""
-        figures = {metric.name: np.full(len(splits), np.nan) for metric in metrics_for(self.sample)}
-        edges = np.searchsorted(self.splits, np.arange(splits.start, splits.stop + 1))
-        for index in np.flatnonzero(np.diff(edges)):
-            for name, value in values(self.sample.take(np.arange(edges[index], edges[index + 1]))).items():
+        """Every metric in each split. Those of the confusion matrix come from all the splits' matrices at once."""
+        part, size, metrics = self.within(splits), len(self.sample.classes), metrics_for(self.sample)
+        figures = {metric.name: np.full(len(splits), np.nan) for metric in metrics}
+        edges = np.searchsorted(part.splits, np.arange(splits.start, splits.stop + 1))
+        filled = np.flatnonzero(np.diff(edges))
+        if len(filled) > 1 and len(splits) * size**2 <= _MOST_CELLS:
+            assert part.sample.decisions is not None
+            cells = ((part.splits - splits.start) * size + part.sample.labels) * size + part.sample.decisions
+            matrices = part.sample.sum_by(cells, len(splits) * size**2).reshape(-1, size, size)[filled]
+            for name, each in matrix_values(part.sample, matrices).items():
+                figures[name][filled] = np.clip(each, METRICS[name].low, METRICS[name].high)
+            metrics = [metric for metric in metrics if not metric.from_counts]
+        for index in filled if metrics else ():
+            digest = Digest(part.take(slice(edges[index], edges[index + 1])).sample)
+            for name, value in digest_values(digest, metrics).items():
                 figures[name][index] = value
         return figures
 

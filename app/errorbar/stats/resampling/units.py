@@ -41,6 +41,8 @@ class Units:
 
     def rows_of(self, units: Ints) -> Ints:
         """The units' rows in ascending order, each as often as its unit is listed."""
+        if not self.grouped:
+            return np.sort(units.astype(np.int32)).astype(np.intp)  # narrow integers sort twice as fast
         return np.repeat(np.arange(self.rows), np.bincount(units, minlength=self.count)[self.of_row])
 
     def draw(self, among: Ints, size: int, rng: Generator, *, stratified: bool) -> tuple[Ints, Ints]:
@@ -66,7 +68,7 @@ class Units:
         return fold[self.of_row]
 
     def runs(self, folds: int, *, stratified: bool) -> Ints:
-        """Each row's fold, without chance: a fold is a run of consecutive units, if stratified one from each stratum."""
+        """Each row's fold, without chance: a fold is a run of consecutive units, or one run in each stratum."""
         strata = self._strata if stratified else np.zeros(self.count, dtype=np.uint8)
         order = np.argsort(strata, kind="stable")
         dealt = np.arange(self.count) % folds
