@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from errorbar.schemas.base import Request, Result, Text
-from errorbar.tables.files.layout import LAST_HEADER_ROW
+from errorbar.tables.files.layout import LAST_HEADER_ROW, MOST_FOOTER_ROWS
 
 
 def _tab(value: object) -> object:
@@ -31,7 +31,7 @@ class UploadOptions(Request):
     """The decimal mark. The other of the two may then group thousands."""
     header_row: int | None = Field(None, ge=0, le=LAST_HEADER_ROW)
     """The row that names the columns, counted from 1. With 0, they are named `column_1`, `column_2` and so on."""
-    footer_rows: int | None = Field(None, ge=0, le=1000)
+    footer_rows: int | None = Field(None, ge=0, le=MOST_FOOTER_ROWS)
     """How many rows at the end, such as totals, are not data. Blank rows do not count."""
     sheet: Text | None = None
     """The name of a workbook's sheet."""

@@ -137,7 +137,7 @@ def test_a_row_of_totals_needs_the_callers_word(upload):
     assert upload(text, footer_rows=0).rows == 7
 
 
-@pytest.mark.parametrize("cell", ['5" disk', 'said "no"', "a\x00"])
+@pytest.mark.parametrize("cell", ['5" disk', 'said "no"', "a\x00b"])
 def test_stray_characters_stay_in_their_cell(upload, cell):
     assert upload(f"label,score\nx,1\n{cell},2\ny,3\nx,4\n").texts("label") == ["x", cell, "y", "x"]
 

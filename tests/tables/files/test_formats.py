@@ -121,8 +121,15 @@ def test_a_table_may_reach_each_limit_but_not_pass_it(upload, format_, limit, si
         upload(data, Limits(**{limit: size - 1}))
 
 
+@pytest.mark.parametrize("limits", [Limits(max_rows=5000), Limits(max_cells=10_000)])
+def test_text_far_past_a_limit_is_refused_before_it_is_decoded(upload, limits):
+    with pytest.raises(TooLarge):
+        upload(b"a,b\n" + b"\xff,1\n" * 9000, limits, encoding="utf-8")
+
+
 def test_blank_lines_and_cells_of_several_lines_are_not_counted_as_rows(upload):
-    assert upload('a,b\n"x\ny\nz",1\n\n\nw,2\n\n', Limits(max_rows=2)).rows == 2
+    text = 'a,b\nv,0\n"' + "x\n" * 3000 + '",1\n' + "\n,\r\n" * 3000 + "w,2\n\n"
+    assert upload(text, Limits(max_rows=3)).rows == 3
 
 
 @pytest.mark.parametrize("format_", ["gzip", "parquet", "xlsx"])

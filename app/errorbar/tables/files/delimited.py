@@ -14,10 +14,9 @@ from clevercsv import Detector
 from errorbar.errors import InvalidInput
 from errorbar.limits import Limits
 from errorbar.tables.files.header import header_row, trimmed, under_header
-from errorbar.tables.files.layout import FILE, LAST_HEADER_ROW, Layout, Options
+from errorbar.tables.files.layout import FILE, LAST_HEADER_ROW, SEPARATORS, Layout, Options
 from errorbar.tables.files.sizes import check_shape, most_rows
 
-_SEPARATORS = (",", ";", "\t", "|")
 _SNIFFED_BYTES = 2**15
 _SNIFFED_LINES = 50
 _TOP_BYTES = 2**21
@@ -54,7 +53,7 @@ def _dialect(text: bytes, options: Options) -> _Dialect:
     lines = (line for line in text[:_SNIFFED_BYTES].splitlines() if line.strip())
     sample = b"\n".join(islice(lines, _SNIFFED_LINES)).replace(b"\0", b"").decode(errors="ignore")
     with _SNIFFING:
-        sniffed = Detector().detect(sample, delimiters=_SEPARATORS)
+        sniffed = Detector().detect(sample, delimiters=SEPARATORS)
     if sniffed is None:
         message = "The file's separator is not clear. Set `separator`, to a comma, semicolon or `tab` for instance."
         raise InvalidInput(message, ("separator",))

@@ -11,6 +11,9 @@ Mark = Literal[".", ","]
 FILE: Loc = ("file",)
 LAST_HEADER_ROW = 1000
 """The header is never looked for below this row."""
+MOST_FOOTER_ROWS = 1000
+SEPARATORS = ",;\t|"
+"""Those that need no option."""
 
 
 @dataclass(frozen=True)

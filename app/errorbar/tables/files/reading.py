@@ -16,6 +16,7 @@ from errorbar.tables.files.header import above_footer
 from errorbar.tables.files.json_lines import read_json_lines
 from errorbar.tables.files.layout import FILE, Layout, Options
 from errorbar.tables.files.parquet import read_parquet
+from errorbar.tables.files.precheck import check_lines
 from errorbar.tables.files.sizes import check_bytes, check_shape, gunzip
 from errorbar.tables.files.survey import text_columns
 from errorbar.tables.files.text import to_utf8
@@ -52,7 +53,7 @@ def _magic(file: IO[bytes]) -> bytes:
 def read_file(file: IO[bytes], options: Options, limits: Limits) -> Table:
     check_bytes(file.seek(0, io.SEEK_END), limits)
     packed = _magic(file).startswith(_GZIP)
-    table, layout = _cells(gunzip(file, limits) if packed else file.read(), options, limits)
+    table, layout = _cells(io.BytesIO(gunzip(file, limits)) if packed else file, options, limits)
     if layout.header_row is not None:
         table = above_footer(table, options.footer_rows)
         layout = replace(layout, footer_rows=options.footer_rows or 0)
@@ -73,7 +74,10 @@ def read_file(file: IO[bytes], options: Options, limits: Limits) -> Table:
     return Table(to_parquet(table, with_commas), table.height, columns, replace(layout, gzip=packed))
 
 
-def _cells(data: bytes, options: Options, limits: Limits) -> tuple[pl.DataFrame, Layout]:
+def _cells(file: IO[bytes], options: Options, limits: Limits) -> tuple[pl.DataFrame, Layout]:
+    check_lines(file, limits)
+    file.seek(0)
+    data = file.read()
     if not data or data.isspace():
         raise InvalidInput("The file is empty. Give it a header row and at least one row of data.", FILE)
     # Parquet's first page header follows its magic, where a CSV column named PAR1 would go on with text.
