@@ -9,7 +9,7 @@ from errorbar.stats.registry import METRICS, find_metric
 from errorbar.store import listing
 from errorbar.web import html, text
 from errorbar.web.charts.plot import Plot, Series
-from errorbar.web.charts.vega import Axis, span
+from errorbar.web.charts.vega import Axis, fit, span
 from errorbar.web.document import Chart, Spec
 from errorbar.web.parts.metrics import range_of
 
@@ -31,12 +31,15 @@ class History:
                 series.append(Series.of(text.words(kind), list(mine), list(mine.values()), look=look, joined=False))
         times = [run.created_at for run in self.runs]
         pattern = "%H:%M" if times[0].date() == times[-1].date() else "%d %b"
+        labels = [f"{time:{pattern}}" for time in times]
+        if (room := (width - 80) / len(times) - 10) >= 70:
+            labels = [fit(run.name or label, room) for run, label in zip(self.runs, labels, strict=True)]
         ticks = range(0, len(times), ceil(len(times) * 70 / width))
         across = Axis(
             "Runs in order of time (UTC)",
             (-0.5, len(times) - 0.5),
             ticks=ticks,
-            labels=[f"{t:{pattern}}" for t in times],
+            labels=labels,
         )
         values = [value for each in series for value in (*each.y, *each.low, *each.high)]
         return Plot(across, Axis(text.metric_title(self.metric), span(values, within=range_of(self.metric))), series)(

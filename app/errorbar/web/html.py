@@ -12,9 +12,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from errorbar import __version__
+from errorbar.schemas.base import Estimate
 from errorbar.web import text
 from errorbar.web.charts import vega
-from errorbar.web.document import Chart, Slider
+from errorbar.web.document import Badge, Chart, Confusion, Number, Slider, Table
 
 STATIC = Path(__file__).with_name("static")
 
@@ -89,7 +90,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"text": text, "asset": _asset, "policy": saved_policy, "version": __version__}
-    environment.filters |= {"svg": _svg, "message": _message, "stops": _stops, "type": lambda it: type(it).__name__}
+    environment.filters |= {"svg": _svg, "message": _message, "stops": _stops}
+    environment.tests["instance"] = isinstance
+    environment.globals |= {each.__name__: each for each in (Badge, Chart, Confusion, Estimate, Number, Table)}
     # For the value of a form's field, which must come back as it was.
     environment.filters["verbatim"] = escape
     return environment

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from errorbar.discovery import modules_of
 from errorbar.errors import NotFound
@@ -15,13 +16,13 @@ from errorbar.runs.job import Job
 from errorbar.schemas.base import Notice
 from errorbar.schemas.reports import ChartName
 from errorbar.schemas.runs import Provenance, RunFilter
-from errorbar.store import listing
+from errorbar.store import listing, runs
 from errorbar.store.runs import StoredRun
 from errorbar.web import html, kinds, markdown, plain, text
 from errorbar.web.charts import vega
 from errorbar.web.document import Body, Previous, Report
 
-_MOST_REQUEST_LINES = 300
+_MOST_REQUEST_LINES, _LOOK_BACK = 300, 10
 _NOTICES = TypeAdapter(list[Notice])
 
 
@@ -77,17 +78,29 @@ def _report(context: Context, run_id: str) -> Report:
     job.require_result()
     context.require_child()
     report = report_of(job.stored, _describers().get(job.stored.kind, plain.describe)(job))
-    return replace(report, previous=_previous(context, report))
+    return replace(report, previous=_previous(job, report.body.headline))
 
 
-def _previous(context: Context, report: Report) -> Previous | None:
-    """The project's last run of this kind before this one, which is what a reader will ask about next."""
-    head, metric = report.head, report.body.headline
+class _Problem(BaseModel):
+    """The part of a result by which two runs are taken to be about the same thing."""
+
+    classes: list[str]
+    positive_label: str | None
+
+
+def _previous(job: Job[Any], metric: str | None) -> Previous | None:
+    """The project's last run like this one, which is what a reader will ask about next."""
     if metric is None:
         return None
-    wanted = RunFilter(project=head.project, kind=head.kind, status="succeeded", cursor=head.id, limit=1)
-    run = next(iter(listing.page(context.database, wanted).items), None)
-    if run is None or metric not in run.metrics:
-        return None
-    figure = f"{text.in_sentence(metric)} {text.with_interval(run.metrics[metric])}"
-    return Previous(run, f"The project's previous run, {text.quoted(run.name or run.id)}, had {figure}.")
+    head, database, problem = job.stored.head, job.context.database, job.result(_Problem)
+    wanted = RunFilter(project=head.project, kind=head.kind, status="succeeded", cursor=head.id, limit=_LOOK_BACK)
+    for run in listing.page(database, wanted).items:
+        with suppress(NotFound):
+            if (
+                metric in run.metrics
+                and _Problem.model_validate_json(runs.get(database, run.id).result or "") == problem
+            ):
+                figure = f"{text.in_sentence(metric)} {text.with_interval(run.metrics[metric])}"
+                name = text.quoted(text.run_name(run))
+                return Previous(run, f"The project's previous run on these classes, {name}, had {figure}.")
+    return None

@@ -2,14 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterable
 
 from errorbar.schemas.base import Estimate
+from errorbar.schemas.runs import RunHead
 from errorbar.stats.registry import METRICS
 
 NO_VALUE = "n/a"
 
 _MOST_DECIMALS = 7
+_ROUNDING = 1e-12
 _EPONYMS = ("Brier", "Cohen", "Matthews", "Youden")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MARKED = re.compile(r"`([a-zA-Z_][\w./ ]{0,40})`", re.ASCII)
@@ -36,8 +37,16 @@ def split_code(message: str) -> list[str]:
 
 
 def words(name: str) -> str:
-    text = name.replace("_", " ")
+    return capitalised(name.replace("_", " "))
+
+
+def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def run_name(run: RunHead) -> str:
+    """Ids begin with their time, so it is their ends that tell them apart."""
+    return run.name or f"{words(run.kind)} {run.id[-6:]}"
 
 
 def metric_title(name: str) -> str:
@@ -58,39 +67,46 @@ def plural(n: int, noun: str, many: str | None = None) -> str:
 
 def count(value: float) -> str:
     """Rows, or their weight."""
-    return f"{value:,.0f}" if value == round(value) and value < 1e16 else number(value, _decimals([value], least=1))
+    return f"{value:,.0f}" if value == round(value) and value < 1e16 else number(value, _decimals(value, least=1))
 
 
 def number(value: float | None, decimals: int | None = None) -> str:
     if value is None or not math.isfinite(value):
         return NO_VALUE
-    decimals = _decimals([value]) if decimals is None else decimals
+    decimals = _decimals(value) if decimals is None else decimals
     if abs(value) >= 1e12 or (decimals == _MOST_DECIMALS and 0 < abs(value) < 1e-6):
         return f"{value:.2e}"
     return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
-def _decimals(values: Iterable[float | None], least: int = 3) -> int:
-    """Three for a rate and fewer for large figures, but enough to tell the figures from each other and from 0 and 1."""
-    known = {value for value in values if value is not None}
-    largest = max(map(abs, known), default=0.0)
-    decimals = min(least, max(0, 3 - len(str(int(largest))))) if largest >= 10 else least
-    # A bound that differs from its value by rounding error alone is no reason for more digits.
-    distinct = {float(f"{value:.10g}") for value in known if abs(value) > 1e-14} | {0.0, 1.0}
-    while decimals < _MOST_DECIMALS and len({round(value, decimals) for value in distinct}) < len(distinct):
-        decimals += 1
-    return decimals
+def _decimals(value: float | None, least: int = 3, most: int = _MOST_DECIMALS) -> int:
+    """Three for a rate and fewer for a large figure, but enough that it is not taken for exactly 0 or 1."""
+    size = abs(value or 0)
+    if size >= 10:
+        return min(least, max(0, 3 - len(str(int(size)))))
+    gap = min(size, abs(size - 1))
+    return least if gap < _ROUNDING else min(most, max(least, math.ceil(-math.log10(2 * gap) + _ROUNDING)))
+
+
+def _decimals_of(estimate: Estimate) -> int:
+    """The same for the value and its bounds, and enough to show how far apart those are."""
+    if estimate.low is None or estimate.high is None or estimate.high - estimate.low < _ROUNDING:
+        return _decimals(estimate.value)
+    for_width = math.ceil(-math.log10((estimate.high - estimate.low) / 2))
+    # The side of 0 on which a bound lies may decide a verdict, which is worth one more digit.
+    for_bounds = 4 * any(5e-5 < abs(bound) < 5e-4 for bound in (estimate.low, estimate.high))
+    return min(_MOST_DECIMALS, max(for_width, for_bounds, _decimals(estimate.value, most=max(5, for_width + 1))))
 
 
 def value_of(estimate: Estimate) -> str:
-    return number(estimate.value, _decimals([estimate.value, estimate.low, estimate.high]))
+    return number(estimate.value, _decimals_of(estimate))
 
 
 def interval_of(estimate: Estimate) -> str:
-    """Empty where there is none."""
-    if estimate.low is None and estimate.high is None:
+    """Empty where there is none, or the value is exact."""
+    if estimate.low == estimate.high:
         return ""
-    decimals = _decimals([estimate.value, estimate.low, estimate.high])
+    decimals = _decimals_of(estimate)
     low, high = number(estimate.low, decimals), number(estimate.high, decimals)
     if estimate.low is None or estimate.high is None:
         return f"at most {high}" if estimate.low is None else f"at least {low}"
@@ -103,16 +119,15 @@ def with_interval(estimate: Estimate) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{number(100 * share, _decimals([share]) - 2)}%"
+    return f"{number(100 * share, _decimals(share) - 2)}%"
 
 
-def percent_range(estimate: Estimate, level: float | None = None) -> str:
-    """To follow a percentage in a sentence; empty where there is no interval."""
-    if estimate.low is None or estimate.high is None:
-        return ""
-    decimals = _decimals([estimate.value, estimate.low, estimate.high]) - 2
-    label = "" if level is None else f"{level_of(level)} interval "
-    return f" ({label}{number(100 * estimate.low, decimals)}% to {number(100 * estimate.high, decimals)}%)"
+def of_the_time(estimate: Estimate, level: float) -> str:
+    """A share with its interval, to end a sentence."""
+    shares = (estimate.value, estimate.low, estimate.high)
+    value, low, high = (share is not None and number(100 * share, _decimals_of(estimate) - 2) for share in shares)
+    interval = f" ({level_of(level)} interval {low}% to {high}%)" if low and high and low != high else ""
+    return f"{value}% of the time{interval}"
 
 
 def level_of(level: float) -> str:

@@ -7,7 +7,7 @@ from errorbar.web import text
 from errorbar.web.charts import vega
 from errorbar.web.document import Spec
 
-_ROW, _LABEL, _FIGURE = 24, 150, 48
+_ROW, _FIGURE = 22, 48
 
 
 @dataclass(frozen=True)
@@ -15,14 +15,15 @@ class Bars:
     amounts: Mapping[str, float]
 
     def __call__(self, width: int) -> Spec:
-        plot, most = width - _LABEL - _FIGURE, max(self.amounts.values()) or 1
+        left = 150 if width <= vega.NARROW else 240
+        plot, most = width - left - _FIGURE, max(self.amounts.values()) or 1
         rows = [
             (_ROW * (i + 0.5), name, amount, plot * amount / most)
             for i, (name, amount) in enumerate(self.amounts.items())
         ]
         layers = [
             vega.shapes(((0, y - 7, end, y + 7) for y, _, _, end in rows), {"type": "rect", "color": vega.BLUE}),
-            vega.texts(((-_LABEL, y, vega.fit(name, _LABEL - 8)) for y, name, _, _ in rows), align="left"),
+            vega.texts(((-left, y, vega.fit(name, left - 8)) for y, name, _, _ in rows), align="left"),
             vega.texts(((end + 6, y, text.number(v, 3)) for y, _, v, end in rows), align="left", color=vega.MUTED),
         ]
-        return vega.frame(layers, plot, _ROW * len(rows), (2, _FIGURE, 2, _LABEL))
+        return vega.frame(layers, plot, _ROW * len(rows), (2, _FIGURE, 2, left))

@@ -42,8 +42,8 @@ class Forest:
     def __call__(self, width: int) -> Spec:
         # With little room, a row's words go above its bar and not beside it.
         stacked = width <= vega.NARROW
-        step, drop = (38, 27) if stacked else (28, 14)
-        left, right = (14, 14) if stacked else (250, 230)
+        step, drop = (40, 28) if stacked else (28, 14)
+        left, right = (14, 14) if stacked else self._margins()
         plot, height = width - left - right, step * len(self.rows)
         places = [step * index + drop for index in range(len(self.rows))]
         x = self._scale(plot, grid=not stacked)
@@ -58,6 +58,12 @@ class Forest:
             *key,
         ]
         return vega.frame(layers, plot, height, (4, right, bottom + key_height, left))
+
+    def _margins(self) -> tuple[int, int]:
+        """Wide enough for the words, and otherwise alike, so that the charts of a page line up."""
+        labels = max((vega.text_width(text.shorten(row.label)) for row in self.rows), default=0)
+        figures = max((vega.text_width(row.figures) for row in self.rows), default=0)
+        return min(400, max(200, round(labels) + 20)), max(170, round(figures) + 24)
 
     def _scale(self, plot: int, *, grid: bool) -> Spec:
         values = [v for r in self.rows for v in (r.estimate.value, r.estimate.low, r.estimate.high, r.reference)]
@@ -75,7 +81,7 @@ class Forest:
     def _line(self, x: Spec, places: Sequence[int], height: int, stacked: bool) -> list[Spec]:
         if self.line is None:
             return []
-        pieces = [(y - 9, y + 9) for y in places] if stacked else [(0, height)]
+        pieces = [(y - 7, y + 11) for y in places] if stacked else [(0, height)]
         rows = ({"x": self.line[1], "y": top, "y2": bottom} for top, bottom in pieces)
         return [layer(rows, _LINE, x=x, y=_Y, y2={"field": "y2"})]
 
@@ -96,14 +102,12 @@ class Forest:
         rows = list(zip(self.rows, places, strict=True))
         if not stacked:
             return [
-                texts(
-                    ((-left, y, vega.fit(row.label, (left - 14) / 1.09)) for row, y in rows), align="left", fontSize=13
-                ),
+                texts(((-left, y, vega.fit(row.label, left - 16)) for row, y in rows), align="left"),
                 texts(((plot + 20, y, row.figures) for row, y in rows), align="left", color=vega.MUTED),
             ]
         room = plot + 2 * left - 8
-        labels = ((-left, y - 16, vega.fit(row.label, room - vega.text_width(row.figures))) for row, y in rows)
-        figures = ((plot + left, y - 16, row.figures) for row, y in rows)
+        labels = ((-left, y - 17, vega.fit(row.label, room - vega.text_width(row.figures))) for row, y in rows)
+        figures = ((plot + left, y - 17, row.figures) for row, y in rows)
         return [texts(labels, align="left"), texts(figures, align="right", color=vega.MUTED)]
 
 

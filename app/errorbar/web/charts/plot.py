@@ -53,7 +53,7 @@ class Series:
     def layers(self, x: Spec, y: Spec) -> Iterator[Spec]:
         if self.low:
             bars = ({"x": a, "y": b, "y2": c} for a, b, c in zip(self.x, self.low, self.high, strict=True))
-            rule = {"type": "rule", "color": self.marks()[0]["color"], "strokeWidth": 1.5, "opacity": 0.6}
+            rule = {"type": "rule", "color": self.marks()[0]["color"], "strokeWidth": 2, "opacity": 0.65}
             yield layer(bars, rule, x=x, y=y, y2={"field": "y2"})
         rows = [{"x": a, "y": b, "order": order} for order, (a, b) in enumerate(zip(self.x, self.y, strict=True))]
         for mark in reversed(self.marks()):
@@ -76,7 +76,7 @@ class Marker:
     @property
     def mark(self) -> Spec:
         shape, colour = vega.SHAPES[self.look], vega.COLOURS[self.look] if self.look else vega.INK
-        return {"type": "point", "shape": shape, "color": colour, "filled": False, "size": 130, "strokeWidth": 1.8}
+        return {"type": "point", "shape": shape, "color": colour, "filled": False, "size": 170, "strokeWidth": 1.8}
 
 
 @dataclass(frozen=True)

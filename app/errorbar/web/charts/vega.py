@@ -15,7 +15,7 @@ from typing import Any
 from errorbar.web.document import Spec
 from errorbar.web.text import shorten
 
-NARROW, WIDE = 340, 1040
+NARROW, WIDE = 340, 940
 FONT_SIZE = 12
 INK, MUTED, FAINT, GRID = "#1b2430", "#566273", "#8b95a3", "#e6e9ee"
 BLUE, ORANGE, GREEN, PURPLE, GOLD, SKY = COLOURS = ("#1f5fae", "#c8510a", "#087f5b", "#9b4a96", "#a87900", "#3d9bd1")

@@ -12,7 +12,7 @@ from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
 from errorbar.web.charts.plot import Plot, Series
 from errorbar.web.charts.vega import COLOURS, Axis
-from errorbar.web.document import Block, Body, Chart, Figure, Number, Section, Table
+from errorbar.web.document import Body, Chart, Figure, Number, Section, Table
 from errorbar.web.parts.metrics import figure
 
 MOST_VALUES, MOST_REGIONS = 200, 25
@@ -31,7 +31,7 @@ def describe(job: Job[BayesErrorRequest]) -> Body:
         ]
         context += " The bounds hold as the rows grow without limit; with few rows or many features they run high."
     forest = Forest(rows, "Error rate", line=("Always the commonest class", result.baseline), within=(0, 1))
-    blocks: list[Block] = [Chart("bayes-error", "Against guessing", forest, size="wide")]
+    charts = list(_densities(job.request, result)) or [Chart("bayes-error", "Against guessing", forest, size="wide")]
     return Body(
         _verdict(error, level),
         context,
@@ -39,17 +39,13 @@ def describe(job: Job[BayesErrorRequest]) -> Body:
             *(figure(row.label, row.estimate) for row in rows),
             Figure("Error of guessing", text.number(result.baseline)),
         ],
-        sections=[
-            Section("Class densities", [*_densities(job.request, result), *_regions(result)]),
-            Section("Bayes error", blocks),
-        ],
+        sections=[Section("Bayes error", [*charts, *_regions(result)])],
     )
 
 
 def _verdict(error: Estimate, level: float) -> str:
     if error.value is not None:
-        interval = "" if error.low == error.high else text.percent_range(error, level)
-        return f"Even the best possible classifier is wrong {text.percent(error.value)} of the time{interval}."
+        return f"Even the best possible classifier is wrong {text.of_the_time(error, level)}."
     if error.low is None or error.high is None:
         return text.sentences("These rows do not bound the least possible error.", error.reason)
     return f"With these features, the least possible error is between {text.percent(error.low)} and {text.percent(error.high)}."

@@ -30,6 +30,7 @@ def describe(job: Job[ComparisonRequest]) -> Body:
     ranks = {model.id: model.rank for model in result.ranking}
     # The best against each of the others first, then the runner-up.
     pairs = sorted(result.pairs, key=lambda pair: sorted((ranks[pair.a], ranks[pair.b])))[:MOST_PAIRS]
+    pairs = [pair if ranks[pair.a] <= ranks[pair.b] else _turned(pair) for pair in pairs]
     about = text.sentences(
         f"Bars are {text.level_of(result.confidence)} intervals for each pair alone. The verdict also allows for the "
         "number of tests, so a bar that only just misses zero may not decide it.",
@@ -39,23 +40,27 @@ def describe(job: Job[ComparisonRequest]) -> Body:
     differences: list[Block] = [_differences(number, metric, pairs, names) for number, metric in enumerate(metrics, 1)]
     runs = {} if job.request.runs is None or result.design == "datasets" else names
     title = text.in_sentence(result.ranked_by)
+    sections = [
+        Section(
+            "Differences",
+            [*differences, _tests(metrics, pairs, names), *_equivalence(metrics[0], pairs, names)],
+            about,
+        ),
+        Section(
+            "Ranking",
+            [*_ranking_charts(result, metrics, names), _ranking(result, metrics, names), *_omnibus(result)],
+        ),
+    ]
     return Body(
         result.verdict,
         result.explanation,
         figures=[
             figure(f"{text.shorten(names[model.id], 40)}: {title}", model.metrics[result.ranked_by])
             for model in result.ranking[:4]
+            if result.ranked_by in model.metrics
         ],
         sections=[
-            Section(
-                "Differences",
-                [*differences, _tests(metrics, pairs, names), *_equivalence(metrics[0], pairs, names)],
-                about,
-            ),
-            Section(
-                "Ranking",
-                [*_ranking_charts(result, metrics, names), _ranking(result, metrics, names), *_omnibus(result)],
-            ),
+            *(sections[::-1] if result.design == "datasets" else sections),
             Section("Curves", list(_overlays(job, runs))),
         ],
         related=[(name, run_id) for run_id, name in runs.items()],
@@ -66,6 +71,17 @@ def _names(result: ComparisonResult) -> Names:
     """Runs may share a name."""
     given = [model.name for model in result.ranking]
     return {m.id: m.name if given.count(m.name) == 1 else f"{m.name} ({m.id[-4:]})" for m in result.ranking}
+
+
+def _turned(pair: ComparedPair) -> ComparedPair:
+    """b minus a, so that the page gives a lead the sign that the verdict gives it."""
+    turned = pair.model_copy(update={"a": pair.b, "b": pair.a}, deep=True)
+    for found in turned.metrics.values():
+        it = found.difference
+        it.value, it.low, it.high = (None if part is None else -part for part in (it.value, it.high, it.low))
+        if chances := found.bayesian:
+            chances.p_a_better, chances.p_b_better = chances.p_b_better, chances.p_a_better
+    return turned
 
 
 def _pair_name(pair: ComparedPair, names: Names) -> str:

@@ -63,12 +63,12 @@ def _verdict(result: EvaluationResult, level: float) -> str:
         subject = f"On {rows} the model"
         if rejected := "rejection_rate" in result.metrics and result.metrics["rejection_rate"].value:
             subject = f"The model declines {text.percent(rejected)} of {rows}. On the rest it"
-        return metrics.accuracy_sentence(subject, result.metrics["accuracy"], level)
+        return f"{subject} is right {text.of_the_time(result.metrics['accuracy'], level)}."
     if metrics.known(result.metrics, ["roc_auc"]) and result.positive_label is not None:
         auc = result.metrics["roc_auc"]
         return (
             f"On {rows} the model scores a {text.quoted(result.positive_label)} row above another "
-            f"{text.percent(auc.value or 0)} of the time{text.percent_range(auc, level)}."
+            f"{text.of_the_time(auc, level)}."
         )
     reason = next((estimate.reason for estimate in result.metrics.values() if estimate.reason), "")
     return text.sentences(f"These {rows} do not show how good the model is.", reason)

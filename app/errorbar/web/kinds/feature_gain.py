@@ -36,7 +36,14 @@ def describe(job: Job[FeatureGainsRequest]) -> Body:
 def _bars(result: FeatureGainsResult, measure: str, title: str) -> Chart:
     amounts = {name: getattr(found, measure) or 0.0 for name, found in result.features.items()}
     shown = dict(sorted(amounts.items(), key=lambda item: -item[1])[:MOST_BARS])
-    return Chart(measure.replace("_", "-"), title, Bars(shown), text.left_out(len(shown), len(amounts), "highest"))
+    return Chart(
+        measure.replace("_", "-"),
+        title,
+        Bars(shown),
+        text.left_out(len(shown), len(amounts), "highest"),
+        "wide",
+        tabled=True,
+    )
 
 
 def _table(result: FeatureGainsResult) -> Table:

@@ -17,7 +17,7 @@ def describe(job: Job[GateRequest]) -> Body:
     result = job.result(GateResult)
     rules = sorted(enumerate(result.rules, 1), key=lambda item: _URGENCY[item[1].verdict])
     rows: list[Sequence[Cell]] = [
-        (rule.statement, Badge(rule.verdict), rule.estimate, rule.reason) for _, rule in rules
+        (text.capitalised(rule.statement), Badge(rule.verdict), rule.estimate, rule.reason) for _, rule in rules
     ]
     charts = [_chart(number, rule, result) for number, rule in rules[:MOST_CHARTS]]
     about = (
@@ -50,4 +50,4 @@ def _chart(number: int, rule: RuleOutcome, result: GateResult) -> Chart:
     within = (None, None) if is_difference else range_of(rule.metric)
     forest = Forest(rows, line=(f"Limit: {rule.limit:zg}", rule.limit), within=within)
     note = text.left_out(len(shown), len(cases), "slices that most need a look")
-    return Chart(f"rule-{number}", rule.statement, forest, note, "wide", tabled=rule.slices is None)
+    return Chart(f"rule-{number}", text.capitalised(rule.statement), forest, note, "wide", tabled=rule.slices is None)

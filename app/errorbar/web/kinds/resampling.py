@@ -48,7 +48,8 @@ def describe(job: Job[ResamplingRequest]) -> Body:
         *metrics.metric_charts(found, result.train_metrics, "Test rows", "Training rows"),
         metrics.metric_table(found, {"Pooled": result.pooled_metrics, "Training": result.train_metrics}, notes),
     ]
-    about = text.sentences(metrics.about_bars(level, found), result.intervals.target, result.intervals.reason)
+    target = result.intervals.target and f"They are for {result.intervals.target}."
+    about = text.sentences(metrics.about_bars(level, found), target, result.intervals.reason)
     summed = "Summed over the splits, so a row counts as often as it was tested."
     curves = Curves(Digest(scored(job).sample), {}).charts()
     return Body(
@@ -81,7 +82,7 @@ def _method(method: ChosenMethod) -> str:
 def _verdict(result: ResamplingResult) -> str:
     subject = f"Judged by {_method(result.method)}, the model"
     if metrics.known(result.metrics, ["accuracy"]):
-        return metrics.accuracy_sentence(subject, result.metrics["accuracy"], result.intervals.level)
+        return f"{subject} is right {text.of_the_time(result.metrics['accuracy'], result.intervals.level)}."
     if name := metrics.headline(result.metrics):
         return f"{subject} has a {text.in_sentence(name)} of {text.with_interval(result.metrics[name])}."
     return f"{subject} has no metric that is defined on these rows."
@@ -128,7 +129,10 @@ def _splits(table: SplitTable, result: ResamplingResult) -> Iterator[Chart]:
             Axis("On training rows", domain), Axis("On test rows", domain), [diagonal("No gap", *domain), cloud]
         )
         yield Chart(
-            "train-test", "Training against test", plot, "Each point is a split. A gap to the line is overfitting."
+            "train-test",
+            "Training against test",
+            plot,
+            "Each point is a split. If most lie on one side of the line, the model overfits.",
         )
 
 

@@ -13,6 +13,7 @@ from errorbar.web.parts.slider import exactly
 
 _RATES = ("recall", "specificity", "precision", "accuracy", "f1", "rejection_rate")
 _EXPECTED, _IN_SAMPLE = "Expected on new rows", "On these rows"
+_TWO_SIDED = "A bound is guaranteed on one side only, so these two-sided intervals may reach past a limit that holds."
 
 
 def describe(job: Job[ThresholdRequest]) -> Body:
@@ -41,7 +42,7 @@ def describe(job: Job[ThresholdRequest]) -> Body:
         figures=[*_threshold(result), *figures],
         sections=[
             Section("What to expect", blocks, about if result.expected else ""),
-            Section("Bounds", list(_bounds(request, result))),
+            Section("Bounds", list(_bounds(request, result)), _TWO_SIDED if request.confidence else ""),
         ],
         related=[("The run whose scores were cut", result.run)],
     )

@@ -18,9 +18,9 @@ def describe(job: Job[TreeRequest]) -> Body:
     result = job.result(TreeResult)
     root, leaves = result.nodes[0], text.plural(result.leaf_count, "leaf", "leaves")
     first = "" if root.feature is None else f" splits first on {text.quoted(root.feature)},"
-    share = text.percent(result.training_errors / sum(root.counts))
+    wrong = text.percent(result.training_errors / sum(root.counts)) if result.training_errors else "none"
     return Body(
-        f"The tree{first} has {leaves} and gets {share} of its {text.plural(result.n, 'training row')} wrong.",
+        f"The tree{first} has {leaves} and gets {wrong} of its {text.plural(result.n, 'training row')} wrong.",
         "That flatters it: a resampling of the same learner shows how it does on new rows. "
         f"It is stored as the model {result.model}.",
         figures=[

@@ -48,11 +48,6 @@ def worst_first(estimate: Estimate | None, metric: str) -> tuple[bool, float]:
     return False, estimate.value if METRICS[metric].higher_is_better else -estimate.value
 
 
-def accuracy_sentence(subject: str, accuracy: Estimate, level: float) -> str:
-    assert accuracy.value is not None
-    return f"{subject} is right {text.percent(accuracy.value)} of the time{text.percent_range(accuracy, level)}."
-
-
 def against_majority(accuracy: Estimate, confusion: Confusion) -> str:
     support = [sum(row) for row in confusion.counts]
     commonest, share = confusion.classes[support.index(max(support))], max(support) / sum(support)
@@ -67,7 +62,11 @@ def against_majority(accuracy: Estimate, confusion: Confusion) -> str:
 def metric_charts(metrics: Estimates, reference: Estimates, point_name: str, reference_name: str) -> list[Chart]:
     """One for each group of metrics that can share a scale."""
     groups = [
-        ("metrics", "Higher is better", (*(_TWO_CLASSES if "recall" in metrics else _MORE_CLASSES), *_RANKING)),
+        (
+            "metrics",
+            "Main metrics: higher is better",
+            (*(_TWO_CLASSES if "recall" in metrics else _MORE_CLASSES), *_RANKING),
+        ),
         ("losses", "Probabilities: lower is better", _LOSSES),
         ("mean-cost", "Cost per row: lower is better", ("mean_cost",)),
     ]
