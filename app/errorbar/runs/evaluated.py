@@ -39,7 +39,7 @@ def rows_for_model(job: Job[EvaluationRequest]) -> Rows:
     """All that can be checked before the request's `model` is run."""
     assert job.request.labels is not None
     reader = RowReader(job, job.request.labels)
-    _check_abstention_is_no_class(job.request.abstain_label, reader.settle().names)
+    _check_abstention_is_no_class(job.request.abstain_label, reader)
     return reader.finish(_classes_of_model(job))
 
 
@@ -58,7 +58,7 @@ def _from_rows(job: Job[EvaluationRequest]) -> Evaluated:
         predictions = PredictionColumn.read(reader, given.predictions, request.abstain_label)
     if given.scores is not None:
         scores = ScoreColumns.read(reader, given.scores, job.limits)
-    _check_abstention_is_no_class(request.abstain_label, reader.settle().names)
+    _check_abstention_is_no_class(request.abstain_label, reader)
     named = _classes_of_model(job) + (() if scores is None else scores.classes)
     rows = reader.finish(named if predictions is None else named + predictions.classes(reader, named))
     encoded = None if scores is None else scores.encode(rows, request.score_type or given.score_type)
@@ -74,13 +74,17 @@ def _from_rows(job: Job[EvaluationRequest]) -> Evaluated:
     return Evaluated(sample, rows, notices + binary_metrics_left_out(sample) + _unpriced_abstentions(sample))
 
 
-def _check_abstention_is_no_class(abstain_label: object, labels: tuple[str, ...]) -> None:
-    if abstain_label is not None and Classes(labels).find(abstain_label) is not None:
+def _check_abstention_is_no_class(abstain_label: object, reader: RowReader) -> None:
+    if abstain_label is None:
+        return
+    if Classes(reader.settle().names).find(abstain_label) is not None:
         raise InvalidInput(
             f"`abstain_label` is {shown(abstain_label)}, which is also a true class in `labels`. Mark abstentions "
             "with a value of their own, or leave out the rows whose true class is unknown.",
             ("abstain_label",),
         )
+    if reader.declared is not None and (place := reader.declared.find(abstain_label)) is not None:
+        raise InvalidInput("An abstention is not a class. Leave `abstain_label` out of `classes`.", ("classes", place))
 
 
 def _check_threshold(sample: Sample) -> list[Notice]:

@@ -83,9 +83,10 @@ class ScoreColumns:
                 message = "Give a column of `scores` for each class, or the positive class's column by itself."
                 raise InvalidInput(message, ("scores",))
             names = declared_classes(value, ("scores",), limits).names
+            reader.load(value.values())
             columns = [reader.column(column, "scores", name) for name, column in value.items()]
-        elif len(columns := _split_rows(reader.column(value, "scores"))) > 1:
-            names = _classes_of_rows(reader.declared, len(columns))
+        else:
+            columns, names = _split_rows(reader.column(value, "scores"), reader.declared)
         if len(columns) * len(columns[0]) > limits.max_cells:
             message = f"There are {len(columns) * len(columns[0]):,} scores, and the limit is {limits.max_cells:,}."
             raise InvalidInput(f"{message} Send a sample of the rows, or raise ERRORBAR_MAX_CELLS.", ("scores",))
@@ -147,16 +148,19 @@ def check_single_column(rows: Rows) -> None:
         )
 
 
-def _split_rows(column: Column) -> list[Column]:
-    """A column of `predict_proba` rows as one column per class; any other column as it is."""
+def _split_rows(column: Column, declared: Classes | None) -> tuple[list[Column], tuple[str, ...]]:
+    """A column of `predict_proba` rows as one column per class, with those classes; any other column as it is."""
     if not isinstance(column.values.dtype, pl.List | pl.Array):
-        return [column]
+        return [column], ()
     rows = column.values.arr.to_list() if isinstance(column.values.dtype, pl.Array) else column.values
     lengths = rows.list.len()
     width = max(1, int(lengths.drop_nulls().first() or 0))  # type: ignore[arg-type]
     if (ragged := (lengths != width).fill_null(False).to_numpy()).any():
-        raise replace(column, values=lengths).refuse(ragged, f"has not {width} scores", "Give each row one per class.")
-    return [replace(column, values=rows.list.get(place, null_on_oob=True)) for place in range(width)]
+        raise replace(column, values=lengths).refuse(
+            ragged, f"has a length other than {width}", "Give a score per class."
+        )
+    names = () if width == 1 else _classes_of_rows(declared, width)
+    return [replace(column, values=rows.list.get(place, null_on_oob=True)) for place in range(width)], names
 
 
 def _classes_of_rows(declared: Classes | None, width: int) -> tuple[str, ...]:

@@ -113,6 +113,11 @@ class RowReader:
             )
         return column
 
+    def load(self, values: Iterable[ColumnSource]) -> None:
+        """Decode the named ones among these columns in one pass, which for many is faster than one by one."""
+        if self._job.table is not None:
+            self._job.table.load([value for value in values if isinstance(value, str)])
+
     def numbers(self, column: Column) -> Floats:
         """The column as numbers, which every row must have."""
         values = numbers(column)

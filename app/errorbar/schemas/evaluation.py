@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import FailFast, Field, field_validator, model_validator
 
 from errorbar.errors import InvalidInput
 from errorbar.schemas.base import ColumnRef, Request, Result, RunRequest
@@ -11,6 +11,7 @@ from errorbar.schemas.rows import ClassName, ClassReport, Confusion, Cost, Metri
 from errorbar.stats.intervals.options import IntervalMethod
 from errorbar.stats.sample import ScoreType
 
+_Count = Annotated[int, Field(ge=0, le=10**15)]
 _ABOUT_ROWS = (
     *("dataset", "labels", "predictions", "scores", "score_type", "threshold"),
     *("classes", "weights", "groups", "ids", "slices", "model"),
@@ -38,7 +39,7 @@ class IntervalOptions(Request):
 
 class ConfusionCounts(Request):
     classes: list[ClassName] = Field(min_length=2)
-    counts: list[list[Annotated[int, Field(ge=0, le=10**15)]]]
+    counts: Annotated[list[Annotated[list[_Count], FailFast()]], FailFast()]
     """Numbers of rows, with true classes in rows and predicted ones in columns, both in the order of `classes`."""
 
 

@@ -88,7 +88,7 @@ class MetricOptions(Request):
 class RowRoles(UsesDataset):
     """Mixed into a request that has `labels`."""
 
-    classes: list[ClassName] | None = Field(None, min_length=1)
+    classes: list[ClassName] | None = Field(None, min_length=1, fail_fast=True)
     """All the classes, in the order to report them. By default, those that occur, sorted."""
     positive_label: ClassName | None = None
     """The class that the binary metrics are about. It defaults to 1 or true for 0/1, -1/1 and booleans."""

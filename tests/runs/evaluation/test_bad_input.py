@@ -72,6 +72,8 @@ REFUSALS = {
     "a cost of an unknown class": (PREDICTED | {"costs": {"0": {"yes": 1}}}, "costs.0.yes", "not a class"),
     "a cost given twice": (PREDICTED | {"costs": {"0": {"1": 1, "1.0": 2}}}, "costs.0.1.0", "twice"),
     "an abstention that is a class": (PREDICTED | {"abstain_label": 1}, "abstain_label", "true class"),
+    "an abstention among the classes": (
+        PREDICTED | {"classes": [0, 1, "?"], "abstain_label": "?"}, "classes.2", "not a class"),
     "abstentions without predictions": (SCORED | {"abstain_label": "?"}, "abstain_label", "`predictions`"),
     "a price for no abstention": (PREDICTED | {"abstain_cost": 1}, "abstain_label", "`abstain_cost`"),
     "a level in per cent": (SCORED | {"intervals": {"level": 95}}, "intervals.level", "0.95"),
