@@ -85,8 +85,7 @@ class EstimatorTrainer(Trainer):
     @cached_property
     def _has_holes(self) -> bool:
         features = self.examples.features
-        holes = np.isnan(features.values).any(axis=0)
-        return any(hole and levels is None for hole, levels in zip(holes, features.categories, strict=True))
+        return bool((np.isnan(features.values).any(axis=0) & [levels is None for levels in features.categories]).any())
 
     @cached_property
     def _notices(self) -> tuple[Notice, ...]:

@@ -44,7 +44,7 @@ class _MajorityTrainer(Trainer):
         return Constant(totals / totals.sum())
 
     def leave_one_out(self, rows: Ints) -> tuple[Predictions, Bools]:
-        totals = np.tile(np.bincount(self.labels, self.weights, self.classes), (len(rows), 1))
+        totals = np.tile(np.bincount(self.labels, self.weights, self.classes).astype(np.float64), (len(rows), 1))
         totals[np.arange(len(rows)), self.labels[rows]] -= self.weights[rows]
         return Predictions.most_probable(totals / totals.sum(axis=1, keepdims=True)), np.zeros(len(rows), dtype=bool)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from errorbar.errors import InvalidInput
+from errorbar.errors import InvalidInput, Loc
 from errorbar.models.protocol import Examples, Learner
 from errorbar.notices import Notice
 from errorbar.runs.job import Job
@@ -16,7 +16,7 @@ from errorbar.schemas.methods import PredefinedMethod, TimeSeriesMethod
 from errorbar.schemas.rows import ReportedRows
 from errorbar.stats.resampling.leaks import giveaways, is_id_like
 from errorbar.tables.columns import Column, listed, shown
-from errorbar.tables.features import Features, read_features, words_among_numbers
+from errorbar.tables.features import read_features, words_among_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +70,7 @@ def feature_columns(
 ) -> dict[str, Column]:
     """The features by name. `roles` are the request's other columns as it gives them, which the default leaves out."""
     table = job.table
+    given: dict[str, tuple[str | Cells, Loc]]
     if features is None:
         if table is None:
             message = 'Give `features`, as in {"age": [31, 58]}, or a `dataset` whose other columns are the features.'
@@ -109,7 +110,7 @@ def unused_weights(learner: Learner, examples: Examples) -> list[Notice]:
 
 def suspect_features(examples: Examples) -> list[Notice]:
     """Warnings of features that were probably misread, or that let the labels leak."""
-    features: Features = examples.features
+    features = examples.features
     notices = []
     columns = list(zip(features.names, features.values.T, features.categories, strict=True))
     for name, column, levels in columns:

@@ -81,7 +81,7 @@ def scheme_of(method: ChosenMethod, units: Units, seed: int, order: Ints | None)
             assert order is not None
             return folds.Predefined(units, seed, order)
         case methods.TimeSeriesMethod():
-            return TimeSeries(units, seed, **fields | {"time": order})
+            return TimeSeries(units, seed, method.folds, method.test_size, method.gap, method.max_train_size, order)
     return _PLAIN[method.type](units, seed, **fields)
 
 

@@ -165,7 +165,7 @@ class Resampling(RunKind[ResamplingRequest], KeepsPredictions):
         table, choice = gathered.table(tested, scheme.count), _interval(job, scheme)
         resampled = Resampled(scheme, tested, gathered.figures("test", scheme.judged), table.test_train_ratio)
         summary, tested = Summary(resampled, choice), resampled.estimating
-        features, complexity = labelled and labelled.examples.features, job.request.complexity
+        features, complexity = labelled.examples.features if labelled else None, job.request.complexity
         result = ResamplingResult.model_validate(
             {
                 "n": len(rows),

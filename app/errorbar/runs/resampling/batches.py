@@ -45,7 +45,7 @@ def refitted_part(refitted: Refitted, splits: range) -> dict[str, NDArray[Any]]:
     assert tested.sample.scores is not None
     fits = [refitted.fits.get(index, _UNKEPT) for index in splits]
     notices = {notice.code: notice.message for fit in fits for notice in fit.notices}
-    return {
+    part: dict[str, NDArray[Any]] = {
         "rows": tested.rows.astype(np.int32),
         "test_sizes": np.bincount(tested.splits - splits.start, minlength=len(splits)),
         "predicted": tested.sample.predictions.astype(np.min_scalar_type(-len(tested.sample.classes))),
@@ -56,7 +56,10 @@ def refitted_part(refitted: Refitted, splits: range) -> dict[str, NDArray[Any]]:
         "params": np.array([json.dumps(dict(fit.chosen)) if fit.chosen else "" for fit in fits]),
         "complexity": np.array([fit.complexity for fit in fits], dtype=np.float64),
         "notices": np.array(list(notices.items()), dtype=str).reshape(-1, 2),
-    } | {f"train.{name}": np.array([fit.training.get(name, np.nan) for fit in fits]) for name in fits[0].training}
+    }
+    return part | {
+        f"train.{name}": np.array([fit.training.get(name, np.nan) for fit in fits]) for name in fits[0].training
+    }
 
 
 @dataclass(frozen=True, eq=False)

@@ -89,7 +89,7 @@ def read_returned(job: Job[ResamplingRequest], rows: Rows, plan: PlannedRows) ->
     elif given.scores is not None:
         scores = ScoreColumns.read(reader, columns.get(given.scores, "scores"), job.limits)
     labelled = reader.finish()
-    scored = scores and scores.encode(labelled, given.score_type)
+    scored = None if scores is None else scores.encode(labelled, given.score_type)
     tested = Tested.of(
         rows.sample(),
         entries,

@@ -98,7 +98,7 @@ class SplitTable:
 
     @property
     def test_train_ratio(self) -> float:
-        return float(self.frame["n_test"].sum() / self.frame["n_train"].sum())
+        return int(self.frame["n_test"].sum()) / int(self.frame["n_train"].sum())
 
     def _figures(self, prefix: str) -> Figures:
         return {each.name.removeprefix(prefix): each.to_numpy() for each in self.frame if each.name.startswith(prefix)}

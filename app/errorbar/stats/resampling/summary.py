@@ -56,8 +56,8 @@ class Pooled:
     @cached_property
     def independent(self) -> dict[str, Estimate]:
         """The intervals that one fixed model would get on these rows."""
-        method = "auto" if self.choice.auto else "analytic"
-        return estimates(self.tested.once, Intervals(method, self.choice.level), self.seed, self.names)
+        intervals = Intervals("auto" if self.choice.auto else "analytic", self.choice.level)
+        return estimates(self.tested.once, intervals, self.seed, self.names)
 
     @cached_property
     def _corrected(self) -> dict[str, Estimate]:

@@ -24,6 +24,7 @@ _MOST_CELLS = 1_000_000
 
 def row_losses(sample: Sample) -> dict[str, Floats]:
     """Each row's term in those metrics that are a mean over rows, and so mean something in a test set of any size."""
+    assert sample.decisions is not None
     losses = {}
     for metric in metrics_for(sample):
         if isinstance(metric.rule, RowMean):

@@ -101,4 +101,4 @@ class Units:
         rarest = np.full(self.count, rarity.max())
         np.minimum.at(rarest, self.of_row, rarity)
         held = np.bincount(self.of_row[rarity == rarest[self.of_row]], minlength=self.count)
-        return rarest * 6 + 5 * held // self.sizes
+        return np.asarray(rarest * 6 + 5 * held // self.sizes)
