@@ -9,6 +9,8 @@ from errorbar.schemas.base import ColumnRef, Estimate, Name, Request, Result, Ru
 MAX_MODELS = 50
 MAX_RUNS = 2_000
 MAX_DATASETS = 1_000
+MAX_TESTS = 10_000
+"""In one comparison or gate."""
 
 Confidence = Annotated[float, Field(gt=0.5, le=0.999999)]
 PairBy = Annotated[

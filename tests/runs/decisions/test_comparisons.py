@@ -284,6 +284,16 @@ class TestOnTheSameSplits:
         assert "`seed`" in run["warnings"][0]["message"]
 
 
+def test_runs_on_one_split_plan_pair_by_it(api):
+    labels, *models = scored(60, [2.0, 0.5])
+    plan = api.post("/v1/split-plans", json={"labels": labels, "method": {"type": "kfold", "folds": 3}}).json()["id"]
+    splits = api.get(f"/v1/split-plans/{plan}/splits").json()["items"]
+    body = {"plan": plan, "labels": labels}
+    scores = [[{"split": s["split"], "scores": [each[row] for row in s["test"]]} for s in splits] for each in models]
+    run = compare(api, [api.run("resamplings", body | {"predictions": each})["id"] for each in scores])
+    assert (run["result"]["paired_by"], only(run)["test"]) == ("plan", "corrected_t")
+
+
 class TestAcrossDataSets:
     @pytest.fixture(scope="class")
     @staticmethod

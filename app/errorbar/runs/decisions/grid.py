@@ -11,7 +11,6 @@ from pydantic import BaseModel
 from errorbar.errors import InvalidInput
 from errorbar.runs.decisions.candidates import Candidate, Reported
 from errorbar.runs.decisions.pairing import Setup, data_marks
-from errorbar.schemas.comparison import MAX_MODELS
 from errorbar.tables.columns import shown
 
 
@@ -58,8 +57,6 @@ def is_grid(groups: Sequence[Sequence[Entry]]) -> bool:
 def fill_grid(groups: Sequence[Sequence[Entry]], metrics: Sequence[str]) -> Grid:
     rows = [_by_name(group) for group in groups]
     models = list(dict.fromkeys(name for row in rows for name in row))
-    if len(models) > MAX_MODELS:
-        raise InvalidInput(f"The runs have {len(models):,} names, and the limit is {MAX_MODELS} models.", ("runs",))
     for row, group in zip(rows, groups, strict=True):
         if absent := next((name for name in models if name not in row), None):
             raise InvalidInput(

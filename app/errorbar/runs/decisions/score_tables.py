@@ -17,9 +17,10 @@ from errorbar.stats.arrays import Floats
 from errorbar.stats.comparison import ranks
 from errorbar.stats.comparison.contrasts import Options, split_contrast
 from errorbar.stats.comparison.significance import Contrast, Significance
+from errorbar.stats.evidence.bounds import UNBOUNDED
+from errorbar.stats.evidence.rows import limits_of
 from errorbar.stats.evidence.trial import corrected_t, unbounded
 from errorbar.stats.registry import METRICS, find_metric
-from errorbar.stats.values import within_range
 from errorbar.tables.columns import numbers
 
 _CONSTANT = "It is the same in every row, which says nothing of its noise."
@@ -38,19 +39,16 @@ class Scores:
         return len(next(iter(self.values.values())))
 
     def entrants(self, ratio: float, method: str, options: Options) -> list[Entrant]:
+        """Each model with its mean scores. A test-to-training `ratio` of 0 gives the plain t interval."""
+
         def mean(metric: str, column: Floats) -> Estimate:
             student = corrected_t(column, ratio)
             if student is None:
                 return Estimate(value=float(column.mean()), reason=_CONSTANT)
-            found = student.estimate(options.tail)
-            assert found.low is not None
-            assert found.high is not None
-            low, high = found.low, found.high
-            if metric in METRICS and all(
-                within_range(METRICS[metric], end) == end for end in np.percentile(column, [0, 100])
-            ):
-                low, high = within_range(METRICS[metric], low), within_range(METRICS[metric], high)
-            return Estimate(value=found.value, low=low, high=high, method=method)
+            low, high = limits_of(METRICS[metric]) if metric in METRICS else UNBOUNDED
+            # A table may hold percentages under a metric's name.
+            limits = (low, high) if low <= column.min() and column.max() <= high else UNBOUNDED
+            return Estimate.model_validate(replace(student, method=method, limits=limits).estimate(options.tail))
 
         return [
             Entrant(name, name, {m: mean(m, each[:, i]) for m, each in self.values.items()}, self.complexity.get(name))

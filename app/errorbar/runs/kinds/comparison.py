@@ -1,5 +1,6 @@
 """A comparison: which of several models is really better."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -14,7 +15,7 @@ from errorbar.runs.decisions.head_to_head import HeadToHead
 from errorbar.runs.decisions.score_tables import Scores, over_datasets, over_splits, read_table, too_few_datasets
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
-from errorbar.schemas.comparison import MAX_MODELS, ComparisonRequest, ComparisonResult
+from errorbar.schemas.comparison import MAX_MODELS, MAX_TESTS, ComparisonRequest, ComparisonResult
 from errorbar.stats.comparison.contrasts import Options
 from errorbar.stats.registry import METRICS, find_metric
 
@@ -79,9 +80,9 @@ class ComparisonKind(RunKind[ComparisonRequest]):
         state = _State(runs=[entry.id for entry in entries], metrics=metrics)
         if is_grid(groups):
             state.grid = fill_grid(groups, metrics)
+            _check_size(len(state.grid.models), len(metrics))
             return _plan_scores(job, _grid_scores(state.grid), state, over_datasets=True)
-        if len(runs) < len(entries):
-            raise InvalidInput(f"There are {len(entries):,} models, and the limit is {MAX_MODELS}.", ("runs",))
+        _check_size(len(entries), len(metrics))
         for entry in entries[1:] if request.pair_by == "position" else ():
             entries[0].setup.require_comparable(entry.setup, metrics)
         seconds = sum(run.seconds(metric) + run.seconds() * len(runs) / 4 for run in runs for metric in metrics)
@@ -131,6 +132,13 @@ def _metrics(request: ComparisonRequest, entries: Sequence[Entry]) -> list[str]:
         if (scored or name != "roc_auc") and all(name in entry.reported.metrics for entry in entries):
             return [name]
     raise InvalidInput("The runs share none of the usual metrics. Name one that they all have.", ("metrics",))
+
+
+def _check_size(models: int, metrics: int) -> None:
+    if models > MAX_MODELS:
+        raise InvalidInput(f"There are {models:,} models, and the limit is {MAX_MODELS}. Compare fewer.", ("runs",))
+    if (tests := math.comb(models, 2) * metrics) > MAX_TESTS:
+        raise InvalidInput(f"That makes {tests:,} tests, and the limit is {MAX_TESTS:,}. Name fewer.", ("metrics",))
 
 
 def _grid_scores(grid: Grid) -> Scores:

@@ -12,6 +12,7 @@ from errorbar.runs.decisions.pairing import Apart, Paired, Setup, data_marks, pa
 from errorbar.runs.decisions.rulings import Court, summary
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
+from errorbar.schemas.comparison import MAX_TESTS
 from errorbar.schemas.gate import GateRequest, GateResult, GateRule
 from errorbar.stats.gates import overall
 from errorbar.stats.registry import find_metric
@@ -48,9 +49,12 @@ class GateKind(RunKind[GateRequest]):
             _check_rule(rule, ("rules", place), run, baseline)
         _check_abstentions(run, request.rules)
         warnings = [] if baseline is None else _check_baseline(request, run, baseline)
-        parts = {name: len(found.names) for name, found in run.scored.slices.items()}
+        parts = [len(run.scored.slices[each.each_slice].names) if each.each_slice else 1 for each in request.rules]
+        if sum(parts) > MAX_TESTS:
+            message = f"The rules and their slices make {sum(parts):,} tests, and the limit is {MAX_TESTS:,}."
+            raise InvalidInput(f"{message} Use fewer rules, or coarser slices.", ("rules",))
         return Plan(
-            seconds=sum(2 * run.seconds(rule.metric, parts.get(rule.each_slice or "", 1)) for rule in request.rules),
+            seconds=sum(2 * run.seconds(rule.metric, count) for rule, count in zip(request.rules, parts, strict=True)),
             state=_State(run=run.id, baseline=baseline.id if baseline else None),
             warnings=warnings,
         )
