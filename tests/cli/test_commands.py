@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pandas as pd
 import polars as pl
 import pytest
+import skops.io
 import yaml
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
 from errorbar.cli.main import main
@@ -79,6 +82,17 @@ def test_json_is_the_run_itself_and_any_field_can_be_set(cli, api):
     assert run["request"]["metric_options"]["top_k"] == 3
     expected = log_loss(frame["label"], frame.select(f"lda_{name}" for name in classes))
     assert run["result"]["metrics"]["log_loss"]["value"] == pytest.approx(expected)
+
+
+def test_a_model_file_is_scored_and_not_left_on_the_server(cli, api, tmp_path):
+    frame = pd.read_csv(WDBC)
+    model = LogisticRegression().fit(frame[["texture", "radius"]], frame["label"])
+    skops.io.dump(model, tmp_path / "model.skops")
+    run = cli("evaluate", *TUMOURS, "--model", tmp_path / "model.skops", "--intervals", "none", "--json").json
+    expected = roc_auc_score(frame["label"], model.predict_proba(frame[["texture", "radius"]])[:, 1])
+    assert run["result"]["metrics"]["roc_auc"]["value"] == pytest.approx(expected)
+    assert api.get(f"/v1/models/{run['request']['model']}").status_code == 404
+    assert "Cannot read" in cli("evaluate", *TUMOURS, "--model", tmp_path / "absent.onnx").err
 
 
 def test_a_refusal_names_the_flag_that_settles_it(cli, tmp_path):

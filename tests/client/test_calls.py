@@ -160,6 +160,11 @@ def test_a_local_estimator_needs_only_fit_and_predict(client):
     assert run.result.pooled_metrics["accuracy"].value == pytest.approx(5 / 10)
 
 
+def test_an_endpoint_that_the_server_may_not_call_is_refused_by_the_settings_name(client, server):
+    with pytest.raises(ApiError, match="ERRORBAR_OUTBOUND_ORIGINS"):
+        client.add_endpoint(f"{server.url}/invocations", "mlflow", classes=np.array([0, 1]))
+
+
 def test_a_run_can_be_left_waited_for_and_cancelled(client):
     run = client.resample({"learner": "random_forest"}, "label", wait=False, **ENDLESS)
     seen = []

@@ -13,6 +13,7 @@ from errorbar.schemas.comparison import ComparisonRequest
 from errorbar.schemas.datasets import UploadOptions
 from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.schemas.gate import GateRequest
+from errorbar.schemas.models import EndpointRequest, ModelOptions
 from errorbar.schemas.resampling import ResamplingRequest
 from errorbar.schemas.runs import RunFilter
 from errorbar.schemas.trees import TreeRequest
@@ -38,6 +39,7 @@ def test_the_calls_and_their_parameters_are_these():
     calls = {name: parameters(getattr(Client, name)) for name in [*public(dir(Client)), "__init__"] if name != "url"}
     assert calls == {
         "__init__": "url api_key= timeout= retries=",
+        "add_endpoint": "url protocol options...",
         "cancel": "run",
         "close": "",
         "compare": "runs wait= options...",
@@ -54,6 +56,7 @@ def test_the_calls_and_their_parameters_are_these():
         "submit": "collection body wait= idempotency_key=",
         "tree": "model labels wait= options...",
         "upload": "data options...",
+        "upload_model": "path options...",
         "wait": "run timeout= on_progress=",
     }
 
@@ -62,6 +65,8 @@ def test_the_calls_and_their_parameters_are_these():
     ("typed", "schema", "elsewhere"),
     [
         (options.UploadOptions, UploadOptions, set()),
+        (options.ModelOptions, ModelOptions, set()),
+        (options.EndpointOptions, EndpointRequest, {"url", "protocol"}),
         (options.EvaluationOptions, EvaluationRequest, {"labels"}),
         (options.ResamplingOptions, ResamplingRequest, {"model", "labels", "plan", "predictions"}),
         (options.TreeOptions, TreeRequest, {"model", "labels"}),

@@ -89,7 +89,9 @@ class RunFlags:
         list[str] | None,
         _run("Any other field of the request, such as metric_options.beta=0.5.", metavar="FIELD=VALUE"),
     ] = None
-    report: Annotated[list[Path] | None, _run("Also write a .html, .md or .xml (JUnit) report. Repeatable.")] = None
+    report: Annotated[
+        list[Path] | None, _run("Also write a .html, .md or .xml (JUnit) report. Repeatable.", metavar="FILE")
+    ] = None
     as_json: Annotated[bool, _run("Print the run as JSON.", "--json")] = False
     quiet: Annotated[bool, _run("Print only the run's id.", "--quiet", "-q")] = False
 

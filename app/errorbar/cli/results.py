@@ -37,7 +37,7 @@ def blocks(run: Run[Any]) -> Blocks:
     elif run.kind in _BY_KIND:
         yield from _BY_KIND[run.kind](run.result, run.json["request"])
     else:
-        yield text("--json prints the figures of this kind of run.")
+        yield text(run.json["result"].get("summary") or "--json prints the figures of this kind of run.")
 
 
 def _evaluation(result: EvaluationResult, request: Mapping[str, Any]) -> Blocks:

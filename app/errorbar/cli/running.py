@@ -14,6 +14,7 @@ from errorbar.cli.connection import connect, is_remote
 from errorbar.cli.flags import ReadingFlags, RunFlags
 from errorbar.client import Client, ClientError, Run, RunFailed
 from errorbar.errors import ErrorbarError
+from errorbar.store.ids import is_id
 
 _REPORT_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".xml": "junit"}
 
@@ -28,7 +29,11 @@ def execute(
         raise ErrorbarError("Only a gate has a JUnit report. End the name of the --report in .html or .md.")
     with connect() as client, ExitStack() as cleanup:
         if file is not None:
-            body["dataset"] = cleanup.enter_context(uploaded(client, *file, tell=not flags.quiet))
+            body["dataset"] = _lend_table(client, *file, cleanup, tell=not flags.quiet)
+        if isinstance(model := body.get("model"), str) and not is_id(model):
+            with _reading(Path(model)):
+                body["model"] = client.upload_model(model).id
+            cleanup.callback(_discard, client, f"/v1/models/{body['model']}")
         try:
             run = finished(client, collection, body)
         except RunFailed as failure:
@@ -62,23 +67,30 @@ def report_format(path: Path) -> str:
     return _REPORT_FORMATS[path.suffix.lower()]
 
 
+def _lend_table(client: Client, path: Path, reading: ReadingFlags, cleanup: ExitStack, *, tell: bool) -> str:
+    with _reading(path):
+        dataset = client.upload(path, **asdict(reading))
+    cleanup.callback(_discard, client, f"/v1/datasets/{dataset.id}")
+    if tell:
+        used = dataset.model_dump(include={"encoding", "separator", "decimal", "header_row", "sheet"})
+        how = "".join(f", {name.replace('_', ' ')} {value!r}" for name, value in used.items() if value is not None)
+        terminal.tell(f"Read {dataset.rows:,} rows as {dataset.format}{how}.", "dim")
+    return dataset.id
+
+
 @contextmanager
-def uploaded(client: Client, path: Path, reading: ReadingFlags, *, tell: bool) -> Iterator[str]:
-    """The id of a data set that lasts as long as the block. A run keeps its own hold on the rows."""
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with terminal.errors.status("Reading the file"):
-            dataset = client.upload(path, **asdict(reading))
+        with terminal.errors.status(terminal.text(f"Reading {path.name}")):
+            yield
     except OSError as error:
         raise ErrorbarError(f"Cannot read {path}: {error.strerror}.") from None
-    try:
-        if tell:
-            used = dataset.model_dump(include={"encoding", "separator", "decimal", "header_row", "sheet"})
-            how = "".join(f", {name.replace('_', ' ')} {value!r}" for name, value in used.items() if value is not None)
-            terminal.tell(f"Read {dataset.rows:,} rows as {dataset.format}{how}.", "dim")
-        yield dataset.id
-    finally:
-        with suppress(ClientError):
-            client.request("DELETE", f"/v1/datasets/{dataset.id}")
+
+
+def _discard(client: Client, path: str) -> None:
+    """What a command uploads lasts only as long as the command. The run keeps its own hold on it."""
+    with suppress(ClientError):
+        client.request("DELETE", path)
 
 
 def finished(client: Client, collection: str, body: dict[str, Any]) -> Run[Any]:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 errors = Console(stderr=True, highlight=False)
 
-_LOG_WIDTH = 120
+_LOG_WIDTH = 160
 """For output that is not a terminal, where Rich would wrap at 80."""
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 import uuid
@@ -10,12 +9,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self, Unpack
-from urllib.parse import quote
 
 from errorbar.client import options as takes
 from errorbar.client.errors import ClientError
 from errorbar.client.run import Run
 from errorbar.client.transport import Transport
+from errorbar.client.wire import as_json, as_multipart, given, run_path, segment
 
 if TYPE_CHECKING:
     import httpx
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from errorbar.schemas.datasets import Dataset
     from errorbar.schemas.evaluation import EvaluationResult
     from errorbar.schemas.gate import GateResult
+    from errorbar.schemas.models import StoredEndpoint, StoredModelFile
     from errorbar.schemas.resampling import ResamplingResult
     from errorbar.schemas.runs import RunSummary
     from errorbar.schemas.trees import TreeResult
@@ -65,6 +65,21 @@ class Client:
 
         return Dataset.model_validate(self._upload(data, options))
 
+    def upload_model(self, path: str | os.PathLike[str], **options: Unpack[takes.ModelOptions]) -> StoredModelFile:
+        """Store an ONNX or skops file. Its `id` is then a `model`."""
+        from errorbar.schemas.models import StoredModelFile
+
+        with Path(path).open("rb") as file:
+            stored = self._http.json("POST", "/v1/models/upload", **as_multipart(Path(path).name, file, options))
+        return StoredModelFile.model_validate(stored)
+
+    def add_endpoint(self, url: str, protocol: str, **options: Unpack[takes.EndpointOptions]) -> StoredEndpoint:
+        """Store a model that is served over `mlflow`, `open_inference` or `tf_serving`. Its `id` is then a `model`."""
+        from errorbar.schemas.models import StoredEndpoint
+
+        body = as_json(given({"url": url, "protocol": protocol, **options}))
+        return StoredEndpoint.model_validate(self._http.json("POST", "/v1/models", **body))
+
     def evaluate(
         self, labels: takes.Column | None = None, *, wait: bool = True, **options: Unpack[takes.EvaluationOptions]
     ) -> Run[EvaluationResult]:
@@ -96,10 +111,10 @@ class Client:
         from errorbar.client.estimators import predict_splits
 
         # The labels stay inline: as a data set of their own, they would pair this run with any that has equal labels.
-        fields = with_columns(_given({"labels": labels, **options}), None)
+        fields = with_columns(given({"labels": labels, **options}), None)
         with ExitStack() as cleanup:
             wanted = {name: fields[name] for name in _PLAN_FIELDS if name in fields}
-            plan = self._http.json("POST", "/v1/split-plans", **_as_json(wanted))["id"]
+            plan = self._http.json("POST", "/v1/split-plans", **as_json(wanted))["id"]
             cleanup.callback(self._discard, f"/v1/split-plans/{plan}")
             splits = self._pages(f"/v1/split-plans/{plan}/splits", {})
             predictions = predict_splits(estimator, features, labels, options.get("weights"), splits)
@@ -138,7 +153,7 @@ class Client:
         from errorbar.client.bodies import with_columns
 
         with ExitStack() as cleanup:
-            fields = _given(body)
+            fields = given(body)
             if not isinstance(source := fields.get("dataset", ""), str):
                 stored = type(source).__module__ == "errorbar.schemas.datasets"
                 fields["dataset"] = source.id if stored else self._lend(source, cleanup)
@@ -149,7 +164,7 @@ class Client:
 
     def get(self, run: Run[Any] | str) -> Run[Any]:
         """The run as it is now, whatever its status."""
-        return Run(self._http.json("GET", _path(run)))
+        return Run(self._http.json("GET", run_path(run)))
 
     def wait(
         self,
@@ -166,7 +181,7 @@ class Client:
                 on_progress(run)
             left = max(deadline - time.monotonic(), 0)
             hold = min(left, self._hold if on_progress is None else 0.5)
-            run = Run(self._http.json("GET", _path(run), params={"wait": round(hold, 3)}))
+            run = Run(self._http.json("GET", run_path(run), params={"wait": round(hold, 3)}))
             if hold == left:
                 break
         run.raise_for_status()
@@ -176,25 +191,25 @@ class Client:
         """Summaries, newest first. Pages are fetched as the iterator is read."""
         from errorbar.schemas.runs import RunSummary
 
-        return map(RunSummary.model_validate, self._pages("/v1/runs", _given(filters)))
+        return map(RunSummary.model_validate, self._pages("/v1/runs", given(filters)))
 
     def cancel(self, run: Run[Any] | str) -> Run[Any]:
-        return Run(self._http.json("POST", f"{_path(run)}/cancel"))
+        return Run(self._http.json("POST", f"{run_path(run)}/cancel"))
 
     def delete(self, run: Run[Any] | str) -> None:
-        self._http.send("DELETE", _path(run), repeatable=False)
+        self._http.send("DELETE", run_path(run), repeatable=False)
 
     def set_alias(self, alias: str, run: Run[Any] | str) -> None:
         """Point `project@name` at the run."""
         project, at, name = alias.partition("@")
         if not (project and at and name):
             raise ClientError(f"An alias is written `project@name`, such as `fraud@champion`, and not {alias!r}.")
-        path = f"/v1/projects/{_segment(project)}/aliases/{_segment(name)}"
-        self._http.send("PUT", path, **_as_json({"run": run}))
+        path = f"/v1/projects/{segment(project)}/aliases/{segment(name)}"
+        self._http.send("PUT", path, **as_json({"run": run}))
 
     def report(self, run: Run[Any] | str, format: str = "html") -> str:
         """A self-contained `html` page, `markdown`, or `junit` XML for a gate."""
-        return self._http.send("GET", f"{_path(run)}/report", params={"format": format}).text
+        return self._http.send("GET", f"{run_path(run)}/report", params={"format": format}).text
 
     def request(self, method: str, path: str, **content: Any) -> httpx.Response:
         """Any other route, with the key and the client's errors. `content` is httpx's `params`, `json` or `files`."""
@@ -204,10 +219,10 @@ class Client:
 
     def _post(self, collection: str, body: Mapping[str, Any], wait: bool, key: str | None = None) -> Run[Any]:
         # Every retry carries the same key, so an answer that is lost on the way never makes a second run.
-        content = _as_json(body)
+        content = as_json(body)
         content["headers"]["Idempotency-Key"] = key or uuid.uuid4().hex
         held = {"wait": self._hold if wait else 0}
-        return Run(self._http.json("POST", f"/v1/{_segment(collection)}", params=held, **content))
+        return Run(self._http.json("POST", f"/v1/{segment(collection)}", params=held, **content))
 
     def _upload(self, data: Any, options: Mapping[str, object]) -> Any:
         file: IO[bytes]
@@ -218,8 +233,7 @@ class Client:
 
             name, file = "frame.parquet", as_parquet(to_columns(data, "dataset"))
         with file:
-            name = name.encode(errors="replace").decode()
-            return self._http.json("POST", "/v1/datasets", data=_given(options), files={"file": (name, file)})
+            return self._http.json("POST", "/v1/datasets", **as_multipart(name, file, options))
 
     def _lend(self, data: Any, cleanup: ExitStack) -> str:
         """Upload for one request only: once accepted, a run keeps its own hold on the rows."""
@@ -238,36 +252,3 @@ class Client:
             if page["next_cursor"] is None:
                 return
             params = {**params, "cursor": page["next_cursor"]}
-
-
-def _given(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
-
-
-def _segment(text: str) -> str:
-    """Quoted so that it stays one step of the path, even if it is `..`."""
-    return quote(text, safe="").replace(".", "%2E")
-
-
-def _path(run: Run[Any] | str) -> str:
-    if not run:
-        raise ClientError("The run's id is empty. Give an id or `project@alias`.")
-    return f"/v1/runs/{_segment(run if isinstance(run, str) else run.id)}"
-
-
-def _as_json(body: Mapping[str, Any]) -> dict[str, Any]:
-    # An infinity is sent as it is, so that the server's refusal can name its row.
-    return {"content": json.dumps(_plain(body)), "headers": {"Content-Type": "application/json"}}
-
-
-def _plain(value: Any) -> Any:
-    """Runs as their ids, and NumPy's scalars and arrays as Python's, in keys too."""
-    if isinstance(value, Run):
-        return value.id
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if hasattr(value, "__array__"):
-        return value.__array__().tolist()
-    if isinstance(value, list | tuple | range):
-        return [item if isinstance(item, str | float | int) else _plain(item) for item in value]
-    return value

@@ -41,6 +41,26 @@ class UploadOptions(TypedDict, total=False):
     sheet: str | None
 
 
+class ModelOptions(TypedDict, total=False):
+    name: str | None
+    classes: Sequence[ClassName] | Array | None
+    features: Sequence[str] | Array | None
+    output: str | None
+    returns: Literal["class", "class_index", "score"] | None
+
+
+class EndpointOptions(ModelOptions, total=False):
+    headers: Mapping[str, str]
+    layout: Literal["matrix", "columns"] | None
+    text_features: Sequence[str]
+    parameters: Settings
+    batch_size: int
+    concurrency: int
+    timeout_seconds: float
+    retries: int
+    max_reply_bytes: int
+
+
 class RunOptions(TypedDict, total=False):
     name: str | None
     project: str

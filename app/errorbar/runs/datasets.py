@@ -9,10 +9,12 @@ from errorbar.runs.job import DATASET
 from errorbar.schemas.datasets import Dataset, UploadOptions
 from errorbar.store import ids, resources
 from errorbar.tables.files.layout import Options
-from errorbar.tables.files.reading import is_packed, read_file
 
 
 def create_dataset(context: Context, path: Path, options: UploadOptions) -> Dataset:
+    # The readers' libraries are slow to import, and a server should not wait for them to start.
+    from errorbar.tables.files.reading import is_packed, read_file
+
     size = path.stat().st_size
     context.weigh(size)
     with path.open("rb") as file:

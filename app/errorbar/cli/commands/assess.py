@@ -30,7 +30,12 @@ def evaluate(
         typer.Option(metavar="COLUMN", help="Higher means positive. For more classes, repeat it as CLASS=COLUMN."),
     ] = None,
     predictions: Annotated[str | None, typer.Option(metavar="COLUMN", help="The predicted classes.")] = None,
-    model: Annotated[str | None, typer.Option(metavar="ID", help="A stored model to get predictions from.")] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="ID|FILE", help="A stored model, or an ONNX or skops file, to get predictions from."),
+    ] = None,
+    feature: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="For --model. Repeatable.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Not for --model. Repeatable.")] = None,
     threshold: Annotated[float | None, typer.Option(help="A score at or above it is positive.")] = None,
     score_type: Annotated[str | None, typer.Option(help="probability, logit or raw.")] = None,
     ids: Ids = None,
@@ -42,7 +47,8 @@ def evaluate(
     from errorbar.cli.running import execute
 
     fields = rows.fields() | _reporting(ids, slices, intervals, level)
-    fields |= {"predictions": predictions, "model": model, "threshold": threshold, "score_type": score_type}
+    fields |= {"predictions": predictions, "threshold": threshold, "score_type": score_type}
+    fields |= {"model": model, "features": feature, "exclude": exclude}
     if scores and len(scores) > 1:
         # A column such as `cat` stands for its own class. A class such as `<=50K` may hold an equals sign.
         split = [item.rpartition("=") for item in scores]
@@ -59,7 +65,7 @@ def resample(
     reading: ReadingFlags,
     flags: RunFlags,
     learner: Annotated[str | None, typer.Option(help="Such as lda, logistic_regression or cart.")] = None,
-    model: Annotated[str | None, typer.Option(metavar="ID", help="A stored skops estimator to refit.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="ID|FILE", help="A skops estimator to refit.")] = None,
     method: Annotated[
         str | None, typer.Option(help="Such as kfold, holdout, leave_one_out or bootstrap. Chosen from the data.")
     ] = None,
@@ -74,7 +80,7 @@ def resample(
     from errorbar.cli.running import execute
 
     if (learner is None) == (model is None) or (model and learning.param):
-        raise ErrorbarError("Give either --learner, such as lda, with any --param, or the id of a stored --model.")
+        raise ErrorbarError("Give either --learner, such as lda, with any --param, or a skops --model.")
     fields = rows.fields() | learning.fields(learner) | _reporting(ids, slices, intervals, level)
     if design := given({"type": method, "folds": folds, "repeats": repeats}):
         fields["method"] = {"type": "kfold"} | design

@@ -1,0 +1,47 @@
+"""Python values as paths and bodies."""
+
+import json
+from collections.abc import Mapping
+from typing import IO, Any
+from urllib.parse import quote
+
+from errorbar.client.errors import ClientError
+from errorbar.client.run import Run
+
+
+def given(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def segment(text: str) -> str:
+    """Quoted so that it stays one step of the path, even if it is `..`."""
+    return quote(text, safe="").replace(".", "%2E")
+
+
+def run_path(run: Run[Any] | str) -> str:
+    if not run:
+        raise ClientError("The run's id is empty. Give an id or `project@alias`.")
+    return f"/v1/runs/{segment(run if isinstance(run, str) else run.id)}"
+
+
+def as_json(body: Mapping[str, Any]) -> dict[str, Any]:
+    # An infinity is sent as it is, so that the server's refusal can name its row.
+    return {"content": json.dumps(_plain(body)), "headers": {"Content-Type": "application/json"}}
+
+
+def as_multipart(name: str, file: IO[bytes], fields: Mapping[str, Any]) -> dict[str, Any]:
+    # A file's name need not be valid Unicode.
+    return {"data": _plain(given(fields)), "files": {"file": (name.encode(errors="replace").decode(), file)}}
+
+
+def _plain(value: Any) -> Any:
+    """Runs as their ids, and NumPy's scalars and arrays as Python's, in keys too."""
+    if isinstance(value, Run):
+        return value.id
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if hasattr(value, "__array__"):
+        return value.__array__().tolist()
+    if isinstance(value, list | tuple | range):
+        return [item if isinstance(item, str | float | int) else _plain(item) for item in value]
+    return value
