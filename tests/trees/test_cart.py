@@ -137,3 +137,11 @@ def test_a_tree_past_its_limits_is_refused(monkeypatch):
     monkeypatch.setattr(growth, "MAX_TREE_BYTES", 2000)
     with pytest.raises(InvalidInput, match="Set max_depth"):
         fit(Cart(), *noisy(8))
+
+
+@pytest.mark.parametrize(("decimals", "missing", "least"), [(9, 0, 1), (1, 0, 70), (2, 0.1, 5)])
+def test_the_short_cut_for_two_unweighted_classes_changes_no_split(decimals, missing, least):
+    values, labels = noisy(9, rows=5000, missing=missing)
+    cart, values = Cart(min_samples_leaf=least), values.round(decimals)
+    weighted = fit(cart, values, labels, weights=np.full(5000, 2.0))
+    assert_same_tree(fit(cart, values, labels), replace(weighted, counts=weighted.counts / 2))

@@ -45,18 +45,18 @@ def numeric_in_two(
     plain = policy.criterion == GINI and len(total) == 2 and len(weights) == 0 and policy.min_weight_leaf == 0
     best = (NO_SPLIT, 0.0, 0, HEAVIER)
     for branch in range(1, -1 if known < n else 0, -1):
-        carried = line[n if branch else known :]
-        clear(left)
         if plain and branch:
-            cut = best_gini_cut_of_two_classes(line, int(total[1]), first, to_beat, policy.tolerance)
+            cut, ones = best_gini_cut_of_two_classes(line, int(total[1]), first, to_beat, policy.tolerance)
+            left[0], left[1] = cut - ones, ones
         else:
+            carried, last = line[n if branch else known :], n - first if branch else min(known - first, known - 1)
+            clear(left)
             tally(carried, weights, left)
-            last = n - first if branch else min(known - first, known - 1)
             cut = best_cut(line, weights, logs, policy, left, total, first - len(carried), last, least)[0]
             clear(left)
-        if cut:
             tally(carried, weights, left)
             tally(line[:cut], weights, left)
+        if cut:
             merit, gain = judge(policy.criterion, left, total)
             if merit > best[0] + policy.tolerance:
                 best = (merit, gain, cut, branch if known < n else HEAVIER)

@@ -17,6 +17,8 @@ NO_SPLIT = -1.0
 """The merit of a feature that allows no split."""
 EXHAUSTIVE_CATEGORIES = 12
 """With three classes or more, every division of up to this many categories is tried."""
+RUN = 64
+"""How many rows the search of two classes can pass over at once."""
 GINI_TIE_BREAK = 1e-8
 """Most cuts tie on the error. Without Gini to choose among them, the tree would shed its rows one at a time."""
 
@@ -150,21 +152,42 @@ def best_cut(
 
 
 @inner
-def best_gini_cut_of_two_classes(line: Ints, ones: int, first: int, to_beat: float, tolerance: float) -> int:
-    """`best_cut` for the commonest case, in whole numbers and with no division. Only cuts above `to_beat` count.
+def _beats(bar: float, n: int, ones: int, a: int, k: int) -> bool:
+    excess = float(k * n - a * ones)
+    return excess * excess > bar * (a * (n - a))
+
+
+@inner
+def best_gini_cut_of_two_classes(
+    line: Ints, ones: int, first: int, to_beat: float, tolerance: float
+) -> tuple[int, int]:
+    """`best_cut` for the commonest case: the cut, and the second class's rows below it. It must gain over `to_beat`.
 
     With a of n rows on the left, k of them in the second class, Gini falls by 2(kn - a·ones)² / (n²·a(n - a)).
+    That is convex in a and k, so four corners bound it over a run of rows, and most runs are only counted.
     """
     n = len(line)
     scale = n * n / 2
-    bar, cut, excess = (to_beat + tolerance) * scale, 0, 0
-    for moved in range(1, n - first + 1):
-        key = line[np.uint64(moved - 1)]
-        excess += label_of(key) * n - ones
-        square, sizes = float(excess) * float(excess), float(moved * (n - moved))
-        if square > bar * sizes and moved >= first and key >> RANK_SHIFT != line[np.uint64(moved)] >> RANK_SHIFT:
-            bar, cut = square / sizes + tolerance * scale, moved
-    return cut
+    bar, best, below, last = (to_beat + tolerance) * scale, (0, 0), 0, n - first
+    for start in range(0, last, RUN):
+        run, found = line[start : min(start + RUN, last)], 0
+        for i in range(len(run)):
+            found += label_of(run[i])
+        end = start + len(run)
+        if (
+            start == 0
+            or _beats(bar, n, ones, start, below)
+            or _beats(bar, n, ones, start + found, below + found)
+            or _beats(bar, n, ones, end - found, below)
+            or _beats(bar, n, ones, end, below + found)
+        ):
+            k = below
+            for a in range(start + 1, end + 1):
+                k += label_of(line[a - 1])
+                if _beats(bar, n, ones, a, k) and a >= first and line[a - 1] >> RANK_SHIFT != line[a] >> RANK_SHIFT:
+                    bar, best = float(k * n - a * ones) ** 2 / (a * (n - a)) + tolerance * scale, (a, k)
+        below += found
+    return best
 
 
 @inner

@@ -35,6 +35,7 @@ class Scratch(NamedTuple):
     """Two lines of class counts."""
     chosen: Bools
     branches: Ints
+    seconds: Bools
     starts: Ints
     shares: Floats
     spare: Ints
@@ -83,7 +84,7 @@ def grow(  # noqa: C901 - a function around the searches would have them all com
     Returns how many nodes and members it has, or `OUT_OF_ROOM`. The block and the weights are used up.
     """
     features, tolerance = len(block), policy.tolerance
-    candidates, order, sides, chosen, branches, starts, shares, spare = scratch
+    candidates, order, sides, chosen, branches, seconds, starts, shares, spare = scratch
     node_count, member_count, tree_weight = 1, 0, 0.0
     # A node, its block and range, where the rows spread at its parent begin, their weights there, and its share.
     pending = [(np.int64(0), block, np.int64(0), size, size, weights[:0], 1.0)]
@@ -150,8 +151,8 @@ def grow(  # noqa: C901 - a function around the searches would have them all com
             node["missing_branch"] = heaviest
 
         # Children that must be leaves only count their classes, for which one line is enough.
-        for feature in range(features if node["depth"] + 1 < policy.max_depth else 1):
-            divide(block[feature, start:stop], branches, starts[: ways + 1], spare)
+        lines = features if node["depth"] + 1 < policy.max_depth else 1
+        divide(block, lines, start, stop, branches, starts[: ways + 1], seconds, spare)
         spread = start + starts[ways]
         held = np.empty(stop - spread)
         for i in range(len(held)):

@@ -26,11 +26,11 @@ def select(keys: Ints, repeats: Ints, block: Ints) -> None:
 
 
 @inner
-def _divide_in_two(line: Ints, branches: Ints, spare: Ints) -> None:
+def _divide_in_two(line: Ints, seconds: Bools, spare: Ints) -> None:
     """A stable partition. Each key is written to both sides, which costs less than a guess at its branch."""
     left = right = np.uint64(0)
     for key in line:
-        branch = np.uint64(branches[key & ROW_MASK])
+        branch = np.uint64(seconds[key & ROW_MASK])
         line[left] = spare[right] = key
         left, right = left + np.uint64(1) - branch, right + branch
     for i in range(right):
@@ -38,11 +38,7 @@ def _divide_in_two(line: Ints, branches: Ints, spare: Ints) -> None:
 
 
 @inner
-def divide(line: Ints, branches: Ints, starts: Ints, spare: Ints) -> None:
-    """A stable partition into branches that begin at `starts`."""
-    if starts[2] == len(line):
-        _divide_in_two(line, branches, spare)
-        return
+def _divide(line: Ints, branches: Ints, starts: Ints, spare: Ints) -> None:
     places = spare[len(line) :]
     for branch in range(len(starts)):
         places[branch] = starts[branch]
@@ -52,6 +48,21 @@ def divide(line: Ints, branches: Ints, starts: Ints, spare: Ints) -> None:
         places[branch] += 1
     for i in range(len(line)):
         line[i] = spare[i]
+
+
+@inner
+def divide(
+    block: Ints, lines: int, start: int, stop: int, branches: Ints, starts: Ints, seconds: Bools, spare: Ints
+) -> None:
+    """A stable partition of a range of the block's first `lines` into branches that begin at `starts`."""
+    # Rows are looked up at random, and one byte for each stays in the cache for longer.
+    for key in block[0, start:stop]:
+        seconds[key & ROW_MASK] = branches[key & ROW_MASK] == 1
+    for feature in range(lines):
+        if starts[2] == stop - start:
+            _divide_in_two(block[feature, start:stop], seconds, spare)
+        else:
+            _divide(block[feature, start:stop], branches, starts, spare)
 
 
 @allocating

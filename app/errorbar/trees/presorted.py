@@ -17,6 +17,8 @@ ROW_MASK = (1 << LABEL_SHIFT) - 1
 LABEL_MASK = (1 << (RANK_SHIFT - LABEL_SHIFT)) - 1
 MISSING_RANK = ROW_MASK
 """Above every value, so that missing cells come last."""
+_LARGEST = 2**63 - 1
+_BLOCK_ROWS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +40,13 @@ class Presorted:
 def presort(values: Floats, categories: Ints, labels: Ints, class_count: int, weights: Floats | None) -> Presorted:
     check_capacity(len(labels), class_count)
     labels = np.require(labels, np.int64, "CW")
-    identities = labels << LABEL_SHIFT | np.arange(len(labels))
     keys = np.empty(values.shape[::-1], np.int64)
-    for feature, line in enumerate(keys):
-        _sort_into(line, np.ascontiguousarray(values[:, feature]), identities, bool(categories[feature]))
+    # Each line holds its feature's values until they are sorted. Blocks that fit the cache transpose fastest.
+    for start in range(0, len(values), _BLOCK_ROWS):
+        keys.view(np.float64)[:, start : start + _BLOCK_ROWS] = values[start : start + _BLOCK_ROWS].T
+    rows = _Rows(labels, class_count)
+    for line, categorical in zip(keys, categories, strict=True):
+        line[:] = rows.sorted_keys(line.view(np.float64), bool(categorical))
     return Presorted(
         values=np.require(values, np.float64, "CW"),
         categories=np.require(categories, np.int64, "CW"),
@@ -61,21 +66,35 @@ def check_capacity(rows: int, classes: int) -> None:
         )
 
 
-def _sort_into(line: Ints, column: Floats, identities: Ints, categorical: bool) -> None:
-    missing = np.isnan(column)
-    if categorical:
-        line[:] = np.where(missing, MISSING_RANK, column).astype(np.int64) << RANK_SHIFT | identities
-        line.sort()
-        return
-    known = len(column) - int(missing.sum())
-    if known < len(column):
-        line[known:] = MISSING_RANK << RANK_SHIFT | identities[missing]
-        column, identities = column[~missing], identities[~missing]
-    order = np.argsort(column)
-    ordered = column[order]
-    ranks = np.zeros(known, np.int64)
-    np.cumsum(ordered[1:] != ordered[:-1], out=ranks[1:])
-    line[:known] = ranks << RANK_SHIFT | identities[order]
-    if known and ranks[-1] < known - 1:
-        # The order that argsort gives to ties depends on the processor, and would show in sums of weights.
-        line.sort()
+class _Rows:
+    """Sorts rows by value, class and number at once, as integers: several times as fast as an argsort."""
+
+    def __init__(self, labels: Ints, class_count: int) -> None:
+        self.row_bits = len(labels).bit_length()
+        self.tail_mask = (1 << self.row_bits + (class_count - 1).bit_length()) - 1
+        self.tails = labels << self.row_bits | np.arange(len(labels))
+
+    def sorted_keys(self, column: Floats, categorical: bool) -> Ints:
+        missing = np.isnan(column)
+        known = len(column) - np.count_nonzero(missing)
+        # A float's bits sort as it does, once those of negative ones are flipped. The last few make way for the row.
+        packed = (column + 0.0).view(np.int64)
+        packed ^= (packed >> 63) & _LARGEST
+        packed[missing] = _LARGEST
+        packed &= ~self.tail_mask
+        packed |= self.tails
+        packed.sort()
+        rows = packed & (1 << self.row_bits) - 1
+        ordered = column[rows[:known]]
+        if (ordered[1:] < ordered[:-1]).any():  # some values differed in those last bits alone
+            mended = np.argsort(ordered, kind="stable")
+            ordered, packed[:known], rows[:known] = ordered[mended], packed[mended], rows[mended]
+        ranks = np.zeros(len(column), np.int64)
+        if categorical:
+            ranks[:known] = ordered
+        else:
+            ranks[1:known] = ordered[1:] != ordered[:-1]
+            np.cumsum(ranks, out=ranks)
+        ranks[known:] = MISSING_RANK
+        packed &= self.tail_mask
+        return np.asarray(ranks << RANK_SHIFT | packed >> self.row_bits << LABEL_SHIFT | rows)
