@@ -5,7 +5,7 @@ import sys
 
 from scipy.stats import binom
 
-from benchmarks.gates import rules, thresholds
+from benchmarks.gates import designs, rules, thresholds
 
 SIZES = (30, 100, 1_000)
 MOST_WRONG = 0.065
@@ -58,6 +58,13 @@ def best_power(n, rate):
     return binom.cdf(edge - 1, n, true) + coin * binom.pmf(edge, n, true)
 
 
+def weights_and_groups(trials):
+    """Reported without a limit, since the bounds are approximate here."""
+    print(f"Passes of a floor on accuracy that lies on the truth, {designs.ACCURACY}, in percent\n")
+    table(["Rows", "Passes"], [[str(each), f"{100 * designs.simulate(each, trials):.1f}"] for each in designs.DESIGNS])
+    return 0.0
+
+
 def confident_thresholds(trials):
     rows, worst = [], 0.0
     for task in thresholds.TASKS:
@@ -72,7 +79,7 @@ def confident_thresholds(trials):
 
 
 if __name__ == "__main__":
-    studies = {"gates": gates, "thresholds": confident_thresholds}
+    studies = {"gates": gates, "designs": weights_and_groups, "thresholds": confident_thresholds}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gates", description=__doc__)
     parser.add_argument("--only", choices=studies)
     parser.add_argument("--trials", type=int, default=2_000)

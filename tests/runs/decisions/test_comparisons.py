@@ -289,7 +289,8 @@ def test_runs_on_one_split_plan_pair_by_it(api):
     plan = api.post("/v1/split-plans", json={"labels": labels, "method": {"type": "kfold", "folds": 3}}).json()["id"]
     splits = api.get(f"/v1/split-plans/{plan}/splits").json()["items"]
     body = {"plan": plan, "labels": labels}
-    scores = [[{"split": s["split"], "scores": [each[row] for row in s["test"]]} for s in splits] for each in models]
+    rows = {"split": [s["split"] for s in splits for _ in s["test"]], "row": [row for s in splits for row in s["test"]]}
+    scores = [rows | {"scores": [each[row] for row in rows["row"]]} for each in models]
     run = compare(api, [api.run("resamplings", body | {"predictions": each})["id"] for each in scores])
     assert (run["result"]["paired_by"], only(run)["test"]) == ("plan", "corrected_t")
 

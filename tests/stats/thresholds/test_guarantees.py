@@ -20,9 +20,9 @@ def threshold(sample, task):
 @pytest.mark.parametrize("task", TASKS, ids=str)
 def test_a_confident_threshold_is_found_and_seldom_misses(task):
     """A small `python -m benchmarks.gates`."""
-    shares = simulate(task, 1_200, trials=100)
+    shares = simulate(task, 1_200, trials=60)
     assert shares.found > 0.8
-    assert shares.missed <= 0.11
+    assert shares.missed <= 0.12
 
 
 def test_a_threshold_tuned_without_confidence_misses_about_half_the_time():

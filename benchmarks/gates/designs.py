@@ -1,0 +1,53 @@
+"""A floor on accuracy, on its boundary, where rows are weighted or depend on each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from errorbar.stats.evidence.trial import Trial, alone
+from errorbar.stats.gates import Claim
+from errorbar.stats.sample import Sample
+
+ACCURACY = 0.9
+
+
+@dataclass(frozen=True)
+class Grouped:
+    groups: int
+    size: int
+    correlation: float
+
+    def draw(self, rng):
+        """Each row's chance of being right, which a beta distribution gives each group, and the sample's fields."""
+        weight = 1 / self.correlation - 1
+        groups = np.arange(self.groups).repeat(self.size)
+        return rng.beta(ACCURACY * weight, (1 - ACCURACY) * weight, self.groups)[groups], {"groups": groups}
+
+    def __str__(self):
+        return f"{self.groups} groups of {self.size} rows, correlation {self.correlation:g}"
+
+
+@dataclass(frozen=True)
+class Weighted:
+    rows: int
+    spread: float
+
+    def draw(self, rng):
+        return np.full(self.rows, ACCURACY), {"weights": rng.lognormal(0, self.spread, self.rows)}
+
+    def __str__(self):
+        return f"{self.rows} rows, log-normal weights with sd {self.spread:g}"
+
+
+DESIGNS = (Weighted(300, 1.5), Grouped(100, 10, 0.2), Grouped(50, 20, 0.2), Grouped(20, 15, 0.2), Grouped(20, 15, 0.6))
+
+
+def simulate(design, trials, seed=0):
+    """The share of trials that pass."""
+    rng, claim, passes = np.random.default_rng(seed), Claim.of("at_least", ACCURACY), 0
+    for _ in range(trials):
+        chances, fields = design.draw(rng)
+        right = (rng.random(len(chances)) < chances).astype(np.int8)
+        sample = Sample(classes=("0", "1"), labels=np.ones_like(right), predictions=right, **fields)
+        passes += claim.shown_by(alone(Trial(sample), "accuracy"), 0.05)
+    return passes / trials
