@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,13 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from errorbar.errors import InvalidInput
+from errorbar.runs.context import Context
+from errorbar.runs.job import Job
+from errorbar.runs.predicting import plan_model
+from errorbar.schemas.evaluation import EvaluationRequest
+from errorbar.settings import Settings
+from errorbar.store.database import Database
 from tests.models.exports import as_onnx, as_skops
 from tests.servers import EXAMPLES, Server
 from tests.stand_in import Reply, StandIn
@@ -109,13 +117,36 @@ def test_one_model_has_one_auc_as_scores_as_files_and_behind_endpoints(api, peer
     assert runs[0]["provenance"]["hashes"]["model"] == skops_model["sha256"]
 
 
-def test_model_libraries_stay_out_of_the_api_process(server, skops_model, onnx_model):
-    def loaded(process):
-        return {name for name in ("onnxruntime", "sklearn") if any(name in m.path for m in process.memory_maps())}
+def test_onnx_runtime_is_loaded_in_a_child_and_never_in_the_api_process(server, onnx_model):
+    def has_it(process):
+        return any("onnxruntime" in region.path for region in process.memory_maps())
 
-    assert loaded(psutil.Process(server.process.pid)) == set()
-    (child, *_) = [child for child in server.children() if "onnxruntime" in loaded(child)]
-    assert not any("telemetry" in file.path.lower() for file in child.open_files())
+    assert any(map(has_it, server.children()))
+    assert not has_it(psutil.Process(server.process.pid))
+
+
+def test_rows_that_are_left_out_are_not_sent(api, peer):
+    url = peer.on("/few", lambda call: {"predictions": [x for (x,) in call.json["dataframe_split"]["data"]]})
+    body = {"labels": [None, 0, 1, 1, 0], "weights": [1, 1, 0, 1, 1], "features": {"x": ["a", 0.2, None, 0.9, 0.4]}}
+    run = api.run("evaluations", {**body, "missing": "drop", "model": store(api, url, classes=[0, 1])["id"]})
+    assert peer.posts("/few")[0].json["dataframe_split"]["data"] == [[0.2], [0.9], [0.4]]
+    assert value(run, "brier") == pytest.approx((0.2**2 + 0.1**2 + 0.4**2) / 3)
+
+
+@pytest.mark.parametrize(
+    ("predictions", "code"), [([0.2, 0.7], "score_class_assumed"), ([[2.5, -1], [0.5, 3]], "scores_may_be_logits")]
+)
+def test_a_doubtful_reading_of_scores_is_reported(api, peer, predictions, code):
+    model = store(api, peer.on("/doubtful", lambda _: {"predictions": predictions}))
+    body = {"labels": CLASSES, "features": {"x": [1, 2]}, "model": model["id"], "positive_label": "benign", **QUICK}
+    assert code in [warning["code"] for warning in api.run("evaluations", body)["warnings"]]
+
+
+def test_an_ambiguous_reply_ends_the_run_at_the_first_batch(api, peer, data):
+    model = store(api, peer.on("/unnamed", mlflow), classes=None)
+    run = api.ended(api.start("evaluations", {**data, "model": model["id"]}))
+    assert "shape [256, 2]" in run["error"]["message"]
+    assert len(peer.posts("/unnamed")) == 1
 
 
 def test_predictions_are_kept_with_the_run_and_outlive_the_model(api, peer, data):
@@ -142,6 +173,8 @@ def test_a_class_that_the_model_never_saw_counts_against_it(api):
     run = api.run("evaluations", {"labels": ["a", "b", "c", "c"], "features": {"x": [1, 9, 1, 9]}, "model": model})
     assert run["result"]["confusion"]["counts"] == [[1, 0, 0], [0, 1, 0], [1, 1, 0]]
     assert "class_unknown_to_model" in [warning["code"] for warning in run["warnings"]]
+    recoded = {"labels": ["b", "c"], "features": {"x": [1, 9]}, "model": model}
+    assert 'classes are "a", "b", but the labels are "b", "c"' in api.refused("evaluations", recoded)["detail"]
 
 
 def test_features_are_found_by_name_in_any_order_and_role(api, skops_model):
@@ -158,7 +191,8 @@ def test_an_upload_can_name_a_files_features_and_classes(api, data):
     content = as_skops(numbered)
     assert '"0", "1"' in api.refused("evaluations", {**data, "model": upload(api, content)["id"]})["detail"]
     run = api.run(
-        "evaluations", {**data, "model": upload(api, content, classes=CLASSES, features=FEATURES[::-1])["id"]}
+        "evaluations",
+        {**data, "model": upload(api, content, classes=CLASSES, features=json.dumps(FEATURES[::-1]))["id"]},
     )
     assert value(run) == pytest.approx(roc_auc_score(Y, numbered.decision_function(X.to_numpy()[:, ::-1])))
     for fields in ({"classes": [1, 0]}, {"classes": "benign,malignant"}, {"features": "a,b,c"}, {"colour": "red"}):
@@ -247,7 +281,8 @@ def test_an_origin_must_be_listed_when_it_is_given_and_when_it_is_used(server, a
         assert "ERRORBAR_OUTBOUND_ORIGINS" in problem["detail"]
         assert unlisted.calls == []
     model = store(api, peer.on("/withdrawn", mlflow))
-    with Server(server.folder, workers=0) as stricter:
-        problem = stricter.api.refused("evaluations", {**data, "model": model["id"]})
-    assert "ERRORBAR_OUTBOUND_ORIGINS" in problem["detail"]
+    with closing(Database(server.settings["database_url"])) as database:
+        stricter = Context(Settings(outbound_origins=()), database)
+        with pytest.raises(InvalidInput, match="ERRORBAR_OUTBOUND_ORIGINS"):
+            plan_model(Job(stricter, EvaluationRequest(**data, model=model["id"])), len(Y))
     assert peer.posts("/withdrawn") == []

@@ -65,5 +65,5 @@ def test_other_files_are_told_apart(content, says):
 def test_a_missing_extra_gives_the_install_command(monkeypatch, extra, package):
     require_extra(extra, ())
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(InvalidInput, match=rf'pip install ".*\[{extra}\]"'):
+    with pytest.raises(InvalidInput, match=rf"pip install '\.\[{extra}\]'"):
         require_extra(extra, ())

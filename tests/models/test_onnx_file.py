@@ -1,3 +1,7 @@
+import os
+import runpy
+import sys
+
 import numpy as np
 import onnx
 import pandas as pd
@@ -12,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from errorbar.errors import InvalidInput
+from errorbar.models import onnx_file
 from errorbar.models.inputs import match_names
 from errorbar.models.onnx_file import OnnxModel
 from errorbar.models.outputs import Reader
@@ -112,3 +117,11 @@ def test_external_data_is_refused_though_its_file_is_there(tmp_path, monkeypatch
 def test_a_damaged_file_is_refused(content):
     with pytest.raises(InvalidInput, match="cannot be loaded"):
         load(content)
+
+
+def test_telemetry_is_off_before_onnx_runtime_is_imported(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(ImportError, match="onnxruntime"):
+        runpy.run_path(onnx_file.__file__)
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"

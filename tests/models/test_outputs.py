@@ -100,6 +100,7 @@ def test_an_ambiguous_reply_is_refused_with_its_shape(reply, classes, says):
         ([None, "yes"], "null.*row 0"),
         ([0.1, "NaN"], "float and str"),
         ([[0.5, 0.5], [1.0]], "rows of one length"),
+        ([{}, {}], r"shape \[2, 0\]"),
         ([10**400, 1], "too large"),
         ([{"no": 1.0}, {"no": 0.5, "yes": 0.5}], "same classes"),
     ],

@@ -126,7 +126,7 @@ def test_mlflow_gives_classes_for_a_tensor_signature(evaluate, origins, mlflow_m
 
 def test_mlflows_own_refusal_reaches_the_run(evaluate, origins, mlflow_models):
     run = evaluate(f"{origins['mixed']}/invocations", "mlflow", NUMBERS)
-    assert "missing inputs ['gappy', 'band']" in run["error"]["message"]
+    assert "missing inputs ['band']" in run["error"]["message"]
 
 
 @pytest.fixture(scope="module")

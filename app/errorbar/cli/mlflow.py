@@ -69,8 +69,9 @@ class Tracking:
             info = self._call("runs/get", "run", params={"run_id": into})["info"]
             self._write(info["run_id"], run, values)
             return Logged(info["run_id"], info["experiment_id"], len(values))
+        experiment_id = self._experiment_id(experiment)
         new = {
-            "experiment_id": self._experiment_id(experiment),
+            "experiment_id": experiment_id,
             "run_name": run["name"] or f"{run['kind']} {run['id']}",
             "start_time": _milliseconds(run["started_at"]),
         }
@@ -83,7 +84,7 @@ class Tracking:
                 self._call("runs/update", json={**end, "status": "FAILED"})
             raise
         self._call("runs/update", json={**end, "status": "FINISHED"})
-        return Logged(run_id, new["experiment_id"], len(values))
+        return Logged(run_id, experiment_id, len(values))
 
     def _write(self, run_id: str, run: Mapping[str, Any], values: Mapping[str, float]) -> None:
         tags = [{"key": key, "value": value} for key, value in _tags(run).items()]

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import PurePath
 from typing import Literal
 
-from errorbar.errors import InvalidInput
+from errorbar.errors import InvalidInput, Loc
 
 FileFormat = Literal["onnx", "skops"]
 
@@ -61,11 +61,10 @@ def _members(content: bytes) -> list[str]:
         return []
 
 
-def require_extra(format_: FileFormat, loc: tuple[str, ...]) -> None:
+def require_extra(format_: FileFormat, loc: Loc) -> None:
     if any(find_spec(package) is None for package in _PACKAGES[format_]):
         raise InvalidInput(
-            f"This server cannot read {format_} models: the `{format_}` extra is not installed. Install it for the "
-            f'server and its workers with `pip install "errorbar[{format_}]"`, or `pip install ".[{format_}]"` in a '
-            "checkout.",
+            f"This model needs the extra errorbar[{format_}], on the server and its workers: in the checkout, run "
+            f"pip install '.[{format_}]'.",
             loc,
         )

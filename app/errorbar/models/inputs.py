@@ -1,5 +1,6 @@
 """Feature columns in the names, types and shapes that a trained model takes."""
 
+import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from errorbar.errors import InvalidInput
 from errorbar.models.trained import FeatureType
-from errorbar.tables.columns import Column, is_numeric, listed, numbers, shown
+from errorbar.tables.columns import Column, is_numeric, listed, numbers, shown, texts
 from errorbar.tables.features import is_boolean
 from errorbar.tables.names import column_name
 
@@ -32,7 +33,7 @@ class Input:
     def width(self) -> int | None:
         """How many features it holds."""
         sizes = [size for size in self.row_shape if size is not None]
-        return int(np.prod(sizes)) if len(sizes) == len(self.row_shape) else None
+        return math.prod(sizes) if len(sizes) == len(self.row_shape) else None
 
     @property
     def feature_type(self) -> FeatureType:
@@ -92,8 +93,7 @@ def typed(column: Column, type_: FeatureType) -> pl.Series:
         if type_ == "number" and is_boolean(column):
             return pl.Series(numbers(column), nan_to_null=True).cast(pl.Boolean)
     if type_ == "text":
-        is_numeric(column.head(1))  # refuses a nested column
-        return column.values.cast(pl.String)
+        return column.values if column.values.dtype == pl.String else texts(column)
     if type_ == "integer" and column.values.dtype.is_integer() and not column.values.has_nulls():
         return column.values
     values = numbers(column)
@@ -106,8 +106,8 @@ def tensors(inputs: Sequence[Input], columns: Mapping[str, Column]) -> dict[str,
     """An array for each input: by name if each is one feature, else filled from the columns in turn."""
     if names := input_names(inputs):
         columns = dict(zip(names, (columns[name] for name in match_names(names, columns)), strict=True))
-    if (types := input_types(inputs)) is not None:
-        require_count(len(types), columns)
+    if all(each.width is not None for each in inputs):
+        require_count(sum(each.width or 0 for each in inputs), columns)
     elif len(inputs) > 1 or len(inputs[0].row_shape) > 1:
         shapes = ", ".join(f"{shown(each.name)} {[None, *each.row_shape]}" for each in inputs[:10])
         message = f"The model's inputs ({shapes}) leave open which feature goes where. Export it with fixed sizes."

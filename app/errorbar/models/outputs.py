@@ -68,7 +68,7 @@ def chosen(outputs: Outputs, name: str | None, rows: int) -> Outputs:
 
 def _complete(name: str, output: Output, rows: int) -> Output:
     values = output.values
-    if values.shape[:1] != (rows,):
+    if values.shape[:1] != (rows,) or not values.size:
         raise ModelFailed(
             f"The model returned {shapes({name: output})} for {rows:,} rows. "
             "Its length must be that of the input: one prediction for each row."

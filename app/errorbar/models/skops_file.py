@@ -40,6 +40,7 @@ from errorbar.tables.columns import Column
 from errorbar.tables.features import Features
 
 _BATCH_ROWS = 65_536
+_ANY: tuple[FeatureType, ...] = ("any",)
 
 
 class SkopsModel(TrainedModel):
@@ -65,7 +66,7 @@ class SkopsModel(TrainedModel):
         return self._description
 
     def predict(self, columns: Mapping[str, Column]) -> Outputs:
-        types = self._description.feature_types or ("any",) * len(columns)
+        types = self._description.feature_types or _ANY * len(columns)
         cells = [typed(column, type_) for column, type_ in zip(columns.values(), types, strict=True)]
         rows, batches = len(cells[0]), []
         for start in range(0, rows, _BATCH_ROWS):
@@ -206,7 +207,7 @@ class _AsGiven:
         names = features.names if self.wanted is None else match_names(self.wanted, features.names)
         types = self.description.feature_types if self.wanted else None
         cells = []
-        for name, type_ in zip(names, types or ("any",) * len(names), strict=True):
+        for name, type_ in zip(names, types or _ANY * len(names), strict=True):
             place = features.names.index(name)
             series = pl.Series(features.values[rows, place], nan_to_null=True)
             if (levels := features.categories[place]) is not None:

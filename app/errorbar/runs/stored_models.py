@@ -141,7 +141,7 @@ def _given_classes(context: Context, options: ModelOptions) -> list[str] | None:
     if options.classes is None:
         return None
     if len(options.classes) < 2:
-        message = "List at least two classes. In a form, repeat the field for each: classes=no, then classes=yes."
+        message = 'List at least two classes, as in ["no", "yes"].'
         raise InvalidInput(message, ("classes",))
     return list(declared_classes(options.classes, ("classes",), context.settings.limits).names)
 
@@ -186,7 +186,7 @@ def _file_features(found: Description, options: ModelOptions) -> list[str] | Non
     if given is not None and found.feature_types is not None and len(given) != len(found.feature_types):
         raise InvalidInput(
             f"The model takes {len(found.feature_types):,} features, but `features` lists {len(given):,}. "
-            "In a form, repeat the field for each.",
+            'List them all, as in ["age", "dose"].',
             ("features",),
         )
     return given

@@ -7,10 +7,15 @@ from pydantic import AfterValidator, Field, RootModel, SecretStr, StringConstrai
 
 from errorbar.errors import InvalidInput
 from errorbar.limits import MB
+from errorbar.models.endpoints.protocols import Layout, ProtocolName
+from errorbar.models.files import FileFormat
+from errorbar.models.outputs import Returns
+from errorbar.models.trained import FeatureType, Meaning
 from errorbar.schemas.base import ONE_LINE, Name, Request, Result, Text
 from errorbar.schemas.learning import ColumnName, FeatureColumns
 from errorbar.schemas.rows import ClassName
 
+_MOST_FEATURES = 100_000
 _OWN_HEADERS = frozenset({"host", "content-length", "transfer-encoding", "connection", "accept-encoding", "upgrade"})
 
 
@@ -33,7 +38,6 @@ HeaderName = Annotated[
 ]
 HeaderValue = Annotated[SecretStr, Field(max_length=16_384), AfterValidator(_sendable)]
 ModelFormat = Literal["endpoint", "onnx", "skops", "tree"]
-Meaning = Literal["class", "class_index", "score"]
 
 
 class ModelOptions(Request):
@@ -43,7 +47,7 @@ class ModelOptions(Request):
     classes: list[ClassName] | None = Field(None, min_length=1)
     """The class of each score that the model returns for a row, in its order, spelled as the labels are. For a file
     that has classes of its own, these rename them one by one."""
-    features: list[ColumnName] | None = Field(None, min_length=1)
+    features: list[ColumnName] | None = Field(None, min_length=1, max_length=_MOST_FEATURES)
     """The names of the model's features, in its order. Columns are then matched to them by name."""
     output: Name | None = None
     """The output to read, where the model has several. MLServer gives probabilities only if this is `predict_proba`."""
@@ -56,11 +60,11 @@ class EndpointOptions(Request):
     url: Annotated[str, StringConstraints(max_length=2000, pattern=ONE_LINE)]
     """Where predictions are posted, with its whole path. Its origin must be in `ERRORBAR_OUTBOUND_ORIGINS`. A query
     may hold a key, so it is sent but never shown again."""
-    protocol: Literal["mlflow", "open_inference", "tf_serving"]
-    layout: Literal["matrix", "columns"] | None = None
+    protocol: ProtocolName
+    layout: Layout | None = None
     """Send the features as one matrix of numbers, or as named columns. By default as the server's metadata say; if
     they say nothing, as columns to MLflow or if any feature is text, else as a matrix."""
-    text_features: list[ColumnName] = []
+    text_features: list[ColumnName] = Field([], max_length=_MOST_FEATURES)
     """Features to send as text although they look like numbers, such as postcodes."""
     parameters: dict[Name, Text | bool | int | float] = Field({}, max_length=50)
     """Sent with each batch: MLflow's `params`, Open Inference's `parameters`, TensorFlow Serving's `signature_name`."""
@@ -90,7 +94,7 @@ class ModelHead(Result):
     """In the order of the model's scores."""
     features: list[str] | None
     """Their names, in the model's order. Without names, columns are taken by position."""
-    feature_types: list[Literal["number", "integer", "text", "any"]] | None = None
+    feature_types: list[FeatureType] | None = None
     """One for each feature, where the model fixes their number."""
 
 
@@ -98,10 +102,10 @@ class StoredEndpoint(ModelHead):
     format: Literal["endpoint"] = "endpoint"
     url: str
     """Without its query."""
-    protocol: Literal["mlflow", "open_inference", "tf_serving"]
+    protocol: ProtocolName
     output: str | None
     returns: Meaning | None
-    layout: Literal["matrix", "columns"] | None
+    layout: Layout | None
     text_features: list[str]
     parameters: dict[str, str | bool | int | float]
     batch_size: int
@@ -112,7 +116,7 @@ class StoredEndpoint(ModelHead):
 
 
 class StoredModelFile(ModelHead):
-    format: Literal["onnx", "skops"]
+    format: FileFormat
     summary: str
     """What kind of model the file holds."""
     sha256: str
@@ -185,7 +189,7 @@ class ModelUse(Result):
     features: list[str]
     """The features that the model was given, in order, under their names in the request."""
     matched_by: Literal["name", "position"]
-    returns: Meaning | Literal["class_scores"]
+    returns: Returns
     """How its output was read."""
     seconds: float
     """To predict all the rows."""

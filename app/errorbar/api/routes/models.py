@@ -3,7 +3,8 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response, UploadFile
-from pydantic import Field
+from pydantic import Field, field_validator
+from pydantic_core import from_json
 
 from errorbar.api.dependencies import PageQuery, ServiceDep
 from errorbar.api.problems import problems
@@ -16,9 +17,19 @@ router = APIRouter(prefix="/v1/models", tags=["Models"])
 
 
 class ModelUpload(ModelOptions):
-    """Repeat a field for each item of a list."""
+    """For a list, repeat its field or give a JSON array."""
 
     file: UploadFile = Field(description="An ONNX or skops file. Pickle and joblib files are refused unread.")
+
+    @field_validator("classes", "features", mode="before")
+    @classmethod
+    def _as_a_form_sends_them(cls, items: object) -> object:
+        match items:
+            case [""]:
+                return None
+            case [str(only)] if only.startswith("["):
+                return from_json(only)
+        return items
 
 
 @router.post("", status_code=201, responses=problems(413))

@@ -45,7 +45,7 @@ class Endpoint(TrainedModel):
     def predict(self, columns: Mapping[str, Column]) -> Outputs:
         try:
             return asyncio.run(self._predict(columns))
-        except* ErrorbarError as faults:
+        except* (ErrorbarError, MemoryError) as faults:
             raise faults.exceptions[0] from None
 
     async def _predict(self, columns: Mapping[str, Column]) -> Outputs:

@@ -1,5 +1,6 @@
 """How each kind of model server wants its rows, and how it words its predictions."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -140,7 +141,7 @@ class OpenInference(Protocol):
                 [int(size) for size in tensor["shape"]],
                 as_output(tensor["data"]),
             )
-            if output.values.size != np.prod(shape):
+            if output.values.size != math.prod(shape):
                 raise ModelFailed(
                     f"The endpoint returned {output.values.size:,} values for a tensor of shape {shape[:10]}. "
                     "Its length must match its shape, with one prediction for each row."
