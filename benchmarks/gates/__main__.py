@@ -62,7 +62,6 @@ def weights_and_groups(trials):
     """Reported without a limit, since the bounds are approximate here."""
     print(f"Passes of a floor on accuracy that lies on the truth, {designs.ACCURACY}, in percent\n")
     table(["Rows", "Passes"], [[str(each), f"{100 * designs.simulate(each, trials):.1f}"] for each in designs.DESIGNS])
-    return 0.0
 
 
 def confident_thresholds(trials):
@@ -84,6 +83,8 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=studies)
     parser.add_argument("--trials", type=int, default=2_000)
     options = parser.parse_args()
-    wrong = max([study(options.trials) for name, study in studies.items() if options.only in (None, name)])
-    print(f"The highest error rate is {wrong:.2%}, against a limit of {MOST_WRONG:.1%}.")
-    sys.exit(int(wrong > MOST_WRONG))
+    worst = {name: study(options.trials) for name, study in studies.items() if options.only in (None, name)}
+    limited = {name: share for name, share in worst.items() if share is not None}
+    for name, share in limited.items():
+        print(f"The highest error rate of {name} is {share:.2%}, against a limit of {MOST_WRONG:.1%}.")
+    sys.exit(int(any(share > MOST_WRONG for share in limited.values())))

@@ -159,6 +159,13 @@ class TestOnTheSameRows:
 
         assert widths(8, groups=list(range(150)) * 8) == pytest.approx(widths(1), rel=0.1)
 
+    def test_cochrans_q_counts_groups_and_not_their_copies(self, api):
+        labels, *models = scored(60, [1.6, 1.2, 0.5])
+        common = {"labels": labels * 4, "groups": list(range(60)) * 4}
+        run = compare(api, [evaluate(api, scores=s * 4, **common) for s in models], "accuracy", pair_by="position")
+        peer = stats.friedmanchisquare(*((np.array(models) >= 0.5) == labels).astype(float))
+        assert run["result"]["omnibus"]["accuracy"]["tests"][0]["p_value"] == pytest.approx(peer.pvalue)
+
     def test_weights_act_as_repeats_in_the_value_and_their_scale_does_not_matter(self, api):
         labels, *models = scored(120, [1.6, 1.0])
         times, names = [1, 2, 5] * 40, ("accuracy", "roc_auc", "f1", "mcc")

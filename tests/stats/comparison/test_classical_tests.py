@@ -38,9 +38,9 @@ def test_tangos_limits_without_disagreement_are_wilsons_for_no_events():
 
 def test_cochrans_q_is_friedmans_test_on_hits():
     hits = np.random.default_rng(0).random((60, 4)) < [0.6, 0.7, 0.8, 0.6]
-    found = cochran_q(hits)
+    found = cochran_q(hits.astype(float))
     assert (found.statistic, found.p_value) == pytest.approx(tuple(stats.friedmanchisquare(*hits.T.astype(float))))
-    assert cochran_q(np.ones((5, 3), dtype=bool)).p_value == 1
+    assert cochran_q(np.full((5, 3), 0.1)).p_value == 1
 
 
 def test_holm_steps_down_and_stays_in_order():

@@ -58,11 +58,14 @@ def split_contrast(differences: Floats, ratio: float, options: Options, *, is_fi
 
 
 def all_alike(trials: Sequence[Trial], name: str) -> Significance | None:
-    """Cochran's Q, for a proportion that several models have on the same independent, unweighted rows."""
-    if not trials[0].is_one_model or not trials[0].sample.is_plain:
+    """Cochran's Q, for a proportion that several models have on the same rows."""
+    models = [trial.predictions for trial in trials]
+    shared = _shared_proportion(models, name) if trials[0].is_one_model else None
+    if shared is None:
         return None
-    shared = _shared_proportion([trial.predictions for trial in trials], name)
-    return None if shared is None else cochran_q(np.column_stack(shared[0])[shared[1]])
+    sample = models[0].sample
+    units = np.arange(sample.n) if sample.group_codes is None else sample.group_codes
+    return cochran_q(np.column_stack([sample.sum_by(units, 0, events.astype(np.float64)) for events in shared]))
 
 
 def _from_bounds(evidence: Evidence | Estimate, options: Options, least_p: float = 0.0) -> Contrast:
@@ -79,20 +82,19 @@ def _textbook(a: Predictions, b: Predictions, name: str, options: Options) -> Co
     if name == "roc_auc" and np.array_equal(first.counted, second.counted):
         return _delong(a.sample, first, second, options)
     if shared := _shared_proportion([a, b], name):
-        events = shared[0]
-        return _mcnemar(a.sample, first - second, events[0], events[1], options)
+        return _mcnemar(a.sample, first - second, shared[0], shared[1], options)
     return None
 
 
-def _shared_proportion(models: Sequence[Predictions], name: str) -> tuple[list[Bools], Bools] | None:
-    """Each model's events and the rows that they are counted among, if those are the same rows for all."""
+def _shared_proportion(models: Sequence[Predictions], name: str) -> list[Bools] | None:
+    """Each model's events, if the metric is their plain share of the same rows for all."""
     rule = models[0].metric(name).rule
     if not isinstance(rule, Proportion) or rule.event_weight != 1:
         return None
     outcomes = [model.outcomes(rule) for model in models]
     counted = outcomes[0][0] | outcomes[0][1]
     same = counted.any() and all(np.array_equal(events | others, counted) for events, others in outcomes)
-    return ([events for events, _ in outcomes], counted) if same else None
+    return [events for events, _ in outcomes] if same else None
 
 
 def _mcnemar(sample: Sample, difference: Linear, a: Bools, b: Bools, options: Options) -> Contrast:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from errorbar.stats.arrays import Bools
+from errorbar.stats.arrays import Floats
 from errorbar.stats.comparison.significance import Significance, ratio
 
 EXACT_UP_TO = 1_000
@@ -52,10 +52,13 @@ def _tango_high(b: float, c: float, n: float, z: float) -> float:
     return 1.0 if observed > 1 - 1e-12 else float(bisect(excess, observed + 1e-13, 1.0, xtol=1e-13))
 
 
-def cochran_q(hits: Bools) -> Significance:
-    """Cochran (1950): whether k models, one a column, have the same proportion of hits on the same rows."""
+def cochran_q(hits: Floats) -> Significance:
+    """Cochran (1950): whether k models, one a column, have the same proportion of hits.
+
+    A row holds one independent unit's hits: 0 or 1 for a plain row, and a sum of weights otherwise.
+    """
     k = hits.shape[1]
-    by_model, by_row = hits.sum(axis=0, dtype=np.float64), hits.sum(axis=1, dtype=np.float64)
-    between = k * (k - 1) * float(np.sum((by_model - by_model.mean()) ** 2))
-    q = ratio(between, float(np.sum(by_row * (k - by_row))))
+    centred = hits - hits[:, :1]
+    centred -= centred.mean(axis=1, keepdims=True)
+    q = (k - 1) * ratio(float(np.sum(centred.sum(axis=0) ** 2)), float(np.sum(centred**2)))
     return Significance("cochran_q", float(special.chdtrc(k - 1, q)), q, (k - 1,))
