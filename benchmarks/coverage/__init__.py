@@ -1,0 +1,1 @@
+"""How often intervals cover a known truth."""

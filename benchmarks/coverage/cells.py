@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from errorbar.stats.metric import Metric, Proportion
 from errorbar.stats.registry import metrics_for
 from errorbar.stats.sample import Sample
 from errorbar.stats.values import digest_values
+
+TRIALS = 1000
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,6 @@ class Outcome:
     events: float
     """The expected rows of the scarcest kind that the metric rests on."""
     is_interior: bool
-    trials: int
     intervals: int
     coverage: float
     width: float
@@ -101,7 +102,6 @@ def measure(cell: Cell, trials: int, intervals: Intervals, names: list[str] | No
                 true,
                 events=cell.rows * _event_share(population, metric),
                 is_interior=true >= (metric.low or 0) + 0.05 and (metric.high is None or true <= metric.high - 0.05),
-                trials=trials,
                 intervals=int(given.sum()),
                 coverage=float(covered.mean()) if given.any() else np.nan,
                 width=float((high - low)[given].mean()) if given.any() else np.nan,
@@ -112,13 +112,13 @@ def measure(cell: Cell, trials: int, intervals: Intervals, names: list[str] | No
     return outcomes
 
 
-@cache
+@lru_cache(maxsize=1)
 def truth(world: World) -> tuple[Digest, list[Metric], dict[str, float]]:
     population = Digest(world.population)
     metrics = metrics_for(population.sample)
     truths = digest_values(population, metrics)
     truths["total_cost"] = truths["mean_cost"]
-    if world.model.calibrated:
+    if world.model.calibrated and world.design != "abstaining":
         truths["ece"] = 0.0
     return population, metrics, truths
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -15,7 +15,7 @@ Design = Literal["plain", "weighted", "grouped", "abstaining"]
 
 GRID = 100_000
 """Quantiles per class that stand for a binary population."""
-DRAWS = 1_000_000
+DRAWS = 500_000
 """Rows that stand for a population of more classes."""
 
 
@@ -121,7 +121,7 @@ class World:
         return _population(replace(self, design="abstaining" if self.design == "abstaining" else "plain"))
 
 
-@cache
+@lru_cache(maxsize=2)
 def _population(world: World) -> Sample:
     if len(world.shares) > 2:
         return world.draw(DRAWS, np.random.default_rng(0))

@@ -72,11 +72,11 @@ class Influences:
         if metric.name in _ON_ROC:
             slopes, sides = _ON_ROC[metric.name](self.digest, value), (bessel(self.sides[0]), bessel(self.sides[1]))
             sums = _sweep_moments(rows, self.digest.roc, rows.is_positive, slopes, sides)
-            return _with_unseen(sums, slopes, *self._side_weights)
+            return _with_unseen(value, sums, slopes, *self._side_weights)
         if metric.name in _ON_RISK:
             slopes = _ON_RISK[metric.name](self.digest, value)
             sums = _sweep_moments(rows, self.digest.risk, self.digest.errors, slopes, (1.0, 1.0))
-            return _with_unseen(sums, slopes, self._weight, self._weight)
+            return _with_unseen(value, sums, slopes, self._weight, self._weight)
         by_row = self.row_slopes(metric, value)
         if isinstance(metric.rule, RowMean):
             surprise = (rows.mean(metric.rule.per_row(self._mislabelled)) - value) / rows.total
@@ -131,12 +131,13 @@ class Influences:
         return replace(rows, labels=wrong, scores=scores, score_type="probability")
 
 
-def _with_unseen(sums: tuple[float, float, float], slopes: StepSlopes, *weights: float) -> Spread:
+def _with_unseen(value: float, sums: tuple[float, float, float], slopes: StepSlopes, *weights: float) -> Spread:
     """Of the positive and the negative row that could move the metric, takes the one that would move it further."""
     down, down_weight = min(zip(slopes.down, weights, strict=True), key=prod)
     up, up_weight = max(zip(slopes.up, weights, strict=True), key=prod)
     clustering = sums[0] / sums[2] if sums[2] > 0 else 1.0
-    return Spread(*sums, down, up, down_weight, up_weight, slopes.bias * weights[0] * clustering)
+    bias = slopes.bias * weights[0] * clustering
+    return Spread(*sums, down, up, down_weight, up_weight, bias, bias * clustering / (1 - value) if value < 1 else 0.0)
 
 
 def _sweep_moments(

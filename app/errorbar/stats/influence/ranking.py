@@ -60,9 +60,8 @@ def average_precision(sweep: Sweep, value: float) -> StepSlopes:
     """Each positive counts itself in the precision at its own score, which makes the estimate too high."""
     positives, corners = sweep.positives, sweep.corners
     at = _mean_precision(sweep, np.diff(sweep.tp), value, counts_negatives=False)
-    missed = -value * sweep.negatives / (positives + sweep.negatives)
     bias = float(corners.rises @ (corners.fp / np.square(corners.tp + corners.fp))) / positives
-    return StepSlopes(at, (missed / positives, 0.0), ((1 - value) / positives, 0.0), bias)
+    return StepSlopes(at, (-2 * value / 3 / positives, 0.0), ((1 - value) / 3 / positives, 0.0), bias)
 
 
 def eer(sweep: Sweep, value: float) -> StepSlopes:

@@ -23,6 +23,8 @@ class Spread(NamedTuple):
     up_weight: float = 1.0
     bias: float = 0.0
     """How far above the truth the metric is expected to lie."""
+    leverage: float = 0.0
+    """The share that one unit has, on average, of the ratios that the metric is made of. 0 where they are all large."""
 
 
 def moments(sample: Sample, slopes: Floats) -> tuple[float, float, float]:

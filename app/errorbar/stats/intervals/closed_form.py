@@ -110,7 +110,7 @@ class ClosedForms:
 
     def _class_spread(self, name: str, index: int) -> Spread:
         """That of a binomial proportion."""
-        events, trials = self._class_binomials[index, list(self._class_rules).index(name)].tolist()
+        events, trials, _ = self._class_binomials[index, list(self._class_rules).index(name)].tolist()
         share = events / trials
         variance = share * (1 - share) / trials
         return Spread(variance, variance * (1 - 2 * share) / trials, variance, -share / trials, (1 - share) / trials)

@@ -79,13 +79,27 @@ class Design:
             size[units < 1.1] = np.nan
         return np.array([share * size, size]).swapaxes(0, 1)
 
+    @np.errstate(invalid="ignore", divide="ignore")
+    def unevenness(self, counts: Counts, rules: Sequence[Proportion]) -> Floats:
+        """Σw·Σw³ / (Σw²)² - 1 over each proportion's rows: the skew that weights add, which `trials` leaves out."""
+        first = np.add(*_split(counts, rules))
+        if self.sample.weights is None:
+            return np.zeros_like(first)
+        second, third = (np.add(*_split(self._powered(power, counts), rules)) for power in (2, 3))
+        uneven: Floats = np.maximum(first / second * third / second - 1, 0)
+        return uneven * (uneven > 1e-12)
+
+    def _powered(self, power: int, like: Counts) -> Counts:
+        """The counts that the weights give when raised to a power."""
+        sample = self.sample
+        assert sample.weights is not None
+        cells = Cells.of(replace(sample, predictions=sample.decisions, weights=sample.weights**power))
+        return replace(Counts.of(sample, cells.labels, cells.decisions, cells.mass), positive=like.positive)
+
     def _products(self, like: Counts, rules: Sequence[Proportion]) -> Floats:
         """Over the units, the sums of events², others² and events·others."""
-        sample = self.sample
-        if sample.weights is not None and sample.groups is None:
-            cells = Cells.of(replace(sample, predictions=sample.decisions, weights=sample.weights**2))
-            squared = Counts.of(sample, cells.labels, cells.decisions, cells.mass)
-            events, others = _split(replace(squared, positive=like.positive), rules)
+        if self.sample.groups is None:
+            events, others = _split(self._powered(2, like), rules)
             return np.array([events, others, 0 * events])
         sums = np.zeros(())
         for by_group in self._counts_by_group():

@@ -21,8 +21,15 @@ def wilson(events: ArrayLike, trials: ArrayLike, level: float) -> tuple[Floats, 
     return (centre - margin) / (n + z**2) * (x > 0), np.where(x < n, (centre + margin) / (n + z**2), 1.0)
 
 
-def modify_wilson(low: Floats, high: Floats, x: Floats, n: Floats, level: float) -> tuple[Floats, Floats]:
-    """Brown, Cai and DasGupta (2001): a Poisson bound for up to three events, where Wilson's coverage dips to 84%."""
+def modified_wilson(x: Floats, n: Floats, level: float, unevenness: Floats) -> tuple[Floats, Floats]:
+    """Wilson's interval, mended where its coverage dips.
+
+    With up to three events the near bound is a Poisson one (Brown, Cai and DasGupta 2001). Uneven weights skew a
+    proportion more than they would a binomial one, so each bound then moves out by up to ¾z² events times that excess.
+    """
+    z = critical_value(level)
+    excess = unevenness * 0.75 * z**2 * np.array([np.maximum(x / n, 0.5), np.maximum(1 - x / n, 0.5)])
+    (low, _), (_, high) = wilson(np.clip([x - excess[0], x + excess[1]], 0, n), n, level)
     ends = np.array([x, n - x])
     few = (ends > 0) & (ends <= _FEW_EVENTS + 1e-9)
     if not few.any():

@@ -10,6 +10,8 @@ from errorbar.stats.intervals.design import UNSEEN_GROUP, UNSEEN_ROW, Design
 
 _THIN_SIDE = 0.5
 """Where the variance shrinks towards a bound, the share of that shrinking to rely on. All of it covers too seldom."""
+_LEVERAGE = 9
+"""Slopes understate the variance where single rows have leverage, as the top-ranked have on average precision."""
 _FEWEST_UNITS = 30
 """Only for a proportion is the d²/units term exact. With fewer units than this, it would rule the interval."""
 
@@ -22,16 +24,18 @@ def score_interval(value: float, spread: Spread, z: float, design: Design) -> tu
     side the rate of change also counts part of one such row. That keeps an interval open when there are no errors.
     """
     damping = 1 + z**2 / max(design.effective_units, _FEWEST_UNITS)
+    inflation = 1 + _LEVERAGE * spread.leverage
+    variance, third = spread.variance * inflation, spread.third * inflation
 
     def reach(third: float, unseen: float) -> float:
         unseen *= _clustering(spread, unseen, design)
-        second = spread.variance + UNSEEN_ROW * unseen * unseen
+        second = variance + UNSEEN_ROW * unseen * unseen
         growth = (third + UNSEEN_ROW * unseen * unseen * unseen) / second if second > 0 else 0.0
         half = z**2 * growth * (1 if growth > 0 else _THIN_SIDE) / 2
-        return (half + sqrt(half * half + damping * z**2 * spread.variance)) / damping
+        return (half + sqrt(half * half + damping * z**2 * variance)) / damping
 
-    below = reach(-spread.third, -spread.down * spread.down_weight) + spread.bias
-    above = reach(spread.third, spread.up * spread.up_weight) - spread.bias
+    below = reach(-third, -spread.down * spread.down_weight) + spread.bias
+    above = reach(third, spread.up * spread.up_weight) - spread.bias
     return value - below, value + max(above, 0)
 
 

@@ -13,7 +13,7 @@ from errorbar.stats.influence.counts import count_spreads
 from errorbar.stats.influence.spread import Spread
 from errorbar.stats.intervals.design import Design
 from errorbar.stats.intervals.options import Intervals
-from errorbar.stats.intervals.proportions import clopper_pearson, modify_wilson, wilson
+from errorbar.stats.intervals.proportions import clopper_pearson, modified_wilson, wilson
 from errorbar.stats.intervals.score import score_interval
 from errorbar.stats.metric import Metric, OfCounts, Proportion
 from errorbar.stats.sample import Sample
@@ -58,19 +58,22 @@ def table_bounds(
 
 
 def binomials(sample: Sample, counts: Counts, rules: Sequence[Proportion], intervals: Intervals) -> Floats:
-    return Design(sample).trials(counts, rules, None if intervals.is_textbook else intervals.level)
+    """For each rule: the effective events and trials, and the unevenness of the weights."""
+    design = Design(sample)
+    found = design.trials(counts, rules, None if intervals.is_textbook else intervals.level)
+    return np.concatenate([found, design.unevenness(counts, rules)[:, None]], axis=1)
 
 
 @np.errstate(invalid="ignore", divide="ignore")
 def binomial_bounds(found: Floats, rules: Sequence[Proportion], intervals: Intervals) -> list[list[Interval]]:
-    """`found[table, rule]` holds events and trials."""
+    """`found[table, rule]` is an entry of `binomials`."""
     events, trials, level = found[..., 0], found[..., 1], intervals.level
     if intervals.method == "exact":
         shares = np.array(clopper_pearson(events, trials, level))
         methods = np.full(events.shape, "clopper_pearson")
     else:
         plain = np.array(wilson(events, trials, level))
-        shares = plain if intervals.is_textbook else np.array(modify_wilson(*plain, events, trials, level))
+        shares = plain if intervals.is_textbook else np.array(modified_wilson(events, trials, level, found[..., 2]))
         methods = np.where((shares == plain).all(axis=0), "wilson", "modified_wilson")
     weights = np.array([rule.event_weight for rule in rules])
     lows, highs = (weights * shares / (1 + (weights - 1) * shares)).tolist()
