@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from sklearn import metrics
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
@@ -74,31 +75,43 @@ def _leave_one_out(bench, resample, x, y, name, model, estimator, floor):
     ours, run = bench.seconds(partial(resample, model, {"type": "leave_one_out"}), repeats=5)
     theirs, scores = bench.seconds(peer, repeats=2, warm=False)
     stored = pl.read_csv(io.BytesIO(bench.api.get(f"/v1/runs/{run['id']}/predictions").content))
-    np.testing.assert_allclose(stored["score_1"][:TIMED_ROWS], scores, atol=1e-8)
+    np.testing.assert_allclose(stored["score"][:TIMED_ROWS], scores, atol=1e-8)
     bench.faster(f"Leave-one-out, {name}", ours, "scikit-learn", theirs * ROWS / TIMED_ROWS, at_least=floor)
 
 
 def _point632_plus(bench, resample, x, y, name, model, estimator):
-    """The peer finds the error rate alone; errorbar gives every metric for every replicate, and stores them."""
+    """errorbar gives every metric on every replicate, so the peer is timed with five of them, and with none."""
     splits = list(Bootstrap(Units(y), 0, 200, ROWS))
 
-    def peer():
-        wrong, tested = np.zeros(ROWS), np.zeros(ROWS)
+    def point632_plus():
+        wrong, tested, scores = np.zeros(ROWS), np.zeros(ROWS), []
         for split in splits:
-            wrong[split.test] += (
-                clone(estimator).fit(x[split.train], y[split.train]).predict(x[split.test]) != y[split.test]
-            )
+            scores.append(clone(estimator).fit(x[split.train], y[split.train]).predict_proba(x[split.test])[:, 1])
+            wrong[split.test] += (scores[-1] > 0.5) != y[split.test]
             tested[split.test] += 1
         fitted = clone(estimator).fit(x, y).predict(x)
         apparent, out_of_bag = np.mean(fitted != y), np.mean(wrong / tested)
         chance = y.mean() * (1 - fitted.mean()) + (1 - y.mean()) * fitted.mean()
         weight = 0.632 / (1 - 0.368 * (out_of_bag - apparent) / (chance - apparent))
-        return (1 - weight) * apparent + weight * out_of_bag
+        return (1 - weight) * apparent + weight * out_of_bag, scores
+
+    def five_metrics():
+        calls = metrics.roc_auc_score, metrics.average_precision_score, metrics.log_loss, metrics.brier_score_loss
+        for split, each in zip(splits, scores, strict=True):
+            metrics.confusion_matrix(y[split.test], each > 0.5)
+            yield [call(y[split.test], each) for call in calls]
 
     ours, run = bench.seconds(partial(resample, model, {"type": "bootstrap", "replicates": 200}), repeats=5)
-    theirs, error = bench.seconds(peer, repeats=2, warm=False)
+    fitting, (error, scores) = bench.seconds(point632_plus, repeats=2, warm=False)
+    judging, figures = bench.seconds(lambda: list(five_metrics()), repeats=1, warm=False)
     np.testing.assert_allclose(run["result"]["bootstrap"]["point632_plus"]["value"], error, atol=1e-9)
-    bench.faster(f".632+ with 200 replicates, {name}", ours, "scikit-learn, error rate alone", theirs, at_least=5)
+    found = [
+        run["result"]["metrics"][metric]["value"] for metric in ("roc_auc", "average_precision", "log_loss", "brier")
+    ]
+    np.testing.assert_allclose(found, np.mean(figures, axis=0), atol=1e-8)
+    work = f".632+ with 200 replicates, {name}"
+    bench.faster(work, ours, "scikit-learn, with five metrics", fitting + judging, at_least=5)
+    bench.faster(work, ours, "scikit-learn, the error rate alone", fitting, at_least=5)
 
 
 def _cross_validation(bench, resample, x, y, name, model, estimator, repeats):

@@ -234,7 +234,7 @@ def test_slices_curves_and_pages_come_from_the_stored_predictions(api):
     assert (run["result"]["n"], len(table), found["n"]) == (60, 120, (side == "right").sum())
     assert found["metrics"]["accuracy"]["value"] == pytest.approx((right["label"] == right["prediction"]).mean())
     curve = api.get(f"/v1/runs/{run['id']}/curves/roc").json()
-    assert np.trapezoid(curve["tpr"], curve["fpr"]) == pytest.approx(roc_auc_score(table["label"], table["score_1"]))
+    assert np.trapezoid(curve["tpr"], curve["fpr"]) == pytest.approx(roc_auc_score(table["label"], table["score"]))
     path = f"/v1/runs/{run['id']}/splits"
     first = api.get(path, params={"limit": 4}).json()
     second = api.get(path, params={"limit": 4, "cursor": first["next_cursor"]}).json()
@@ -251,7 +251,7 @@ def test_a_seed_fixes_the_numbers_however_the_work_is_shared_and_the_splits_for_
     assert here["progress"]["total"] > 1
     examples = Examples(Features(X, ("a", "b"), (None, None)), Y, ("0", "1"))
     in_one_batch = Refitter(InlineLearner(**forest).build(), examples, KFold(Units(Y), 7, 4)).refit(range(4))
-    assert predictions_of(api, here)["score_1"].to_list() == in_one_batch.tested.sample.scores[:, 1].tolist()
+    assert predictions_of(api, here)["score"].to_list() == in_one_batch.tested.sample.scores[:, 1].tolist()
     other, reseeded = resample(api, method, seed=7), resample(api, method, seed=8)
     assert predictions_of(api, other)["row"].equals(predictions_of(api, here)["row"])
     hashes = [run["provenance"]["hashes"]["splits"] for run in (here, other, reseeded)]

@@ -22,7 +22,7 @@ _SAFE = 1e-6
 def _posterior(log_joint: Floats) -> Predictions:
     """From log densities with classes in rows, where NumPy reduces quickly however few the classes are."""
     joint = np.exp(log_joint - log_joint.max(axis=0))
-    return Predictions(log_joint.argmax(axis=0), finite(np.ascontiguousarray((joint / joint.sum(axis=0)).T)))
+    return Predictions(log_joint.argmax(axis=0), finite(joint / joint.sum(axis=0)).T)
 
 
 class _ByClass:

@@ -35,12 +35,13 @@ class Examples:
         return len(self.labels)
 
     def judge(self, rows: Ints, predictions: "Predictions") -> Sample:
-        """Predictions for `rows` beside the truth, ready for the metrics."""
+        """Predictions for `rows` beside the truth, ready for the metrics. Of two scores, the positive's says it all."""
+        binary = self.positive is not None and len(self.classes) == 2
         return Sample(
             classes=self.classes,
             labels=self.labels[rows],
             predictions=predictions.predicted,
-            scores=predictions.scores,
+            scores=np.ascontiguousarray(predictions.scores[:, self.positive]) if binary else predictions.scores,
             score_type="probability" if predictions.probabilities else "raw",
             positive=self.positive,
             weights=None if self.weights is None else self.weights[rows],

@@ -36,8 +36,8 @@ ResamplingJob = Job[ResamplingRequest]
 
 _RETURNED = "returned"
 """The attachment with a caller's predictions for all the splits of a plan, once they are checked."""
-_SECONDS_PER_SPLIT = 4e-4
-_SECONDS_PER_PREDICTION = 2e-7
+_SECONDS_PER_SPLIT = 5e-4
+_SECONDS_PER_PREDICTION = 3e-7
 
 
 class _State(BaseModel):
@@ -78,7 +78,8 @@ def _interval(job: ResamplingJob, scheme: Scheme) -> IntervalChoice:
 
 
 def _judging_seconds(scheme: Scheme) -> float:
-    return _SECONDS_PER_SPLIT * scheme.total + _SECONDS_PER_PREDICTION * scheme.tests_per_row * scheme.units.rows
+    per_row = scheme.tests_per_row + (0 if scheme.ends_on_all_rows else scheme.count)
+    return _SECONDS_PER_SPLIT * scheme.total + _SECONDS_PER_PREDICTION * per_row * scheme.units.rows
 
 
 class Resampling(RunKind[ResamplingRequest], KeepsPredictions):

@@ -13,7 +13,7 @@ from errorbar.stats.resampling.scheme import Scheme
 _SPLITS_SEARCHED = 25
 _FEWEST_ROWS = 20
 """With fewer, any feature may look like an id or a giveaway by chance."""
-_ROWS_PER_CLASS = 1_000
+_ROWS_PER_CLASS = 300
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|key|index|row|no|nr|number)$|^unnamed)|[a-z]I[Dd]$")
 
 

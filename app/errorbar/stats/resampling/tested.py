@@ -1,5 +1,6 @@
 """The test predictions of a resampling, and their figures split by split."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, cast
@@ -22,11 +23,11 @@ _FEW_ROWS = 10
 _MOST_CELLS = 1_000_000
 
 
-def row_losses(sample: Sample) -> dict[str, Floats]:
+def row_losses(sample: Sample, names: Collection[str] | None = None) -> dict[str, Floats]:
     """Each row's term in those metrics that are a mean over rows, and so mean something in a test set of any size."""
     assert sample.decisions is not None
     losses = {}
-    for metric in metrics_for(sample):
+    for metric in metrics_for(sample, names):
         if isinstance(metric.rule, RowMean):
             losses[metric.name] = metric.rule.per_row(sample)
         elif metric.rule is METRICS["accuracy"].rule:
@@ -81,18 +82,19 @@ class Tested:
         """Each tested row once: more predictions for a row are no more evidence, so intervals rest on this."""
         return self.sample.take(self.first_entries)
 
-    def row_means(self, splits: range) -> Figures:
+    def row_means(self, splits: range, names: Collection[str] | None = None) -> Figures:
         """The metrics of `row_losses` in each split, for all splits at once."""
         part = self.within(splits)
         index = part.splits - splits.start
         mass = part.sample.sum_by(index, len(splits))
         mass[mass == 0] = np.nan
         return {
-            name: part.sample.sum_by(index, len(splits), loss) / mass for name, loss in row_losses(part.sample).items()
+            name: part.sample.sum_by(index, len(splits), loss) / mass
+            for name, loss in row_losses(part.sample, names).items()
         }
 
     def figures(self, splits: range) -> Figures:
-        """Every metric in each split. Those of the confusion matrix come from all the splits' matrices at once."""
+        """Every metric in each split. Only those that need a sort are computed split by split."""
         part, size, metrics = self.within(splits), len(self.sample.classes), metrics_for(self.sample)
         figures = {metric.name: np.full(len(splits), np.nan) for metric in metrics}
         edges = np.searchsorted(part.splits, np.arange(splits.start, splits.stop + 1))
@@ -103,7 +105,9 @@ class Tested:
             matrices = part.sample.sum_by(cells, len(splits) * size**2).reshape(-1, size, size)[filled]
             for name, each in matrix_values(part.sample, matrices).items():
                 figures[name][filled] = np.clip(each, METRICS[name].low, METRICS[name].high)
-            metrics = [metric for metric in metrics if not metric.from_counts]
+            means = [metric for metric in metrics if isinstance(metric.rule, RowMean)]
+            figures |= part.row_means(splits, [metric.name for metric in means])
+            metrics = [metric for metric in metrics if not metric.from_counts and metric not in means]
         for index in filled if metrics else ():
             digest = Digest(part.take(slice(edges[index], edges[index + 1])).sample)
             for name, value in digest_values(digest, metrics).items():
