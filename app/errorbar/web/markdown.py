@@ -84,7 +84,7 @@ def _as_table(block: Block) -> Table | None:
 
 def _opening(report: Report) -> Iterator[str]:
     head, body = report.head, report.body
-    yield f"### {text.words(head.kind)}: {_line(head.name or head.id[-6:])}"
+    yield f"### {text.words(head.kind)}: {_line(head.name or text.short_id(head.id))}"
     yield f"{f'{_BADGES[body.tone]}: ' if body.tone else ''}**{_line(body.verdict)}**"
     yield _line(text.sentences(body.context, report.previous and report.previous.text))
     if body.figures:

@@ -45,8 +45,12 @@ def capitalised(text: str) -> str:
 
 
 def run_name(run: RunHead) -> str:
+    return run.name or f"{words(run.kind)} {short_id(run.id)}"
+
+
+def short_id(run_id: str) -> str:
     """Ids begin with their time, so it is their ends that tell them apart."""
-    return run.name or f"{words(run.kind)} {run.id[-6:]}"
+    return run_id[-6:]
 
 
 def metric_title(name: str) -> str:

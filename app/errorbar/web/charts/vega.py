@@ -5,12 +5,11 @@ No name is ever a field or a value of a scale. Vega looks those up in plain obje
 """
 
 import json
-import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 from errorbar.web.document import Spec
 from errorbar.web.text import shorten
@@ -65,10 +64,15 @@ def fit(text: str, width: float) -> str:
     return shorten(text, most)
 
 
+def _is_drawable(value: float | None) -> TypeGuard[float]:
+    """Not missing, and not so large that the length of its axis would overflow."""
+    return value is not None and abs(value) < 1e300
+
+
 def layer(rows: Iterable[Mapping[str, Any]], mark: Spec, **encoding: Spec) -> Spec:
-    """Rows with a missing or infinite figure are left out."""
+    """Rows with a figure that cannot be drawn are left out."""
     kept = [
-        row for row in rows if all(isinstance(v, str) or (v is not None and math.isfinite(v)) for v in row.values())
+        row for row in rows if all(isinstance(v, str) or _is_drawable(v) for v in row.values())
     ]
     return {"data": {"values": kept}, "mark": mark, "encoding": encoding}
 
@@ -117,9 +121,10 @@ def span(
     values: Iterable[float | None], *, within: tuple[float | None, float | None] = (None, None)
 ) -> tuple[float, float]:
     """A domain with a little room at each end, though not past the ends of `within`."""
-    known = [value for value in values if value is not None and math.isfinite(value)] or [0.0, 1.0]
+    known = [value for value in values if _is_drawable(value)] or [0.0, 1.0]
     low, high = min(known), max(known)
-    room = 0.06 * (high - low) or 0.05 * abs(high) or 0.05
+    is_one_value = high - low <= 1e-9 * abs(high)
+    room = (0.05 * abs(high) or 0.05) if is_one_value else 0.06 * (high - low)
     least, most = within
     return (
         low - room if least is None else max(low - room, min(least, low)),

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from errorbar.errors import NotFound
 from errorbar.runs.curves import curve_json
 from errorbar.runs.job import Job
-from errorbar.schemas.comparison import ComparedPair, ComparisonRequest, ComparisonResult, MetricDifference
+from errorbar.schemas.comparison import ComparedPair, ComparisonRequest, ComparisonResult, MetricDifference, RankedModel
 from errorbar.schemas.curves import CurveName
 from errorbar.stats.registry import METRICS
+from errorbar.store.ids import is_id
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
 from errorbar.web.charts.plot import Plot, Series, diagonal
@@ -52,7 +53,7 @@ def describe(job: Job[ComparisonRequest]) -> Body:
         ),
     ]
     return Body(
-        result.verdict,
+        _verdict(result, names),
         result.explanation,
         figures=[
             figure(f"{text.shorten(names[model.id], 40)}: {title}", model.metrics[result.ranked_by])
@@ -68,9 +69,23 @@ def describe(job: Job[ComparisonRequest]) -> Body:
 
 
 def _names(result: ComparisonResult) -> Names:
-    """Runs may share a name."""
+    """Runs may share a name, or have only their id."""
     given = [model.name for model in result.ranking]
-    return {m.id: m.name if given.count(m.name) == 1 else f"{m.name} ({m.id[-4:]})" for m in result.ranking}
+
+    def name(model: RankedModel) -> str:
+        if is_id(model.name):
+            return f"Run {text.short_id(model.name)}"
+        return model.name if given.count(model.name) == 1 else f"{model.name} ({text.short_id(model.id)})"
+
+    return {model.id: name(model) for model in result.ranking}
+
+
+def _verdict(result: ComparisonResult, names: Names) -> str:
+    verdict = result.verdict
+    for model in result.ranking:
+        if is_id(model.name):
+            verdict = verdict.replace(model.name, names[model.id])
+    return verdict
 
 
 def _turned(pair: ComparedPair) -> ComparedPair:

@@ -70,7 +70,7 @@ def _verdict(result: EvaluationResult, level: float) -> str:
             f"On {rows} the model scores a {text.quoted(result.positive_label)} row above another "
             f"{text.of_the_time(auc, level)}."
         )
-    reason = next((estimate.reason for estimate in result.metrics.values() if estimate.reason), "")
+    reason = next((f"{text.metric_title(name)}: {it.reason}" for name, it in result.metrics.items() if it.reason), "")
     return text.sentences(f"These {rows} do not show how good the model is.", reason)
 
 

@@ -1,0 +1,197 @@
+import io
+from xml.etree import ElementTree
+
+import numpy as np
+import polars as pl
+import pytest
+
+from errorbar.runs.catalogue import all_kinds
+from tests.web.documents import by_id, parse_html, parse_markdown, rows_of, table_with, with_class, words
+
+MARKUP = "</script><u>'|*x*"
+"""Would end a script, open an element, end an expression's string, end a table's cell and stress a word."""
+PLAIN_OBJECT_KEY = "constructor"
+SVG_TEXT = "{http://www.w3.org/2000/svg}text"
+
+CHARTS = {
+    "evaluation": {"metrics", "losses", "mean-cost", "roc", "pr", "calibration", "cost", "reject", "slices-1"},
+    "resampling": {"metrics", "bootstrap", "splits", "spread", "roc"},
+    "comparison": {"differences-1", "ranking", "roc", "pr"},
+    "gate": {"rule-1", "rule-2", "rule-3", "rule-4"},
+    "threshold": {"metrics", "bound-1"},
+    "tree": {"tree", "importances"},
+    "feature_gain": {"info-gain", "gain-ratio"},
+    "complexity_curve": {"complexity-curve"},
+    "learning_curve": {"learning-curve"},
+    "bayes_error": {"densities"},
+}
+
+
+@pytest.fixture(scope="module")
+def runs(api):
+    """One of each kind, with names that would break whatever took them for more than text."""
+    random = np.random.default_rng(0)
+    positive = np.arange(120) % 3 == 0
+    x = random.normal(size=120) + 2 * positive
+    common = {"name": MARKUP, "project": "reports", "tags": {MARKUP: MARKUP}}
+    labels = {"labels": np.where(positive, MARKUP, PLAIN_OBJECT_KEY).tolist(), "positive_label": MARKUP}
+    learning = labels | {"features": {MARKUP: x.round(1).tolist(), "__proto__": random.random(120).tolist()}}
+    learner = {"model": {"learner": "gaussian_nb"}, "method": {"type": "kfold", "folds": 3}}
+    found = {}
+
+    def run(collection, body):
+        made = api.run(collection, common | body)
+        found[made["kind"]] = made
+        return made["id"]
+
+    scored = labels | {
+        "ids": list(range(120)),
+        "slices": {MARKUP: ["__proto__", f"{MARKUP}\x01\ufffe"] * 60},
+        "costs": {MARKUP: {PLAIN_OBJECT_KEY: 5}, PLAIN_OBJECT_KEY: {MARKUP: 1}},
+    }
+    old = run("evaluations", scored | {"scores": random.random(120).tolist(), "name": "old"})
+    new = run("evaluations", scored | {"scores": (1 / (1 + np.exp(2.7 - 2 * x))).tolist()})
+    run("comparisons", {"runs": [old, new], "metrics": ["roc_auc"]})
+    accuracy = found["evaluation"]["result"]["metrics"]["accuracy"]["value"]
+    rules = [{"metric": "accuracy", "at_least": limit} for limit in (0.1, accuracy - 0.001, 0.999)]
+    run("gates", {"run": new, "rules": [*rules, {"metric": "accuracy", "at_least": 0.1, "each_slice": MARKUP}]})
+    bound = [{"metric": "recall", "at_least": 0.8}]
+    run("thresholds", {"run": new, "maximize": "precision", "subject_to": bound, "replicates": 20})
+    run("resamplings", learning | learner | {"method": {"type": "bootstrap", "replicates": 10}})
+    run("trees", learning | {"model": {"learner": "cart", "params": {"max_depth": 2}}})
+    run("feature-gains", learning)
+    run("complexity-curves", learning | learner | {"parameter": "var_smoothing", "values": [1e-9, 1]})
+    run("learning-curves", learning | learner | {"sizes": [0.5, 1]})
+    run("bayes-errors", {"classes": [MARKUP, PLAIN_OBJECT_KEY], "priors": [0.5, 0.5], "means": [0, 2], "sds": [1, 1]})
+    return found
+
+
+def report(api, run, format="html"):
+    return api.get(f"/v1/runs/{run['id']}/report", params={"format": format}).raise_for_status()
+
+
+def test_every_kind_of_run_is_covered_here():
+    assert CHARTS.keys() == {kind.name for kind in all_kinds()}
+
+
+@pytest.mark.parametrize("kind", CHARTS)
+def test_a_report_stands_alone_with_its_charts_drawn_and_names_as_text(api, runs, kind):
+    page = parse_html(report(api, runs[kind]).text)
+    assert words(page.find(".//h1")) == MARKUP
+    assert words(with_class(page, "verdict")[0]).endswith(".")
+    assert {figure.get("id").removeprefix("chart-") for figure in page.iter("figure")} >= CHARTS[kind]
+    # Vega answers a fault with an empty picture.
+    assert all(picture.find(".//text") is not None for picture in page.iter("svg"))
+    assert page.find(".//u") is None
+    assert {each.get(name) for each in page.iter() for name in ("src", "href")} == {None, "data:,"}
+    assert runs[kind]["provenance"]["versions"]["numpy"] in words(page.findall(".//section")[-1])
+
+
+@pytest.mark.parametrize("kind", CHARTS)
+def test_markdown_has_the_verdict_and_names_as_text(api, runs, kind):
+    page = parse_markdown(report(api, runs[kind], "markdown").text)
+    assert words(page.find("h3")).endswith(MARKUP)
+    assert words(page.find("p/strong")).endswith(".")
+    assert not {"u", "em", "script", "a"} & {each.tag for each in page.iter()}
+
+
+def test_an_evaluation_opens_with_its_figures_its_baseline_and_the_previous_run(api, runs):
+    result, page = runs["evaluation"]["result"], parse_html(report(api, runs["evaluation"]).text)
+    value, low, high = (result["metrics"]["accuracy"][part] for part in ("value", "low", "high"))
+    opening = words(with_class(page, "opening")[0])
+    assert f"right {value:.1%} of the time (95% interval {low:.1%} to {high:.1%})" in opening
+    assert f"“{PLAIN_OBJECT_KEY}”, which is right 66.7%" in opening
+    assert "previous run on these classes, “old”" in opening
+    matrix = rows_of(with_class(page, "matrix")[0])
+    assert matrix == [[name, *map(str, row)] for name, row in zip(*result["confusion"].values(), strict=True)]
+
+
+def test_a_comparison_puts_the_leader_first_and_turns_the_difference_round(api, runs):
+    difference = runs["comparison"]["result"]["pairs"][0]["metrics"]["roc_auc"]["difference"]
+    (row,) = rows_of(table_with(parse_html(report(api, runs["comparison"]).text), "Adjusted p"))
+    assert row[0] == f"{MARKUP} \N{MINUS SIGN} old"
+    assert row[2] == f"{-difference['value']:.3f} {-difference['high']:.3f} to {-difference['low']:.3f}"
+
+
+def test_a_comparison_across_data_sets_has_a_critical_difference_diagram(api):
+    scores = {name: [0.6 + 0.1 * place + 0.01 * row for row in range(6)] for place, name in enumerate(["a", "b", MARKUP])}
+    run = api.run("comparisons", {"table": {"over": "datasets", "metric": "accuracy", "scores": scores}})
+    diagram = words(by_id(parse_html(report(api, run).text), "chart-critical-difference-1"))
+    assert f"{MARKUP} (1.00)" in diagram
+    # Demšar (2006), table 5: q is 2.343 for three models.
+    assert f"Critical difference {2.343 * (3 * 4 / (6 * 6)) ** 0.5:.2f}" in diagram
+
+
+def test_in_junit_only_a_rule_that_passes_looks_passed(api, runs):
+    suite = ElementTree.fromstring(report(api, runs["gate"], "junit").content).find("testsuite")
+    cases = suite.findall("testcase")
+    failures = [[failure.get("type") for failure in case.findall("failure")] for case in cases]
+    assert failures == [[], ["inconclusive"], ["fail"], [], []]
+    assert (suite.get("name"), suite.get("tests"), suite.get("failures")) == (MARKUP, "5", "2")
+    assert any(case.get("name").endswith(f"{MARKUP}\\x01\\ufffe]") for case in cases)
+
+
+def test_each_chart_is_served_as_svg_under_its_title(api, runs):
+    path = f"/v1/runs/{runs['evaluation']['id']}/charts"
+    titles = {chart["name"]: chart["title"] for chart in api.get(path).json()["items"]}
+    assert titles.keys() == CHARTS["evaluation"] | {"confusion"}
+    for name, label in (("confusion", MARKUP), ("slices-1", "__proto__ (n = 60)"), ("roc", "Least cost")):
+        response = api.get(f"{path}/{name}")
+        assert response.headers["content-type"] == "image/svg+xml"
+        assert {titles[name], label} <= {each.text for each in ElementTree.fromstring(response.content).iter(SVG_TEXT)}
+
+
+def test_asking_for_what_a_run_lacks_says_what_it_has(api, runs):
+    path = f"/v1/runs/{runs['bayes_error']['id']}"
+    chart, junit = api.get(f"{path}/charts/roc"), api.get(f"{path}/report?format=junit")
+    assert (chart.status_code, junit.status_code) == (404, 422)
+    assert "Its charts: densities" in chart.json()["detail"]
+    assert junit.json()["errors"][0]["loc"] == ["query", "format"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"labels": [1, 1, 1], "scores": [2, 5, 9]},
+        {"labels": [1, 0], "predictions": ["?", "?"], "scores": [0.2, 0.4], "abstain_label": "?"},
+    ],
+)
+def test_a_run_with_no_figure_says_so(api, body):
+    verdict = with_class(parse_html(report(api, api.run("evaluations", body)).text), "verdict")[0]
+    assert "do not show how good the model is" in words(verdict)
+
+
+def test_hundreds_of_classes_and_slices_show_the_worst_and_count_the_rest(api):
+    labels = [f"class {number % 200} {'x' * 150}" for number in range(800)]
+    predictions = [labels[0] if number % 200 == 177 else label for number, label in enumerate(labels)]
+    shops = [f"shop {number % 40}" for number in range(800)]
+    run = api.run("evaluations", {"labels": labels, "predictions": predictions, "slices": {"shop": shops}})
+    page = parse_html(report(api, run).text)
+    matrix = rows_of(with_class(page, "matrix")[0])
+    assert (len(matrix), matrix[-1][0]) == (13, "(188 others)")
+    assert sum(int(count) for row in matrix for count in row[1:]) == 800
+    assert rows_of(table_with(page, "Support"))[0][0].startswith("class 177")
+    assert rows_of(table_with(page, "shop"))[0][0] == "shop 17"
+    assert "of 200" in words(page)
+    assert "of 40" in words(by_id(page, "chart-slices-1"))
+
+
+def test_markdown_fits_a_comment_however_much_there_is_to_say(api):
+    slices = {f"slicing {number}": [f"{value}{'*' * 90}" for value in range(15)] for number in range(8)}
+    evaluation = api.run("evaluations", {"labels": [1] * 15, "predictions": [1] * 15, "slices": slices})
+    rules = [{"metric": "accuracy", "at_least": 0.5, "each_slice": name} for name in slices] * 12
+    comment = report(api, api.run("gates", {"run": evaluation["id"], "rules": rules}), "markdown").text
+    assert len(comment) < 65_536
+    assert "The first 25 of 96 rows." in comment
+
+
+def test_a_report_on_a_million_rows_is_under_3_mb(api):
+    random, file = np.random.default_rng(0), io.BytesIO()
+    labels = random.random(1_000_000) < 0.3
+    scores = 1 / (1 + np.exp(-random.normal(2 * labels - 1)))
+    pl.DataFrame({"y": labels, "s": scores}).write_parquet(file, compression="uncompressed")
+    costs = {"true": {"false": 3}, "false": {"true": 1}}
+    dataset = api.upload(file.getvalue(), "big.parquet")
+    saved = report(api, api.run("evaluations", {"dataset": dataset, "labels": "y", "scores": "s", "costs": costs}))
+    assert "On 1,000,000 rows" in saved.text
+    assert len(saved.content) < 3_000_000
