@@ -108,7 +108,13 @@ def test_the_form_takes_a_column_of_scores_for_each_class(api):
     ],
 )
 def test_a_refusal_stands_beside_its_field_and_loses_nothing(api, form, change, field, message):
-    picked = {"labels": LABELS, "scores": RADIUS, "positive_label": "malignant", "weights": RADIUS, "name": '"Mine" <1>'}
+    picked = {
+        "labels": LABELS,
+        "scores": RADIUS,
+        "positive_label": "malignant",
+        "weights": RADIUS,
+        "name": '"Mine" <1>',
+    }
     response = api.post(form, data=picked | change)
     page = parse_html(response.text)
     assert response.status_code == 422

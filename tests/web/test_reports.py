@@ -114,7 +114,9 @@ def test_a_comparison_puts_the_leader_first_and_turns_the_difference_round(api, 
 
 
 def test_a_comparison_across_data_sets_has_a_critical_difference_diagram(api):
-    scores = {name: [0.6 + 0.1 * place + 0.01 * row for row in range(6)] for place, name in enumerate(["a", "b", MARKUP])}
+    scores = {
+        name: [0.6 + 0.1 * place + 0.01 * row for row in range(6)] for place, name in enumerate(["a", "b", MARKUP])
+    }
     run = api.run("comparisons", {"table": {"over": "datasets", "metric": "accuracy", "scores": scores}})
     diagram = words(by_id(parse_html(report(api, run).text), "chart-critical-difference-1"))
     assert f"{MARKUP} (1.00)" in diagram

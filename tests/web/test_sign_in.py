@@ -38,7 +38,9 @@ def test_a_wrong_key_gets_no_cookie_and_is_not_shown_again(visitor):
     assert "almost-the-key" not in response.text
 
 
-@pytest.mark.parametrize("destination", ["//elsewhere.test", "/\\elsewhere.test", "/\t/elsewhere.test", "https://x.test"])
+@pytest.mark.parametrize(
+    "destination", ["//elsewhere.test", "/\\elsewhere.test", "/\t/elsewhere.test", "https://x.test"]
+)
 def test_signing_in_leads_to_no_other_site(visitor, destination):
     assert visitor.post("/sign-in", data={"key": KEY, "next": destination}).headers["location"] == "/"
 

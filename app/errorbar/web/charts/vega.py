@@ -71,9 +71,7 @@ def _is_drawable(value: float | None) -> TypeGuard[float]:
 
 def layer(rows: Iterable[Mapping[str, Any]], mark: Spec, **encoding: Spec) -> Spec:
     """Rows with a figure that cannot be drawn are left out."""
-    kept = [
-        row for row in rows if all(isinstance(v, str) or _is_drawable(v) for v in row.values())
-    ]
+    kept = [row for row in rows if all(isinstance(v, str) or _is_drawable(v) for v in row.values())]
     return {"data": {"values": kept}, "mark": mark, "encoding": encoding}
 
 
