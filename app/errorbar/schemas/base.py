@@ -1,5 +1,6 @@
 """What every request and result is made of."""
 
+import multiprocessing
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -19,6 +20,9 @@ from pydantic import (
 from errorbar.errors import Loc
 from errorbar.tables.columns import series_from_cells
 
+# Reading descriptions out of the source is most of the cost of importing a schema, and a worker has no use for them.
+_SHARED = ConfigDict(use_attribute_docstrings=multiprocessing.parent_process() is None, defer_build=True)
+
 ONE_LINE = r"^[^\x00-\x1f\x7f]*$"
 
 Text = Annotated[str, StringConstraints(max_length=200, pattern=ONE_LINE)]
@@ -33,13 +37,13 @@ Tags = Annotated[dict[Name, Text], Field(max_length=50)]
 class Request(BaseModel):
     """Anything that a caller sends. An attribute's docstring is its description in the OpenAPI file."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = _SHARED | ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class Result(BaseModel):
     """Anything that the service answers. `model_validate` takes the library's dataclasses as they are."""
 
-    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+    model_config = _SHARED | ConfigDict(from_attributes=True)
 
 
 @dataclass(frozen=True)
