@@ -10,6 +10,7 @@ from errorbar.store.database import Database
 from errorbar.store.migrate import migrate
 from tests.servers import ROOT, Server
 from tests.services import Postgres, installed
+from tests.stand_in import StandIn
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -37,9 +38,16 @@ def reference():
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def listed_peer():
+    """A stand-in that the shared server may call. Each test takes paths of its own."""
+    with StandIn() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, listed_peer):
     """Shared by all tests, so each keeps to its own runs and projects."""
-    with Server(tmp_path_factory.mktemp("server"), log_level="debug") as running:
+    with Server(tmp_path_factory.mktemp("server"), log_level="debug", outbound_origins=listed_peer.origin) as running:
         yield running
 
 

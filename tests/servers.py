@@ -18,10 +18,10 @@ EXAMPLES = ROOT / "examples"
 
 def wait_until(condition, seconds=120, what="the condition"):
     """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.01
     while not (value := condition()):
         assert time.monotonic() < deadline, f"{what} did not come about in {seconds} s"
-        time.sleep(0.02)
+        time.sleep(pause := min(pause * 1.3, 0.1))
     return value
 
 

@@ -1,6 +1,8 @@
 """Where the service itself may send requests."""
 
+import ssl
 from collections.abc import Collection
+from typing import Any
 
 import httpx
 
@@ -34,3 +36,11 @@ def require_allowed(url: str, origins: Collection[str], loc: Loc = ()) -> None:
         raise InvalidInput(
             f"The service may not call {origin}. To allow it, add that origin to ERRORBAR_OUTBOUND_ORIGINS.", loc
         )
+
+
+def connection_options(url: str) -> dict[str, Any]:
+    """For an httpx client that ignores the environment's proxies, and so connects to that origin and nowhere else."""
+    # Loading the certificates takes longer than a small run, so plain HTTP does without.
+    is_secure = httpx.URL(url).scheme == "https"
+    trusted = httpx.create_ssl_context() if is_secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return {"trust_env": False, "verify": trusted, "follow_redirects": False}

@@ -1,7 +1,4 @@
-import json
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from standardwebhooks import Webhook
@@ -10,6 +7,7 @@ from errorbar.settings import Settings
 from errorbar.store import tables
 from errorbar.workers.webhooks import Courier
 from tests.servers import wait_until
+from tests.stand_in import Reply, StandIn
 from tests.store.made import count, succeeded_run
 from tests.workers.jobs import SMALL
 
@@ -19,22 +17,10 @@ SECRET = "whsec_c2l4dGVlbiBieXRlcyBhbmQgZWlnaHQh"
 @contextmanager
 def receiver(*statuses):
     """Answers with these statuses in turn, and then with 200. Yields its origin and the calls that it gets."""
-    calls, answers = [], iter(statuses)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            calls.append((self.path, dict(self.headers), self.rfile.read(int(self.headers["content-length"]))))
-            self.send_response(next(answers, 200))
-            self.send_header("Location", "/elsewhere")
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", calls
-        server.shutdown()
+    answers = iter(statuses)
+    with StandIn() as stand_in:
+        stand_in.on("/hook", lambda _: Reply(status=next(answers, 200), headers={"Location": "/elsewhere"}))
+        yield stand_in.origin, stand_in.calls
 
 
 def test_a_webhook_is_signed_retried_and_outlives_a_restart(start_server):
@@ -49,10 +35,10 @@ def test_a_webhook_is_signed_retried_and_outlives_a_restart(start_server):
 
         server = start_server(outbound_origins=origin)
         wait_until(lambda: "delivered" in [event["outcome"] for event in server.events("webhook")])
-    assert [path for path, _, _ in calls] == ["/hook", "/hook"]
-    assert len({headers["webhook-id"] for _, headers, _ in calls}) == 1
-    for _, headers, body in calls:
-        event = Webhook(SECRET).verify(body, headers)
+    assert [call.path for call in calls] == ["/hook", "/hook"]
+    assert len({call.headers["webhook-id"] for call in calls}) == 1
+    for call in calls:
+        event = Webhook(SECRET).verify(call.body, call.headers)
         assert (event["type"], event["data"]["id"]) == ("run.succeeded", run_id)
     assert SECRET not in server.log
 
@@ -82,12 +68,12 @@ def test_an_origin_that_has_left_the_list_is_not_called(database):
 @pytest.mark.parametrize("status", [204, 410])
 def test_two_replicas_deliver_once_and_then_forget_the_secret(database, status):
     with receiver(status) as (origin, calls):
-        succeeded_run(database, webhook={"url": origin, "secret": "plain text"})
+        succeeded_run(database, webhook={"url": f"{origin}/hook", "secret": "plain text"})
         couriers = [Courier(Settings(outbound_origins=origin), database) for _ in range(2)]
         for courier in couriers:
             courier.send_due()
         wait_until(lambda: count(database, tables.webhooks) == 0)
         for courier in couriers:
             courier.close()
-    ((_, headers, body),) = calls
-    assert Webhook(b"plain text").verify(body, headers) == json.loads(body)
+    (call,) = calls
+    assert Webhook(b"plain text").verify(call.body, call.headers) == call.json

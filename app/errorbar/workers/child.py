@@ -3,8 +3,6 @@
 import gc
 import os
 import queue
-import signal
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
@@ -20,6 +18,7 @@ from errorbar.limits import MB
 from errorbar.runs.context import Context
 from errorbar.settings import Settings
 from errorbar.store.database import Database
+from errorbar.workers.lifetime import become_child
 
 Args = ParamSpec("Args")
 Value = TypeVar("Value")
@@ -51,27 +50,11 @@ class Bug(ErrorbarError):
     code = "internal_error"
 
 
-def exit_with_parent(parent: int) -> None:
-    """No signal tells of a parent's SIGKILL on every platform, but the process is then adopted by another."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
 _context: Context
 
 
-def _begin(settings: Settings, parent: int, niceness: int) -> None:
+def _connect(settings: Settings) -> None:
     global _context
-    # Ctrl-C and service managers signal the whole group. The parent decides when its children stop.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    exit_with_parent(parent)
-    os.nice(niceness)
     logs.configure(settings.log_level)
     _context = Context(settings, Database(settings.database_url))
     gc.freeze()
@@ -107,9 +90,10 @@ class Child:
                 return cast("Future[Value]", self._pool.submit(_call, function, args, kwargs))
             except BrokenProcessPool:  # it died while idle, which is not this work's fault
                 self.kill()
-        initargs = self._settings, os.getpid(), self._niceness
-        self._pool = ProcessPoolExecutor(1, initializer=_begin, initargs=initargs, env=_ENVIRONMENT)
+        initargs = os.getpid(), self._niceness
+        self._pool = ProcessPoolExecutor(1, initializer=become_child, initargs=initargs, env=_ENVIRONMENT)
         self._pid = self._pool.submit(os.getpid)
+        self._pool.submit(_connect, self._settings)
         return cast("Future[Value]", self._pool.submit(_call, function, args, kwargs))
 
     def result(self, future: Future[Value], seconds: float, watch: Callable[[], None] = lambda: None) -> Value:

@@ -13,7 +13,7 @@ from sqlalchemy import Row, delete, select, update
 
 from errorbar.errors import InvalidInput, NotFound, Unavailable
 from errorbar.logs import log, log_bug
-from errorbar.outbound import require_allowed
+from errorbar.outbound import connection_options, require_allowed
 from errorbar.schemas.runs import RunEvent
 from errorbar.settings import Settings
 from errorbar.store import runs
@@ -106,8 +106,9 @@ class Courier:
         }
         try:
             require_allowed(hook.url, self._settings.outbound_origins)
-            # Streamed, so that the reply's body is never read. httpx follows no redirects unless asked to.
-            with httpx.stream("POST", hook.url, content=content, headers=headers, timeout=_TIMEOUT_SECONDS) as reply:
+            options = {"timeout": _TIMEOUT_SECONDS, **connection_options(hook.url)}
+            # Streamed, so that the reply's body is never read.
+            with httpx.stream("POST", hook.url, content=content, headers=headers, **options) as reply:
                 return reply.status_code
         except InvalidInput as error:
             return str(error)

@@ -13,8 +13,8 @@ from errorbar.errors import ErrorbarError
 from errorbar.settings import Settings
 from errorbar.store.database import Database
 from errorbar.store.migrate import migrate
-from errorbar.workers.child import exit_with_parent
 from errorbar.workers.ledger import Ledger
+from errorbar.workers.lifetime import exit_with_parent
 from errorbar.workers.records import Queue
 
 _PARENT = "_ERRORBAR_PARENT_WORKER"
