@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import SVC, LinearSVC
 
 from errorbar.errors import InvalidInput
 from errorbar.models import onnx_file
@@ -74,6 +75,13 @@ def test_a_pipeline_takes_text_and_numbers_under_the_names_that_the_converter_ga
     assert match_names(described.features, sorted(table), identifiers=True) == list(table)
     found = answer(model, dict(zip(described.features, table.values(), strict=True)))
     assert found.scores == pytest.approx(estimator.predict_proba(frame), abs=1e-5)
+
+
+def test_margins_are_read_unless_the_runtime_gives_them_to_the_wrong_classes():
+    linear, kernel = (estimator.fit(X, Y // 2) for estimator in (LinearSVC(), SVC()))
+    assert answer(load(as_onnx(linear, X[:1])), X).scores[:, 1] == pytest.approx(linear.decision_function(X), abs=1e-4)
+    with pytest.raises(ModelFailed, match="own score is lowest"):
+        answer(load(as_onnx(kernel, X[:1])), X)
 
 
 @pytest.mark.parametrize("shape", [[None, 2], ["batch", "width"], [1, 2], [4, 2], None])

@@ -67,9 +67,11 @@ def test_returns_settles_what_the_values_cannot():
     assert read([1, 2], ("1", "2", "3"), returns="class_index").predictions.to_list() == ["2", "3"]
 
 
-def test_a_class_may_come_with_the_score_that_decides_it():
-    answer = read({"p": [0.35, 0.1, 0.9], "label": [1, 0, 1]}, labels=("0", "1"))
-    assert (answer.predictions.to_list(), answer.scores.tolist()) == ([1, 0, 1], [0.35, 0.1, 0.9])
+@pytest.mark.parametrize(("label", "classes"), [([1, 0, 1], ("0", "1")), ([0, 1, 0], ("1", "0"))])
+def test_a_score_belongs_to_the_class_that_comes_with_its_high_values(label, classes):
+    answer = read({"p": [0.375, 0.25, 0.75], "label": label}, labels=("0", "1"))
+    assert (answer.predictions.to_list(), answer.classes) == (label, classes)
+    assert answer.scores.tolist() == [[0.625, 0.375], [0.75, 0.25], [0.25, 0.75]]
 
 
 @pytest.mark.parametrize(
@@ -84,6 +86,7 @@ def test_a_class_may_come_with_the_score_that_decides_it():
         ([720, 350], NO_YES, "`returns`"),
         ({"logits": [[-1.5, 1.5]], "softmax": [[0.05, 0.95]]}, NO_YES, '"logits".*"softmax".*`output`'),
         ({"p_no": [0.2, 0.9], "p_yes": [0.8, 0.1]}, NO_YES, "`output`"),
+        ({"label": ["yes", "no"], "margins": [[1.5, -1.5], [-0.5, 0.5]]}, NO_YES, "own score is lowest"),
         ({"label": ["yes", "no", "yes", "no"], "score": [0.9, 0.8, 0.6, 0.7]}, NO_YES, "confidence"),
     ],
 )

@@ -139,10 +139,12 @@ class Reader:
         scored = self._answer(second, outputs, "score")
         if answer.predictions is None or scored.scores is None:
             raise _ambiguous(outputs, "Set the model's `output` to the one that holds the predictions.")
-        if scored.returns == "score" and not _follows(answer.predictions, scored.scores):
+        if scored.returns == "score":
+            scored = self._oriented(scored.scores, answer.predictions, outputs)
+        if _contradicts(answer.predictions, scored):
             remedy = (
-                "The score does not decide the class, so it may be the confidence in whichever class was predicted. "
-                "Set the model's `output` to the one to use."
+                "Each class is predicted where its own score is lowest, as with a two-class SVC in ONNX. Export the "
+                "model with probabilities, or set its `output` to the classes to do without scores."
             )
             raise _ambiguous(outputs, remedy)
         return replace(scored, predictions=answer.predictions, notices=answer.notices)
@@ -202,6 +204,23 @@ class Reader:
         predictions = pl.Series(self.classes).gather(values.astype(np.int64))
         return Answer("class_index", predictions, notices=() if told else (Notice("class_index_assumed", message),))
 
+    def _oriented(self, scores: Floats, predictions: pl.Series, outputs: Outputs) -> Answer:
+        """A lone score belongs to the class that the model predicts where it is high."""
+        frame = pl.DataFrame({"class": predictions, "score": scores})
+        ranges = frame.group_by("class").agg(low=pl.min("score"), high=pl.max("score")).sort("low", "high")
+        if (ranges["high"].head(-1) > ranges["low"].tail(-1)).any():
+            remedy = (
+                "The score does not decide the class, so it may be the confidence in whichever class was predicted. "
+                "Set the model's `output` to the one to use."
+            )
+            raise _ambiguous(outputs, remedy)
+        codes = [code for name in ranges["class"].head(3) if (code := self._known.find(name)) is not None]
+        if len(codes) != 2 or scores.min() == scores.max():
+            return Answer("score", scores=scores)
+        rest = 1 - scores if scores.min() >= 0 and scores.max() <= 1 else -scores
+        classes = tuple(self._known.names[code] for code in codes)
+        return Answer("score", scores=np.column_stack([rest, scores]), classes=classes)
+
     def _meaning(self, distinct: Floats, outputs: Outputs) -> Meaning:
         few = len(distinct) <= 2 * len(self._known)
         strangers = sum(self._known.find(value) is None for value in distinct.tolist()) if few else len(distinct)
@@ -234,11 +253,16 @@ def _likeness_to_scores(output: Output) -> tuple[int, bool, bool]:
     return output.values.ndim, numeric, numeric and bool((output.values != np.round(output.values)).any())
 
 
-def _follows(predictions: pl.Series, scores: Floats) -> bool:
-    """Whether one threshold on the scores gives the predictions."""
-    frame = pl.DataFrame({"class": predictions, "score": scores})
-    ranges = frame.group_by("class").agg(low=pl.min("score"), high=pl.max("score")).sort("low", "high")
-    return len(ranges) == 1 or (len(ranges) == 2 and ranges["high"][0] <= ranges["low"][1])
+def _contradicts(predictions: pl.Series, scored: Answer) -> bool:
+    """Whether two columns of raw scores are evidently swapped. Probabilities may be overruled by costs."""
+    if scored.scores is None or len(scored.classes) != 2 or scored.scores.min() >= 0:
+        return False
+    codes = [Classes(scored.classes).find(name) for name in predictions.unique(maintain_order=True).head(3)]
+    if set(codes) != {0, 1}:
+        return False
+    margin = scored.scores[:, codes[0]] - scored.scores[:, codes[1]]
+    first = (predictions == predictions[0]).to_numpy()
+    return bool(margin[first].max() < margin[~first].min())
 
 
 def _within_bounds(scores: Floats) -> Floats:

@@ -150,7 +150,7 @@ def _doubts(answer: Answer, reader: Reader, request: EvaluationRequest) -> list[
     """Of scores whose reading the request may have got wrong."""
     if answer.scores is None:
         return []
-    if answer.returns == "score":
+    if answer.scores.ndim == 1:
         if reader.classes is None or Classes(reader.classes).find(request.positive_label) != 0:
             return []
         message = (

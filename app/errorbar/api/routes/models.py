@@ -28,7 +28,10 @@ class ModelUpload(ModelOptions):
             case [""]:
                 return None
             case [str(only)] if only.startswith("["):
-                return from_json(only)
+                try:
+                    return from_json(only)
+                except ValueError:
+                    raise ValueError('write a JSON array, with text in double quotes: ["no", "yes"]') from None
         return items
 
 
