@@ -10,7 +10,7 @@ from errorbar.notices import Notice
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.baseline import majority_sample
 from errorbar.stats.bootstrap import LANES
-from errorbar.stats.bootstrap.replicates import Replicates, replicates
+from errorbar.stats.bootstrap.replicates import Replicates, joined, replicates
 from errorbar.stats.cautions import FEW_ROWS, cautions, listing
 from errorbar.stats.digest import Digest
 from errorbar.stats.estimate import Estimate
@@ -78,8 +78,9 @@ def evaluate(
     """`drawn` takes the results of `draw` for each of `replicate_batches`, in order; without it they are drawn here."""
     digest = data if isinstance(data, Digest) else Digest(data)
     sample = digest.sample
-    joined = {name: np.concatenate([part[name] for part in drawn], axis=-1) for name in drawn[0]} if drawn else None
-    estimator = Estimator(digest, metrics_for(sample), intervals, seed, class_metrics_for(sample), joined)
+    estimator = Estimator(
+        digest, metrics_for(sample), intervals, seed, class_metrics_for(sample), joined(drawn) or None
+    )
     metrics = estimator.overall
     support = sample.support.tolist()
     baseline = _baseline(sample, intervals)
@@ -135,7 +136,10 @@ def _baseline(sample: Sample, intervals: Intervals) -> dict[str, Estimate]:
     if intervals.method == "none" or majority.predictions is None:
         return found
     found = {name: mark if mark.reason else Estimate(mark.value, reason=_MARK) for name, mark in found.items()}
-    always = replace(rows, scores=None, predictions=np.full(len(rows.labels), majority.predictions[0], dtype=np.int16))
+    if rows.is_plain:
+        always = replace(majority, scores=None, weights=None, repeats=majority.weights)
+    else:
+        always = replace(rows, scores=None, predictions=np.full(rows.n, majority.predictions[0]))
     return found | table_estimates([always], intervals, ("accuracy", "error_rate"))[0]
 
 
@@ -185,7 +189,8 @@ def _small_slices(sample: Sample, intervals: Intervals, slices: Slices | None) -
         for value, rows in parts.items()
         if (support := np.bincount(sample.labels[rows])).min(initial=FEW_ROWS, where=support > 0) < FEW_ROWS
     ]
-    message = f"A class has fewer than {FEW_ROWS} rows in slice {listing(small)}"
-    return [Notice("few_rows_in_slice", f"{message}, where intervals may cover less often than they state.")] * bool(
-        small
+    message = (
+        f"A class has fewer than {FEW_ROWS} rows in slice {listing(small)}, "
+        "where intervals may cover less often than they state."
     )
+    return [Notice("few_rows_in_slice", message)] if small else []

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from errorbar.stats.influence.metrics import row_influences
+from errorbar.stats.sample import Sample
 from errorbar.stats.values import values
 from tests.stats.samples import KINDS, generate, reweighted
 
@@ -27,3 +28,16 @@ def test_the_equal_error_rate_of_a_symmetric_model_has_the_variance_of_a_mean_of
     rate = values(sample, ["eer"])["eer"]
     expected = rate * (1 - rate) * (1 / np.bincount(sample.labels)).sum() / 4
     assert np.square(row_influences(sample, "eer")).sum() == pytest.approx(expected, rel=0.05)
+
+
+def test_classes_with_equal_counts_share_their_slopes_unless_one_is_the_positive():
+    labels = np.tile(np.arange(30), 3)
+    predictions = np.where((np.arange(90) < 30) & (labels % 4 > 0), (labels + 1) % 30, labels)
+    sample = Sample(classes=tuple(map(str, range(30))), labels=labels, predictions=predictions, positive=6)
+    for name in ("mcc", "f1_macro", "f_beta"):
+        slopes = row_influences(sample, name)
+        for row in (2, 5, 6, 36, 40):
+            above, below = (
+                values(reweighted(sample, 1 + side * STEP * (np.arange(90) == row)), [name]) for side in (1, -1)
+            )
+            assert slopes[row] == pytest.approx((above[name] - below[name]) / (2 * STEP), abs=1e-7)

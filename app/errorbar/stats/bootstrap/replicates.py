@@ -1,7 +1,6 @@
 """Bootstrap replicates of the metrics. Each depends on the seed and its own index, and on nothing else."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,8 +8,7 @@ import numpy as np
 from errorbar.stats.arrays import Floats
 from errorbar.stats.bootstrap import LANES
 from errorbar.stats.class_ranking import ClassAreas
-from errorbar.stats.counts import Counts
-from errorbar.stats.digest import Digest
+from errorbar.stats.counts import Cells, Counts
 from errorbar.stats.metric import Metric
 from errorbar.stats.registry import metrics_for
 from errorbar.stats.sample import Sample
@@ -22,6 +20,14 @@ if TYPE_CHECKING:
 Replicates = dict[str, Floats]
 """By metric name, with NaN where a replicate lost a class. Under a `per_class_key`, classes run along a first axis."""
 
+_SUMS = ("hits", "misses", "false_alarms", "rejected", "cost")
+_CLASSES_AT_ONCE = 1024
+
+
+def joined(parts: Sequence[Replicates]) -> Replicates:
+    """End to end."""
+    return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in (parts[0] if parts else ())}
+
 
 def per_class_key(name: str) -> str:
     return f"per_class.{name}"
@@ -31,12 +37,11 @@ def replicates(
     sample: Sample, metrics: Sequence[Metric], indices: range, seed: int, per_class: Sequence[Metric] = ()
 ) -> Replicates:
     """Resamples rows, or whole groups if there are any."""
-    digest = Digest(sample)
     if sample.is_plain and sample.scores is None:
-        cells, shares = digest.cells, digest.cells.mass / sample.total
-        tables = (rng.multinomial(sample.n, shares, LANES).T for rng in _generators(indices, seed))
-        batches = (Counts.of(sample, cells.labels, cells.decisions, table.astype(np.float64)) for table in tables)
-        return _join((_from_counts(digest, counts, metrics, per_class) for counts in batches), indices)
+        cells = Cells.of(sample)
+        tables = (rng.multinomial(sample.n, cells.mass / sample.total, LANES).T for rng in _generators(indices, seed))
+        counts = [Counts.of(sample, cells.labels, cells.decisions, table.astype(np.float64)) for table in tables]
+        return _cut(_from_counts(sample, counts, metrics, per_class), indices)
     if sample.positive_scores is not None:
         # In the order of the scores, the rows' counts are read from memory in sequence.
         sample = sample.take(np.argsort(sample.positive_scores)[::-1])
@@ -74,22 +79,35 @@ def _scan(
 
     first = samples[0]
     units = np.arange(first.n) if first.group_codes is None else first.group_codes
-    jobs = [(Digest(s), Scans(s, units, wanted), wanted) for s, wanted in zip(samples, metrics, strict=True)]
-    batches: list[list[Replicates]] = [[] for _ in samples]
+    scans = [Scans(sample, units, wanted) for sample, wanted in zip(samples, metrics, strict=True)]
+    counts: list[list[Counts]] = [[] for _ in samples]
+    of_scores: list[list[Replicates]] = [[] for _ in samples]
     for draws in draw_counts(first.units, indices, seed):
-        for done, (digest, scans, wanted) in zip(batches, jobs, strict=True):
-            counts = scans.counts(draws) if any(metric.from_counts for metric in (*wanted, *per_class)) else None
-            class_areas = scans.class_areas(draws)
-            found = scans.score_metrics(draws, counts, class_areas)
-            if counts is not None:
-                found |= _from_counts(digest, counts, wanted, per_class)
-            done.append(found | _areas_per_class(class_areas, per_class))
-    return [_join(done, indices) for done in batches]
+        for scan, wanted, tables, found in zip(scans, metrics, counts, of_scores, strict=True):
+            if any(metric.from_counts for metric in (*wanted, *per_class)):
+                tables.append(scan.counts(draws))
+            class_areas = scan.class_areas(draws)
+            figures = scan.score_metrics(draws, tables[-1] if tables else None, class_areas)
+            found.append(figures | _areas_per_class(class_areas, per_class))
+    return [
+        _cut(joined(found) | _from_counts(sample, tables, wanted, per_class), indices)
+        for sample, wanted, tables, found in zip(samples, metrics, counts, of_scores, strict=True)
+    ]
 
 
-def _from_counts(digest: Digest, counts: Counts, metrics: Sequence[Metric], per_class: Sequence[Metric]) -> Replicates:
-    by_class = {per_class_key(name): values for name, values in count_values(counts.each_class, per_class).items()}
-    return count_values(replace(counts, size=float(digest.counts.priced)), metrics) | by_class
+def _from_counts(
+    sample: Sample, batches: Sequence[Counts], metrics: Sequence[Metric], per_class: Sequence[Metric]
+) -> Replicates:
+    """The formulas are applied to many batches at a time, since for few classes each call costs more than its sums."""
+    parts, together = [], max(1, _CLASSES_AT_ONCE // len(sample.classes))
+    size = sample.total if sample.abstain_cost is not None else sample.classified.total
+    for start in range(0, len(batches), together):
+        some = batches[start : start + together]
+        sums = {name: np.concatenate([getattr(counts, name) for counts in some], axis=-1) for name in _SUMS}
+        counts = Counts.about(sample, size=size, **sums)
+        by_class = {per_class_key(name): values for name, values in count_values(counts.each_class, per_class).items()}
+        parts.append(count_values(counts, metrics) | by_class)
+    return joined(parts)
 
 
 def _areas_per_class(class_areas: ClassAreas | None, per_class: Sequence[Metric]) -> Replicates:
@@ -101,8 +119,6 @@ def _generators(indices: range, seed: int) -> Iterator[np.random.Generator]:
         yield np.random.default_rng([seed % 2**64, batch])
 
 
-def _join(batches: Iterable[Replicates], indices: range) -> Replicates:
-    """The batches end to end, cut to the replicates that were asked for."""
-    parts, skipped = list(batches), indices.start % LANES
-    joined = {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
-    return {name: values[..., skipped : skipped + len(indices)] for name, values in joined.items()}
+def _cut(whole_batches: Replicates, indices: range) -> Replicates:
+    skipped = indices.start % LANES
+    return {name: values[..., skipped : skipped + len(indices)] for name, values in whole_batches.items()}

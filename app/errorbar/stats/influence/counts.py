@@ -14,6 +14,7 @@ from errorbar.stats.sample import ABSTAINED, Sample
 
 _STEP = 1e-30
 _CHUNK = 1 << 14
+_MANY_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +78,15 @@ def _occurring(counts: Counts) -> np.ndarray:
 def _gradients(like: Counts, tables: Floats, rules: Sequence[CountRule]) -> list[Gradients]:
     """At each column of `tables`."""
     classes, (size, count) = len(like.hits), tables.shape
+    needed, twins = _distinct_sums(like, tables)
     priced = float(like.priced)
-    step, slopes = _STEP * priced, np.empty((count, len(rules), size))
+    step, slopes = _STEP * priced, np.empty((count, len(rules), len(needed)))
     width = max(1, _CHUNK // (classes * count))
-    for start in range(0, size, width):
-        moved = np.arange(start, min(start + width, size))
+    for start in range(0, len(needed), width):
+        moved = needed[start : start + width]
         stepped = np.empty((size, count, len(moved)), dtype=np.complex128)
         stepped[:] = tables[:, :, None]
-        stepped[moved, :, moved - start] += 1j * step
+        stepped[moved, :, np.arange(len(moved))] += 1j * step
         hits, misses, false_alarms = stepped[:-2].reshape(3, classes, -1)
         rejected, cost = stepped[-2].reshape(1, -1), stepped[-1].ravel()
         nearby = replace(
@@ -92,7 +94,22 @@ def _gradients(like: Counts, tables: Floats, rules: Sequence[CountRule]) -> list
         )
         for index, rule in enumerate(rules):
             slopes[:, index, start : start + width] = rule(nearby).imag.reshape(count, -1)
-    return [Gradients(by_sum) for by_sum in slopes / step]
+    return [Gradients(by_sum) for by_sum in slopes[:, :, twins] / step]
+
+
+def _distinct_sums(like: Counts, tables: Floats) -> tuple[Ints, Ints | slice]:
+    """The sums whose slopes must be worked out, and which of those each sum shares.
+
+    No formula tells apart two classes with the same counts, unless one is the positive. Among many, most have a twin.
+    """
+    classes = len(like.hits)
+    if classes < _MANY_CLASSES:
+        return np.arange(len(tables)), slice(None)
+    traits = np.column_stack([*tables[:-2].reshape(3, classes, -1), np.arange(classes) == like.positive])
+    _, firsts, twins = np.unique(traits, axis=0, return_index=True, return_inverse=True)
+    needed = [firsts + part * classes for part in range(3)] + [np.arange(2) + 3 * classes]
+    shared = [twins + part * len(firsts) for part in range(3)] + [np.arange(2) + 3 * len(firsts)]
+    return np.concatenate(needed), np.concatenate(shared)
 
 
 def _extremes(gradients: Gradients, sample: Sample, classes: Ints, heavy: Floats) -> Floats:
