@@ -75,7 +75,7 @@ class Sweep:
         for trainer in self.trees:
             if isinstance(trainer.algorithm, Cart):
                 stand_ins = tree.stand_ins(prunings.splits_of(trainer.algorithm))
-                leaf_count = (np.count_nonzero(stand_ins == np.arange(len(tree))) + 1) // 2
+                leaf_count = (int(np.count_nonzero(stand_ins == np.arange(len(tree)))) + 1) // 2
                 yield _point(split, decisions[stand_ins][leaves], leaf_count, trainer.notices)
             else:
                 model = trainer.fitted(trainer.algorithm.finish(tree, presorted(examples), split.train))

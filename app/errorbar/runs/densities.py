@@ -54,7 +54,7 @@ def read_densities(request: BayesErrorRequest) -> Densities:
 def _distribution(probabilities: Sequence[float], title: str, loc: Loc) -> Floats:
     if abs((total := sum(probabilities)) - 1) > SUM_TOLERANCE * (1 + 1e-6):
         raise InvalidInput(f"{title} sum to {total:.9g}, not 1. Divide them by their sum, or give more digits.", loc)
-    return np.array(probabilities) / total
+    return np.asarray(np.divide(probabilities, total))
 
 
 def _same_length(entries: Sequence[Sized], field: str) -> None:

@@ -18,6 +18,7 @@ from errorbar.runs.resampling import cautions
 from errorbar.runs.resampling.batches import batches
 from errorbar.runs.schemes import Splitting, read_splitting
 from errorbar.schemas.diagnostics import CurvePoint, CurveRequest, CurveResult
+from errorbar.stats.arrays import Ints
 from errorbar.stats.curve_errors import Losses, PointErrors, point_errors
 from errorbar.stats.diagnosis import Scale
 from errorbar.stats.resampling.intervals import IntervalChoice, choose_interval
@@ -90,7 +91,8 @@ def curve_part(data: CurveData, spec: JsonValue, fit: SplitFitter) -> Part:
     rows, predicted, figures, notices = [], [], [], {}
     for index in indices:
         split = data.splitting.scheme.split(index)
-        columns, at_points, units = [], [], {}
+        columns: list[Ints] = []
+        at_points, units = [], {}
         for point in fit(split, index):
             if isinstance(point, Notice):
                 columns.append(np.zeros(len(split.test), np.intp))

@@ -24,7 +24,7 @@ class Listing:
 
     @cached_property
     def conditions(self) -> list[Condition | None]:
-        incomplete = np.isnan(self.features.values).any(axis=0).tolist()
+        incomplete = np.asarray(np.isnan(self.features.values).any(axis=0)).tolist()
         return branch_conditions(self.tree, Vocabulary(self.features.names, self.features.categories, incomplete))
 
     def nodes(self) -> list[TreeNode]:

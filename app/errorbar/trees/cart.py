@@ -69,7 +69,7 @@ class Cart:
             return data.weights
         weights = np.ones(len(data)) if data.weights is None else data.weights
         if self.class_weight != "balanced":
-            return weights * np.take(self.class_weight, data.labels)
+            return np.asarray(weights * np.take(self.class_weight, data.labels))
         held = np.bincount(data.labels[rows], minlength=data.class_count)
         return np.asarray(weights * (held[held > 0].mean() / np.maximum(held, 1))[data.labels])
 

@@ -33,7 +33,7 @@ def pessimistic_errors(counts: Floats, confidence: float, z: float) -> float:
         limit = n * (f + z * z / (2 * n) + z * math.sqrt(f * (1 - f) / n + z * z / (4 * n * n))) / (1 + z * z / n)
     if n - majority >= 1:
         return limit
-    faultless = n * (1 - confidence ** (1 / n))
+    faultless = n * (1 - math.pow(confidence, 1 / n))
     return faultless + (n - majority) * (limit - faultless)
 
 
@@ -111,7 +111,7 @@ def prune(  # noqa: C901 - the trial of a raising is the inner loop
     confidence, z = bound
     expected, scratch = np.empty(len(nodes)), np.empty(counts.shape[1])
     # The step, the node, and the arguments from which `_joined` makes its rows.
-    pending = [(np.int64(ENTER), np.int64(0), rows, weights, np.int64(0), len(rows), len(rows), 1.0)]
+    pending = [(ENTER, 0, rows, weights, 0, len(rows), len(rows), 1.0)]
     while len(pending):
         step, index, rows, weights, start, stop, second, share = pending.pop()
         rows, weights = _joined(rows, weights, start, stop, second, share)
@@ -149,7 +149,7 @@ def prune(  # noqa: C901 - the trial of a raising is the inner loop
             starts = _divide(nodes, index, values, rows, weights)[0]
             stop, second = (starts[heaviest - first], starts[heaviest - first + 1]) if complete else (size, size)
             as_raised = expected[heaviest] if complete else 0.0
-            trial = [(heaviest, rows, weights, np.int64(0), stop, second, 1.0)]
+            trial = [(heaviest, rows, weights, 0, stop, second, 1.0)]
             while len(trial):
                 below, some, parts, start, stop, second, share = trial.pop()
                 some, parts = _joined(some, parts, start, stop, second, share)

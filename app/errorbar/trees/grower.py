@@ -87,7 +87,7 @@ def grow(  # noqa: C901 - a function around the searches would have them all com
     candidates, order, sides, chosen, branches, seconds, starts, shares, spare = scratch
     node_count, member_count, tree_weight = 1, 0, 0.0
     # A node, its block and range, where the rows spread at its parent begin, their weights there, and its share.
-    pending = [(np.int64(0), block, np.int64(0), size, size, weights[:0], 1.0)]
+    pending = [(0, block, 0, size, size, weights[:0], 1.0)]
     while len(pending):
         index, block, start, stop, spread, held, share = pending.pop()
         node, total, rows = nodes[index], counts[index], stop - start + len(held)

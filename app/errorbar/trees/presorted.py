@@ -39,7 +39,7 @@ class Presorted:
 
 def presort(values: Floats, categories: Ints, labels: Ints, class_count: int, weights: Floats | None) -> Presorted:
     check_capacity(len(labels), class_count)
-    labels = np.require(labels, np.int64, "CW")
+    labels = np.require(labels, np.int64, ("C", "W"))
     keys = np.empty(values.shape[::-1], np.int64)
     # Each line holds its feature's values until they are sorted. Blocks that fit the cache transpose fastest.
     for start in range(0, len(values), _BLOCK_ROWS):
@@ -48,8 +48,8 @@ def presort(values: Floats, categories: Ints, labels: Ints, class_count: int, we
     for line, categorical in zip(keys, categories, strict=True):
         line[:] = rows.sorted_keys(line.view(np.float64), bool(categorical))
     return Presorted(
-        values=np.require(values, np.float64, "CW"),
-        categories=np.require(categories, np.int64, "CW"),
+        values=np.require(values, np.float64, ("C", "W")),
+        categories=np.require(categories, np.int64, ("C", "W")),
         labels=labels,
         class_count=class_count,
         weights=None if weights is None or (weights == 1).all() else np.array(weights, dtype=np.float64),

@@ -73,7 +73,7 @@ class C45:
         from errorbar.trees.error_pruning import prune
 
         present = np.flatnonzero(repeats)
-        weights = repeats[present] * (1.0 if data.weights is None else data.weights[present])
+        weights = repeats[present].astype(np.float64) * (1.0 if data.weights is None else data.weights[present])
         bound = (float(self.confidence), float(-ndtri(self.confidence)))
         complete = not (data.keys[tree.nodes["feature"][tree.splits], -1] >> RANK_SHIFT == MISSING_RANK).any()
         prune(
@@ -85,7 +85,7 @@ class C45:
 def _crowded(data: Presorted, repeats: Ints) -> Bools:
     """Features with three categories or more to ten rows. The average gain leaves them out, unless all are such."""
     crowded = data.categories >= 0.3 * repeats.sum()
-    for feature in np.flatnonzero(crowded):
+    for feature in np.flatnonzero(crowded).tolist():
         ranks = np.unique(_training_keys(data, feature, repeats) >> RANK_SHIFT)
         crowded[feature] = len(ranks) >= 0.3 * repeats.sum()
     return np.asarray(crowded & ~crowded.all())

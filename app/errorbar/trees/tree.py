@@ -134,7 +134,7 @@ class Tree:
         from errorbar.trees.walks import mix_leaves
 
         mixed = np.zeros((len(rows), at_leaves.shape[1]))
-        values, rows = np.require(values, np.float64, "CW"), np.require(rows, np.int64, "CW")
+        values, rows = np.require(values, np.float64, ("C", "W")), np.require(rows, np.int64, ("C", "W"))
         mix_leaves(self.nodes, self.members, self.weights, at_leaves, values, rows, mixed)
         return mixed
 

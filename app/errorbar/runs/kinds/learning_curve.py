@@ -15,6 +15,7 @@ from errorbar.runs.error_curves import curve_part, gather_curve, plan_curve, rea
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
 from errorbar.schemas.diagnostics import LearningCurveRequest, LearningCurveResult, LearningDiagnosis, LearningPoint
+from errorbar.stats.arrays import Ints
 from errorbar.stats.diagnosis import read_learning
 from errorbar.stats.resampling.scheme import Split
 
@@ -94,7 +95,7 @@ def _fits(job: CurveJob, split: Split, index: int) -> Iterator[PointFit | Notice
     data, seed, sizes = job.once(read_curve_data), job.request.seed, job.once(_sizes)
     units = data.splitting.scheme.units
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(index, 0, 1)))
-    chosen = np.flatnonzero(np.bincount(units.of_row[split.train]))
+    chosen: Ints = np.flatnonzero(np.bincount(units.of_row[split.train]))
     available = len(chosen)
     for size in sizes:
         if (wanted := _units(size, available)) < len(chosen):
