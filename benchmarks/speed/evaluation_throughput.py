@@ -39,7 +39,7 @@ def _seconds(bench, port, rounds):
         answers = []
         with closing(HTTPConnection("127.0.0.1", port)) as connection:
             for body in bodies:
-                connection.request("POST", "/v1/evaluations", body, {"Content-Type": "application/json"})
+                connection.request("POST", "/v1/evaluations?wait=300", body, {"Content-Type": "application/json"})
                 response = connection.getresponse()
                 answers.append(response.read())
                 assert response.status == 201, answers[-1]
