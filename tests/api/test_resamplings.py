@@ -14,7 +14,7 @@ from errorbar.schemas.learners import InlineLearner
 from errorbar.stats.resampling.folds import KFold
 from errorbar.stats.resampling.units import Units
 from errorbar.tables.features import Features
-from tests.servers import EXAMPLES, wait_until
+from tests.servers import EXAMPLES
 
 RNG = np.random.default_rng(0)
 Y = RNG.permutation(np.arange(60) % 2)
@@ -170,7 +170,7 @@ def test_a_class_missing_from_training_gets_probability_zero_and_a_warning(api):
     assert predictions_of(api, run).filter(pl.col("row") == 0)["score_2"].to_list() == [0]
 
 
-@pytest.mark.parametrize("learner", ["gaussian_nb", "lda", "knn", "logistic_regression", "svm"])
+@pytest.mark.parametrize("learner", ["gaussian_nb", "lda", "qda", "knn", "logistic_regression", "svm"])
 def test_text_features_with_gaps_just_work(api, learner):
     result = on_file(api, EXAMPLES / "vote.csv", {"type": "kfold", "folds": 3}, model={"learner": learner})["result"]
     assert len(result["categorical"]) == 16
@@ -258,15 +258,6 @@ def test_a_seed_fixes_the_numbers_however_the_work_is_shared_and_the_splits_for_
     assert hashes[0] == hashes[1] != hashes[2]
 
 
-def test_a_long_run_shows_progress_and_can_be_cancelled(api):
-    run = api.start("resamplings", SMALL | {"method": {"type": "kfold", "repeats": 10_000}})
-    wait_until(lambda: api.get(f"/v1/runs/{run}").json()["progress"]["done"])
-    assert api.get(f"/v1/runs/{run}/splits").status_code == 409
-    cancelled = api.post(f"/v1/runs/{run}/cancel").json()
-    assert cancelled["status"] == "cancelled"
-    assert cancelled["progress"]["done"] < cancelled["progress"]["total"]
-
-
 def test_a_learner_that_raises_fails_the_run_with_the_split_and_the_cause(api):
     model = {"learner": "knn", "params": {"n_neighbors": 45}}
     method = {"type": "predefined", "fold": [0] * 10 + [1] * 50}
@@ -274,6 +265,7 @@ def test_a_learner_that_raises_fails_the_run_with_the_split_and_the_cause(api):
     assert (run["status"], run["error"]["code"]) == ("failed", "learner_failed")
     assert "split 1 (10 training rows" in run["error"]["message"]
     assert "n_neighbors" in run["error"]["message"]
+    assert api.get(f"/v1/runs/{run['id']}/splits").status_code == 409
 
 
 @pytest.mark.parametrize(

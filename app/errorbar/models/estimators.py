@@ -31,6 +31,8 @@ class EstimatorLearner(Learner):
     """Whether indicators that sum to one would break the fit."""
     predicts_most_probable: bool = False
     """Whether `predict` is known to follow `predict_proba`, which saves predicting twice."""
+    notices: tuple[Notice, ...] = ()
+    """What each of its fits reports."""
     weight_option: str = "sample_weight"
     """The keyword by which `fit` takes weights."""
 
@@ -76,7 +78,7 @@ class EstimatorTrainer(Trainer):
             warnings.simplefilter("always")
             estimator.fit(encoding.apply(examples.features, rows), labels, **options)
         fitted = FittedEstimator(learner, estimator, encoding, seen, len(examples.classes))
-        fitted.notices = () if own else self._notices
+        fitted.notices = learner.notices + (() if own else self._notices)
         if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
             message = "The learner's solver stopped before it converged. Raise `max_iter`, or scale the features."
             fitted.notices += (Notice("not_converged", message),)

@@ -13,6 +13,7 @@ from errorbar.models.estimators import Constant, EstimatorLearner, EstimatorTrai
 from errorbar.models.gaussians import LdaTrainer, NaiveBayesTrainer
 from errorbar.models.neighbours import NeighboursTrainer
 from errorbar.models.protocol import Examples, Learner, Params, Predictions, Predictor, Trainer
+from errorbar.notices import Notice
 from errorbar.stats.arrays import Bools, Ints
 from errorbar.tables.columns import listed
 
@@ -128,6 +129,17 @@ class Qda(_Builtin[allowed.QdaParams]):
         from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 
         return QuadraticDiscriminantAnalysis(**self._arguments(seed))
+
+    def prepare(self, examples: Examples) -> Trainer:
+        if not examples.features.categorical or self.params.reg_param or self.params.shrinkage is not None:
+            return EstimatorTrainer(self, examples)
+        shrunk = Qda(self.params.model_copy(update={"solver": "eigen", "shrinkage": "auto"}), self.scale)
+        message = (
+            "Text features tend to make a class's covariance singular, so QDA shrank it by Ledoit and Wolf's rule. "
+            "Set `reg_param` or `shrinkage` to choose otherwise."
+        )
+        shrunk.notices = (Notice("covariance_shrunk", message),)
+        return EstimatorTrainer(shrunk, examples)
 
 
 class Knn(_Builtin[allowed.KnnParams]):

@@ -43,7 +43,7 @@ def read_splitting(job: Job[Any], rows: Rows, method: AutoMethod | ChosenMethod,
     """The splits of `rows`, by the request's `seed`. `interval` is the one that an `auto` method has to suit."""
     units = Units(rows.labels, None if rows.groups is None else rows.groups.codes)
     if units.count < 2:
-        message = f"There is only one of the {units.noun}, which cannot be split. Bring at least two."
+        message = f"It takes at least two {units.noun} to make a split, and there is only one. Check the column."
         raise InvalidInput(message, ("groups",) if units.grouped else ("labels",))
     method, reason = _chosen(units, interval) if isinstance(method, AutoMethod) else (method, None)
     order = _read_order(job, rows, method)
