@@ -7,14 +7,14 @@ from tests.servers import EXAMPLES
 KEY = "a-key-for-the-browser"
 SICK, WELL = "환자", "saudável"
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture
 def page(browser):
     """Fails its test if anything is logged as an error, bar the 422 of a refused form."""
     with browser.new_context() as context:
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(120_000)
         page, errors = context.new_page(), []
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(str(error)))

@@ -4,17 +4,18 @@ from pydantic import BaseModel
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix
 
-from errorbar.schemas.base import Estimate
+from errorbar.schemas.base import Estimate, Notice
 from errorbar.schemas.rows import Confusion
+from errorbar.schemas.runs import Provenance, RunHead
 from errorbar.schemas.trees import TreeNode
 from errorbar.stats.digest import Digest
 from errorbar.stats.intervals.options import Intervals
 from errorbar.stats.sample import Sample
-from errorbar.web import plain
+from errorbar.web import markdown, plain
 from errorbar.web.charts import tree
 from errorbar.web.charts.ranks import cliques
 from errorbar.web.charts.vega import span
-from errorbar.web.document import Number
+from errorbar.web.document import Body, Number, Report, Section, Table
 from errorbar.web.parts.metrics import against_majority
 from errorbar.web.parts.slider import slider
 
@@ -75,3 +76,18 @@ def test_a_kind_without_a_page_gets_its_result_as_a_table():
     assert body.verdict == "Age moved."
     assert table.rows[1:3] == [("shift.age", estimate), ("steps.0", Number("0.500"))]
     assert f"first {len(table.rows)} fields" in table.note
+
+
+def test_markdown_fits_a_comment_however_much_there_is_to_say():
+    table = Table("", ["Name"] * 4, [["*" * 900] * 4] * 90)
+    short = Table("", ["Name"], [[f"row {number}"] for number in range(90)])
+    body = Body(
+        "A verdict. " * 900, sections=[Section("First", [table]), Section("Second", [table]), Section("Third", [short])]
+    )
+    head = RunHead.model_construct(id="1", kind="gate", name=None, project="p")
+    warnings = [Notice(code="long", message="<" * 9000)] * 50
+    report = Report(head, body, warnings, "", Provenance(hashes={}, versions={}))
+    comment = markdown.write(report)
+    assert len(comment) < 65_536
+    assert "Left out for length: First, Second." in comment
+    assert "The first 25 of 90 rows." in comment
