@@ -20,7 +20,7 @@ def _cases(result: GateResult) -> Iterator[tuple[str, RuleEvidence]]:
             yield name, rule
 
 
-def write(context: Context, run_id: str) -> bytes:
+def write(context: Context, run_id: str) -> str:
     """An inconclusive rule is a failure of its own type: a skipped test would leave the build green."""
     job = Job.load(context, run_id)
     if job.stored.kind != "gate":
@@ -50,5 +50,4 @@ def write(context: Context, run_id: str) -> bytes:
         else:
             SubElement(case, "failure", type=evidence.verdict, message=f"{evidence.verdict}: {reason}").text = reason
     indent(root)
-    written: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
-    return written + b"\n"
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'

@@ -86,7 +86,7 @@ def _opening(report: Report) -> Iterator[str]:
     head, body = report.head, report.body
     yield f"### {text.words(head.kind)}: {_line(head.name or text.short_id(head.id))}"
     yield f"{f'{_BADGES[body.tone]}: ' if body.tone else ''}**{_line(body.verdict)}**"
-    yield _line(text.sentences(body.context, report.previous and report.previous.text))
+    yield _line(text.sentences(body.context, report.previous.text if report.previous else None))
     if body.figures:
         cells = [Number(f"{each.value} ({each.detail})" if each.detail else each.value) for each in body.figures]
         yield _table(Table("", [each.title for each in body.figures], [cells]))

@@ -21,7 +21,7 @@ _FORMATS = {
 _TEXT = {"schema": {"type": "string"}}
 
 
-def _file(content: str | bytes, media_type: str, name: str) -> Response:
+def _file(content: str, media_type: str, name: str) -> Response:
     headers = {
         "Content-Disposition": f'inline; filename="errorbar-{name}"',
         "Content-Security-Policy": f"{html.saved_policy()}; frame-ancestors 'none'",

@@ -48,7 +48,8 @@ def _verdict(error: Estimate, level: float) -> str:
         return f"Even the best possible classifier is wrong {text.of_the_time(error, level)}."
     if error.low is None or error.high is None:
         return text.sentences("These rows do not bound the least possible error.", error.reason)
-    return f"With these features, the least possible error is between {text.percent(error.low)} and {text.percent(error.high)}."
+    low, high = text.percent(error.low), text.percent(error.high)
+    return f"With these features, the least possible error is between {low} and {high}."
 
 
 def _joint(request: BayesErrorRequest, result: BayesErrorResult) -> tuple[Floats, Floats] | None:
@@ -84,7 +85,7 @@ def _densities(request: BayesErrorRequest, result: BayesErrorResult) -> Iterator
     across = Axis("The feature's value, counted from 0" if is_discrete else "The feature", (x[0], x[-1]), ticks=ticks)
     up = Axis(f"Prior times {'probability' if is_discrete else 'density'}", (0, 1.06 * max(joint.max(), lost.max())))
     note = text.sentences(
-        "The best answer at each value is the highest line. The shaded area is all the rest, and equals the Bayes error.",
+        "The best answer at each value is the highest line. All the rest, shaded, adds up to the Bayes error.",
         text.left_out(len(shown), len(result.classes), "likeliest classes"),
     )
     yield Chart("densities", "Where the classes overlap", Plot(across, up, series), note, "wide")

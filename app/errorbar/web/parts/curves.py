@@ -65,8 +65,9 @@ class Curves:
         sweep = self.digest.roc
         share = sweep.positives / (sweep.positives + sweep.negatives)
         marks = [Marker(name, tp / sweep.positives, tp / (tp + fp), look) for name, tp, fp, look in self._marks() if tp]
+        recall, precision = self._curve("pr", "recall", "precision")
         chance = Series("Chance", [0, 1], [share, share], style="guide")
-        return Plot(*PR_AXES, [chance, pr_series("", *self._curve("pr", "recall", "precision"))], marks)
+        return Plot(*PR_AXES, [chance, pr_series("", recall, precision)], marks)
 
     def _by_size(self) -> list[int]:
         """The classes that have rows, the largest first."""
