@@ -23,7 +23,7 @@ from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.settings import Settings
 from errorbar.store.database import Database
 from tests.models.exports import as_onnx, as_skops
-from tests.servers import EXAMPLES, Server
+from tests.servers import EXAMPLES
 from tests.stand_in import Reply, StandIn
 
 TUMOURS = pd.read_csv(EXAMPLES / "wdbc.csv")
@@ -52,24 +52,6 @@ def open_inference(call):
 
 def tf_serving(call):
     return {"predictions": [[p] for _, p in probabilities(call.json["instances"])]}
-
-
-@pytest.fixture(scope="module")
-def peer():
-    with StandIn() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, peer):
-    folder = tmp_path_factory.mktemp("models")
-    with Server(folder, outbound_origins=peer.origin, log_level="debug", workers=1) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def api(server):
-    return server.api
 
 
 @pytest.fixture(scope="module")
@@ -103,9 +85,9 @@ def value(run, metric="roc_auc"):
     return run["result"]["metrics"][metric]["value"]
 
 
-def test_one_model_has_one_auc_as_scores_as_files_and_behind_endpoints(api, peer, data, skops_model, onnx_model):
+def test_one_model_has_one_auc_as_scores_as_files_and_behind_endpoints(api, listed_peer, data, skops_model, onnx_model):
     posted = api.run("evaluations", {**data, "scores": PROBABILITIES[:, 1].tolist()})
-    served = [store(api, peer.on(f"/{f.__name__}", f), f.__name__) for f in (mlflow, open_inference, tf_serving)]
+    served = [store(api, listed_peer.on(f"/{f.__name__}", f), f.__name__) for f in (mlflow, open_inference, tf_serving)]
     runs = [api.run("evaluations", {**data, "model": model["id"]}) for model in (skops_model, onnx_model, *served)]
     for run in (posted, *runs):
         assert value(run) == pytest.approx(AUC, abs=1e-12)
@@ -117,7 +99,9 @@ def test_one_model_has_one_auc_as_scores_as_files_and_behind_endpoints(api, peer
     assert runs[0]["provenance"]["hashes"]["model"] == skops_model["sha256"]
 
 
-def test_onnx_runtime_is_loaded_in_a_child_and_never_in_the_api_process(server, onnx_model):
+def test_onnx_runtime_is_loaded_in_a_child_and_never_in_the_api_process(server):
+    upload(server.api, as_onnx(ESTIMATOR, X.to_numpy(np.float32)))
+
     def has_it(process):
         return any("onnxruntime" in region.path for region in process.memory_maps())
 
@@ -125,38 +109,38 @@ def test_onnx_runtime_is_loaded_in_a_child_and_never_in_the_api_process(server, 
     assert not has_it(psutil.Process(server.process.pid))
 
 
-def test_rows_that_are_left_out_are_not_sent(api, peer):
-    url = peer.on("/few", lambda call: {"predictions": [x for (x,) in call.json["dataframe_split"]["data"]]})
+def test_rows_that_are_left_out_are_not_sent(api, listed_peer):
+    url = listed_peer.on("/few", lambda call: {"predictions": [x for (x,) in call.json["dataframe_split"]["data"]]})
     body = {"labels": [None, 0, 1, 1, 0], "weights": [1, 1, 0, 1, 1], "features": {"x": ["a", 0.2, None, 0.9, 0.4]}}
     run = api.run("evaluations", {**body, "missing": "drop", "model": store(api, url, classes=[0, 1])["id"]})
-    assert peer.posts("/few")[0].json["dataframe_split"]["data"] == [[0.2], [0.9], [0.4]]
+    assert listed_peer.posts("/few")[0].json["dataframe_split"]["data"] == [[0.2], [0.9], [0.4]]
     assert value(run, "brier") == pytest.approx((0.2**2 + 0.1**2 + 0.4**2) / 3)
 
 
 @pytest.mark.parametrize(
     ("predictions", "code"), [([0.2, 0.7], "score_class_assumed"), ([[2.5, -1], [0.5, 3]], "scores_may_be_logits")]
 )
-def test_a_doubtful_reading_of_scores_is_reported(api, peer, predictions, code):
-    model = store(api, peer.on("/doubtful", lambda _: {"predictions": predictions}))
+def test_a_doubtful_reading_of_scores_is_reported(api, listed_peer, predictions, code):
+    model = store(api, listed_peer.on("/doubtful", lambda _: {"predictions": predictions}))
     body = {"labels": CLASSES, "features": {"x": [1, 2]}, "model": model["id"], "positive_label": "benign", **QUICK}
     assert code in [warning["code"] for warning in api.run("evaluations", body)["warnings"]]
 
 
-def test_an_ambiguous_reply_ends_the_run_at_the_first_batch(api, peer, data):
-    model = store(api, peer.on("/unnamed", mlflow), classes=None)
+def test_an_ambiguous_reply_ends_the_run_at_the_first_batch(api, listed_peer, data):
+    model = store(api, listed_peer.on("/unnamed", mlflow), classes=None)
     run = api.ended(api.start("evaluations", {**data, "model": model["id"]}))
     assert "shape [256, 2]" in run["error"]["message"]
-    assert len(peer.posts("/unnamed")) == 1
+    assert len(listed_peer.posts("/unnamed")) == 1
 
 
-def test_predictions_are_kept_with_the_run_and_outlive_the_model(api, peer, data):
-    model = store(api, peer.on("/kept", mlflow))
+def test_predictions_are_kept_with_the_run_and_outlive_the_model(api, listed_peer, data):
+    model = store(api, listed_peer.on("/kept", mlflow))
     run = api.run("evaluations", {**data, "model": model["id"]})
     assert api.delete(f"/v1/models/{model['id']}").status_code == 204
     kept = pd.read_csv(io.BytesIO(api.get(f"/v1/runs/{run['id']}/predictions").raise_for_status().content))
     assert kept.filter(like="score").iloc[:, -1].to_numpy() == pytest.approx(PROBABILITIES[:, 1])
     assert api.get(f"/v1/runs/{run['id']}/curves/roc").status_code == 200
-    assert len(peer.posts("/kept")) == 3
+    assert len(listed_peer.posts("/kept")) == 3
 
 
 def test_a_stored_tree_makes_its_training_errors_again(api):
@@ -254,9 +238,9 @@ def test_a_pickle_is_refused_unread(api, tmp_path):
     assert not (tmp_path / "loaded").exists()
 
 
-def test_models_are_listed_read_and_deleted(api, peer, skops_model):
+def test_models_are_listed_read_and_deleted(api, listed_peer, skops_model):
     assert (skops_model["classes"], skops_model["features"], skops_model["name"]) == (CLASSES, FEATURES, "tumours")
-    newest = store(api, f"{peer.origin}/listed")
+    newest = store(api, f"{listed_peer.origin}/listed")
     first = api.get("/v1/models", params={"limit": 1}).json()
     assert first["items"] == [newest] == [api.get(f"/v1/models/{newest['id']}").json()]
     assert skops_model in api.get("/v1/models", params={"cursor": first["next_cursor"]}).json()["items"]
@@ -264,25 +248,25 @@ def test_models_are_listed_read_and_deleted(api, peer, skops_model):
     assert [api.request(method, path).status_code for method in ("DELETE", "GET", "DELETE")] == [204, 404, 404]
 
 
-def test_a_bad_reply_fails_the_run_and_no_secret_is_shown_or_logged(server, api, peer, data):
-    url = peer.on("/secret", lambda call: Reply({"message": f"{call.path} {call.headers}"}, 500))
+def test_a_bad_reply_fails_the_run_and_no_secret_is_shown_or_logged(server, api, listed_peer, data):
+    url = listed_peer.on("/secret", lambda call: Reply({"message": f"{call.path} {call.headers}"}, 500))
     model = store(api, f"{url}?key=qu3ry-s3cret", headers={"X-Api-Key": "h3ader-s3cret\n"})
     run = api.ended(api.start("evaluations", {**data, "model": model["id"]}))
     assert (run["status"], run["error"]["code"]) == ("failed", "model_failed")
     assert "Batch 1 of 3" in run["error"]["message"]
-    assert peer.posts("/secret?key=qu3ry-s3cret")[0].headers["x-api-key"] == "h3ader-s3cret"
+    assert listed_peer.posts("/secret?key=qu3ry-s3cret")[0].headers["x-api-key"] == "h3ader-s3cret"
     refusal = api.refused("models", {"url": url, "protocol": "mlflow", "headers": {"A": "s3cret\nB: c"}})
     assert "s3cret" not in json.dumps([model, run, refusal, api.get("/v1/models").json()]) + server.log
 
 
-def test_an_origin_must_be_listed_when_it_is_given_and_when_it_is_used(server, api, peer, data):
+def test_an_origin_must_be_listed_when_it_is_given_and_when_it_is_used(server, api, listed_peer, data):
     with StandIn() as unlisted:
         problem = api.refused("models", {"url": unlisted.on("/invocations", mlflow), "protocol": "mlflow"})
         assert "ERRORBAR_OUTBOUND_ORIGINS" in problem["detail"]
         assert unlisted.calls == []
-    model = store(api, peer.on("/withdrawn", mlflow))
+    model = store(api, listed_peer.on("/withdrawn", mlflow))
     with closing(Database(server.settings["database_url"])) as database:
         stricter = Context(Settings(outbound_origins=()), database)
         with pytest.raises(InvalidInput, match="ERRORBAR_OUTBOUND_ORIGINS"):
             plan_model(Job(stricter, EvaluationRequest(**data, model=model["id"])), len(Y))
-    assert peer.posts("/withdrawn") == []
+    assert listed_peer.posts("/withdrawn") == []

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from errorbar.cli.mlflow import Tracking, TrackingError, metric_values
+from errorbar.client import ClientError
 from tests.servers import environment
 from tests.stand_in import Reply, StandIn
 
@@ -83,7 +84,7 @@ def test_a_refusal_is_passed_on_and_marks_the_new_run_failed(tracker, run):
 
 def test_what_is_no_tracking_server_is_named(run):
     for uri in ("", "./mlruns", "sqlite:///mlflow.db", "databricks"):
-        with pytest.raises(TrackingError, match="MLFLOW_TRACKING_URI"):
+        with pytest.raises(ClientError, match="MLFLOW_TRACKING_URI"):
             Tracking(uri)
     with StandIn() as other, pytest.raises(TrackingError, match="not as an MLflow tracking server does"):
         log(other, run)

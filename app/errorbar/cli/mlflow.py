@@ -11,7 +11,8 @@ from typing import Any
 
 import httpx
 
-from errorbar.errors import ErrorbarError
+from errorbar.client.errors import ClientError
+from errorbar.client.transport import bearer, server_url
 
 _METRICS_A_CALL = 1000
 _LONGEST_KEY = 250
@@ -19,7 +20,7 @@ _SUFFIXES = {"value": "", "low": "_low", "high": "_high"}
 _USUAL_PARTS = ("metrics", "slices")
 
 
-class TrackingError(ErrorbarError):
+class TrackingError(ClientError):
     def __init__(self, message: str, error_code: str = "") -> None:
         super().__init__(message)
         self.error_code = error_code
@@ -36,25 +37,17 @@ class Tracking:
     """Credentials come from the variables that MLflow's own client reads."""
 
     def __init__(self, uri: str) -> None:
-        try:
-            url = httpx.URL(uri.strip())
-        except httpx.InvalidURL:
-            url = httpx.URL()
-        if url.scheme not in ("http", "https") or not url.host:
-            raise TrackingError(
-                "Set MLFLOW_TRACKING_URI, or --tracking-uri, to a tracking server's address, such as "
-                "http://127.0.0.1:5000. A folder or a database needs `mlflow server` in front of it."
-            )
+        url = server_url(
+            uri,
+            "Set MLFLOW_TRACKING_URI, or --tracking-uri, to a tracking server's address, such as "
+            "http://127.0.0.1:5000. A folder or a database needs `mlflow server` in front of it.",
+        )
         self.url = str(url.copy_with(userinfo=b"", query=None, fragment=None)).rstrip("/")
         user, password = (os.environ.get(f"MLFLOW_TRACKING_{name}") for name in ("USERNAME", "PASSWORD"))
-        token = os.environ.get("MLFLOW_TRACKING_TOKEN", "").strip()
-        # httpx would quote a header that it refuses, and so write the token to a build's log.
-        if not (token.isascii() and token.isprintable()):
-            raise TrackingError("MLFLOW_TRACKING_TOKEN has a line break or a character outside ASCII.")
         self._http = httpx.Client(
             base_url=f"{self.url}/api/2.0/mlflow",
             auth=(user, password) if user and password else (url.username, url.password) if url.userinfo else None,
-            headers={"Authorization": f"Bearer {token}"} if token else {},
+            headers=bearer(os.environ.get("MLFLOW_TRACKING_TOKEN", ""), "MLFLOW_TRACKING_TOKEN"),
             timeout=120,
         )
 

@@ -14,22 +14,31 @@ _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 30.0
 
 
+def server_url(text: str, remedy: str) -> httpx.URL:
+    try:
+        url = httpx.URL(text.strip())
+    except httpx.InvalidURL:
+        raise ClientError(remedy) from None
+    if url.scheme not in ("http", "https") or not url.host:
+        raise ClientError(remedy)
+    return url
+
+
+def bearer(key: str, variable: str) -> dict[str, str]:
+    """The header that carries a key, if there is one."""
+    key = key.strip()
+    # httpx would quote a header that it refuses, and so write the key to a build's log.
+    if not (key.isascii() and key.isprintable()):
+        raise ClientError(f"The API key has a line break or a character outside ASCII. Check {variable}.")
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
 class Transport:
     def __init__(self, url: str, api_key: str | None, timeout: float, retries: int) -> None:
-        try:
-            base = httpx.URL(url.strip())
-        except httpx.InvalidURL:
-            base = httpx.URL()
-        if base.scheme not in ("http", "https") or not base.host:
-            raise ClientError(
-                "Set ERRORBAR_URL, or pass `url`, to the server's address, such as http://127.0.0.1:8000."
-            )
-        headers = {"User-Agent": f"errorbar/{__version__}"}
-        if api_key := (api_key or "").strip():
-            # httpx would quote a header that it refuses, and so write the key to a build's log.
-            if not (api_key.isascii() and api_key.isprintable()):
-                raise ClientError("The API key has a line break or a character outside ASCII. Check ERRORBAR_API_KEY.")
-            headers["Authorization"] = f"Bearer {api_key}"
+        base = server_url(
+            url, "Set ERRORBAR_URL, or pass `url`, to the server's address, such as http://127.0.0.1:8000."
+        )
+        headers = {"User-Agent": f"errorbar/{__version__}", **bearer(api_key or "", "ERRORBAR_API_KEY")}
         self.url = str(base.copy_with(userinfo=b"")).rstrip("/")
         # A proxy cannot reach this machine's loopback, and loading the certificates takes longer than a small run.
         local = base.scheme == "http" and base.host in ("127.0.0.1", "::1", "localhost")

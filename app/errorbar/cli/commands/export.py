@@ -27,9 +27,8 @@ def mlflow(
     """Log a run's metrics and their bounds to an MLflow tracking server."""
     from errorbar.cli.mlflow import Tracking
 
-    with closing(Tracking(tracking_uri)) as tracking:
-        with connect() as client:
-            found = client.wait(run).json
+    with connect() as client, closing(Tracking(tracking_uri)) as tracking:
+        found = client.wait(run).json
         logged = tracking.log(
             found, experiment=experiment or found["project"], into=into or None, everything=everything
         )

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import random
-import ssl
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -33,15 +32,6 @@ class Reply:
     headers: httpx.Headers
     body: bytes
     seconds: float
-
-
-def client_for(url: str) -> httpx.AsyncClient:
-    """It ignores the environment's proxies, so that it connects to the allowed origin and nowhere else."""
-    # Loading the certificates takes longer than a small run, so plain HTTP does without.
-    trusted = (
-        httpx.create_ssl_context() if httpx.URL(url).scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    )
-    return httpx.AsyncClient(timeout=None, trust_env=False, verify=trusted)
 
 
 @dataclass(eq=False)
@@ -91,7 +81,7 @@ class Caller:
             # httpx's own time-outs start again with each byte, so a reply that drips would never meet them.
             async with (
                 asyncio.timeout(self.policy.timeout_seconds),
-                self.client.stream(method, url, content=body, headers=headers, follow_redirects=False) as response,
+                self.client.stream(method, url, content=body, headers=headers) as response,
             ):
                 async for chunk in response.aiter_raw():
                     received += chunk

@@ -5,16 +5,18 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import httpx
 import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
 from errorbar.errors import ErrorbarError
-from errorbar.models.endpoints.calls import Caller, Policy, client_for
+from errorbar.models.endpoints.calls import Caller, Policy
 from errorbar.models.endpoints.protocols import MATRIX, Batch, Layout, Protocol
 from errorbar.models.inputs import TEXT, Input, input_names, tensors, typed
 from errorbar.models.outputs import chosen, joined, require_alike
 from errorbar.models.trained import ModelFailed, Outputs, TrainedModel, batch_name, blamed_on
+from errorbar.outbound import connection_options
 from errorbar.tables.columns import Column
 
 _OTHER_FORM = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
@@ -50,7 +52,7 @@ class Endpoint(TrainedModel):
 
     async def _predict(self, columns: Mapping[str, Column]) -> Outputs:
         rows = len(next(iter(columns.values())))
-        async with client_for(self.protocol.url) as client:
+        async with httpx.AsyncClient(timeout=None, **connection_options(self.protocol.url)) as client:
             caller = Caller(client, self.origins, self.policy, self.headers, self.query)
             inputs = await self._declared_inputs(caller)
             whole = Batch(tensors(inputs, columns) if inputs else self._tensors(columns), declared=bool(inputs))
