@@ -4,7 +4,6 @@ from sklearn.model_selection import PredefinedSplit, validation_curve
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from tests.servers import EXAMPLES
 from tests.trees.tables import noisy
 
 VALUES, LABELS = noisy(0, rows=400)
@@ -42,16 +41,17 @@ def test_a_complexity_curve_is_scikit_learns_validation_curve(api, learner, peer
         assert point["standard_error"] == pytest.approx(max(nadeau_bengio, binomial) ** 0.5)
 
 
-def test_a_full_tree_on_noisy_data_overfits_and_a_small_one_is_good(api, table):
-    request = table(EXAMPLES / "wdbc.csv") | {"parameter": "max_depth", "values": [1, 3, 4, None]}
-    request["method"] = {"type": "kfold", "repeats": 3}
-    result = api.run("complexity-curves", request | {"model": {"learner": "cart"}})["result"]
-    assert [point["fit"] for point in result["points"]] == ["underfitting", "good_fit", "good_fit", "overfitting"]
-    assert (result["simplest"], result["diagnosis"]["verdict"], result["points"][0]["leaf_count"]) == (
-        3,
-        "overfitting",
-        2,
-    )
+def test_a_tree_too_small_for_the_pattern_underfits_and_one_that_learns_the_noise_overfits(api):
+    """Depth 2 is just enough for a square, and 15% of the labels are flipped."""
+    rng = np.random.default_rng(0)
+    x, y = rng.random((2, 1000))
+    labels = ((x > 0.3) & (y > 0.3)) ^ (rng.random(1000) < 0.15)
+    request = DEPTHS | {"labels": labels.tolist(), "features": {"x": x.tolist(), "y": y.tolist()}}
+    request["method"] = {"type": "kfold"}
+    result = api.run("complexity-curves", request)["result"]
+    assert [point["fit"] for point in result["points"]] == ["underfitting", "good_fit", "overfitting"]
+    assert [point["leaf_count"] for point in result["points"][:2]] == [2, 4]
+    assert (result["simplest"], result["diagnosis"]["verdict"]) == (2, "overfitting")
     stump = api.run("complexity-curves", request | {"model": {"learner": "cart", "params": {"max_depth": 1}}})
     assert stump["result"]["diagnosis"]["verdict"] == "underfitting"
 
