@@ -78,6 +78,8 @@ class Metric:
     """The reason given when there is no value."""
     per_class: bool = False
     """Whether it is also reported for each class against the rest."""
+    fewest_dissenting: int = 0
+    """It has no interval unless this many rows were given another class than the one given most often."""
 
     @property
     def higher_is_better(self) -> bool:

@@ -48,3 +48,16 @@ def test_groups_taken_in_chunks_give_the_same_intervals(monkeypatch):
     whole = numbers(evaluate(sample, ANALYTIC).per_class["b"].metrics)
     monkeypatch.setattr(design, "_CHUNK", 12)
     assert numbers(evaluate(sample, ANALYTIC).per_class["b"].metrics) == pytest.approx(whole)
+
+
+def test_an_unseen_mistake_on_a_heavy_row_keeps_an_interval_wide():
+    sample = binary([0, 1, 0, 1], None, [0, 1, 0, 1], weights=np.array([50, 0.001, 1, 0.001]))
+    assert estimates(sample, Intervals())["kappa"].low < 0.5
+
+
+def test_a_correlation_that_rests_on_two_predictions_has_no_interval():
+    def mcc(predicted):
+        return estimates(binary([1] * 20 + [0] * 80, None, 1 * (np.arange(100) < predicted)), Intervals())["mcc"]
+
+    assert (mcc(2).low, bool(mcc(2).reason)) == (None, True)
+    assert mcc(3).low < mcc(3).value

@@ -48,7 +48,7 @@ def count_spreads(digests: Sequence[Digest], rules: Sequence[CountRule]) -> list
     occurring = [_occurring(digest.counts) for digest in digests]
     # A row that the sample lacks may fall in an empty margin, where a slope is infinite unless the margin is padded.
     heavy = heavy_weights(digests[0].sample, digests[0].sample.labels, len(digests[0].sample.classes))
-    halves = [seen * heavy / 2 for seen in occurring]
+    halves = [seen * heavy[seen].min() / 2 for seen in occurring]
     padded = [table + np.concatenate([half, half, half, [0, 0]]) for table, half in zip(tables, halves, strict=True)]
     found = _gradients(digests[0].counts, np.array(tables + padded).T, rules)
     spreads = []

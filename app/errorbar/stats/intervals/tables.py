@@ -54,7 +54,18 @@ def table_bounds(
         for bounds, value, spreads in zip(found, values, count_spreads(digests, list(others.values())), strict=True):
             for name, spread in zip(others, spreads, strict=True):
                 bounds[name] = score_bounds(value[name], spread, z, design)
+    for metric in (metric for metric in metrics if metric.fewest_dissenting):
+        for bounds, digest in zip(found, digests, strict=True):
+            if _dissenting(digest) < metric.fewest_dissenting:
+                bounds[metric.name] = "Nearly every row was given the same class, and then no interval for it covers."
     return found
+
+
+def _dissenting(digest: Digest) -> float:
+    rows = digest.rows
+    assert rows.decisions is not None
+    given = digest.counts.predicted if rows.weights is None else np.bincount(rows.decisions, minlength=1)
+    return float(given.sum() - given.max())
 
 
 def binomials(sample: Sample, counts: Counts, rules: Sequence[Proportion], intervals: Intervals) -> Floats:
