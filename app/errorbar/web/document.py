@@ -51,7 +51,7 @@ class Chart:
     """For a width in pixels."""
     note: str = ""
     size: Literal["small", "wide", "own"] = "small"
-    """Small charts stand side by side. A wide one is drawn again for phones. One of its own size scrolls."""
+    """Small charts stand side by side. A wide one is drawn again for phones. The confusion matrix has its own size."""
     tabled: bool = False
     """Whether a table beside it has its figures, so that a format without pictures need not make one."""
 

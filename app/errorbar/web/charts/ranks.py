@@ -27,7 +27,7 @@ class CriticalDifference:
     def __call__(self, width: int) -> Spec:
         names = sorted(self.average_ranks, key=self.average_ranks.__getitem__)
         ranks = [self.average_ranks[name] for name in names]
-        side = 120 if width <= vega.NARROW else 250
+        side = 160 if width <= vega.NARROW else 250
         plot, last = width - side - 24, max(len(names), 1 + self.critical)
 
         def at(rank: float) -> float:

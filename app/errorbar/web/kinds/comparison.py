@@ -148,7 +148,10 @@ def _ranking_charts(result: ComparisonResult, metrics: Sequence[str], names: Nam
         omnibus = result.omnibus.get(metric)
         if omnibus is not None and omnibus.average_ranks and omnibus.critical_difference is not None:
             ranks = {names[model]: rank for model, rank in omnibus.average_ranks.items()}
-            note = "Rank 1 is best. Nemenyi's test cannot tell apart models that a thick bar joins."
+            note = (
+                "Rank 1 is best. Nemenyi's test cannot tell apart models that a thick bar joins. The verdict tests "
+                "each pair on its own scores, and so may tell more of them apart."
+            )
             diagram = CriticalDifference(ranks, omnibus.critical_difference)
             yield Chart(f"critical-difference-{number}", f"Ranks by {text.in_sentence(metric)}", diagram, note, "wide")
     if result.design != "datasets":

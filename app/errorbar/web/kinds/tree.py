@@ -44,7 +44,7 @@ def _drawing(result: TreeResult) -> Chart:
         "Each box has a condition, its class, and how many of its training rows are of that class. Leaves are shaded.",
         cut and f"A dashed box has more below it. {cut}",
     )
-    return Chart("tree", "From the root to the leaves", TreeDrawing(result.nodes, result.classes, opened), note, "own")
+    return Chart("tree", "From the root to the leaves", TreeDrawing(result.nodes, result.classes, opened), note, "wide")
 
 
 def _rules(result: TreeResult) -> Table:
