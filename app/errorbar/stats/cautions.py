@@ -58,7 +58,7 @@ def scarce_evidence(digest: Digest) -> Iterator[Notice]:
         yield Notice("few_independent_units", message)
 
 
-def _groups_by_class(rows: Sample, support: Floats) -> Floats:
+def _groups_by_class(rows: Sample, support: np.ndarray) -> Floats:
     """Kish's effective number of groups in each class; infinite for one that is already reported as rare."""
     assert rows.group_codes is not None
     pairs, places = np.unique(rows.labels.astype(np.int64) * rows.units + rows.group_codes, return_inverse=True)

@@ -51,10 +51,10 @@ class Counts:
         classes, labels, decisions = len(sample.classes), sample.labels[rows], sample.decisions[rows].astype(np.intp)
         mass = np.ones(len(rows)) if sample.mass is None else sample.mass[rows]
         outcome = np.where(decisions == ABSTAINED, 2, labels != decisions)
-        by_label = np.bincount((outcome * classes + labels) * size + groups, mass, 3 * classes * size)
+        by_label = _add_up((outcome * classes + labels) * size + groups, 3 * classes * size, mass)
         hits, misses, rejected = by_label.reshape(3, classes, size)
-        false_alarms = np.bincount(np.maximum(decisions, 0) * size + groups, mass * (outcome == 1), classes * size)
-        cost = np.bincount(groups, 0 * mass if sample.prices is None else mass * sample.prices[labels, decisions], size)
+        false_alarms = _add_up(np.maximum(decisions, 0) * size + groups, classes * size, mass * (outcome == 1))
+        cost = _add_up(groups, size, 0 * mass if sample.prices is None else mass * sample.prices[labels, decisions])
         return cls.about(sample, hits, misses, false_alarms.reshape(classes, size), rejected, cost)
 
     @classmethod

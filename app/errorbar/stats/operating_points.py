@@ -25,7 +25,8 @@ def merit(sample: Sample, tp: Floats, fp: Floats, positives: float, negatives: f
         case "youden":
             return tp / positives - fp / negatives
         case "closest_01":
-            return -np.sqrt(np.square(1 - tp / positives) + np.square(fp / negatives))
+            distance: Floats = np.sqrt(np.square(1 - tp / positives) + np.square(fp / negatives))
+            return -distance
         case "max_f1":
             return 2 * tp / (tp + fp + positives)
         case "min_cost":
@@ -39,6 +40,7 @@ def best_points(sample: Sample, sweep: Sweep, criterion: Criterion) -> Ints:
     Point `i` has the threshold `sweep.thresholds[i - 1]`. Point 0 calls nothing positive, and is given only where it
     is strictly best.
     """
+    points: Ints
     if _rewards_errors(sample, criterion):
         points, tp, fp = np.arange(1, len(sweep.tp)), sweep.tp[1:], sweep.fp[1:]
     else:
@@ -48,7 +50,7 @@ def best_points(sample: Sample, sweep: Sweep, criterion: Criterion) -> Ints:
     best = merits.max()
     if criterion == "min_cost" and best < -_ROUNDING:
         return np.zeros(1, dtype=np.intp)
-    return points[merits >= best - _ROUNDING]
+    return points.compress(merits >= best - _ROUNDING)
 
 
 def _rewards_errors(sample: Sample, criterion: Criterion) -> bool:

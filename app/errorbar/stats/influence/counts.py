@@ -84,7 +84,7 @@ def _gradients(like: Counts, tables: Floats, rules: Sequence[CountRule]) -> list
     width = max(1, _CHUNK // (classes * count))
     for start in range(0, len(needed), width):
         moved = needed[start : start + width]
-        stepped = np.empty((size, count, len(moved)), dtype=np.complex128)
+        stepped: np.ndarray = np.empty((size, count, len(moved)), dtype=np.complex128)
         stepped[:] = tables[:, :, None]
         stepped[moved, :, np.arange(len(moved))] += 1j * step
         hits, misses, false_alarms = stepped[:-2].reshape(3, classes, -1)

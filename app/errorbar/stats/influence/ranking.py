@@ -70,7 +70,7 @@ def eer(sweep: Sweep, value: float) -> StepSlopes:
     That slope is taken over a stretch that narrows as the sample grows, since a step curve has none of its own.
     """
     positives, negatives = sweep.positives, sweep.negatives
-    rarer = min(len(sweep.corners.points), np.count_nonzero(sweep.fp[1:] != sweep.fp[:-1]))
+    rarer = min(len(sweep.corners.points), int(np.count_nonzero(sweep.fp[1:] != sweep.fp[:-1])))
     reach = min(0.9, 2 * np.sqrt((value * (1 - value) + 1 / rarer) / rarer))
     first, last = (ranking.point_at(sweep, ranking.crossing(sweep, 1 + side * reach))[1] for side in (-1, 1))
     flat = (last - first) / negatives / (2 * reach)
