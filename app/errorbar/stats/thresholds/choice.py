@@ -56,7 +56,8 @@ def best_cuts(sample: Sample, ladder: Ladder, goal: Goal) -> Ints:
     cuts = cuts[merits[cuts] >= merits[cuts].max() - 1e-12 * np.abs(merits[cuts]).max()]
     cuts = cuts[cuts > 0] if cuts[-1] > 0 else cuts
     others = ladder.cells[1, cuts]
-    return np.roll(cuts, 1 - int(np.count_nonzero(others == others[0])))
+    ordered: Ints = np.roll(cuts, 1 - int(np.count_nonzero(others == others[0])))
+    return ordered
 
 
 @np.errstate(invalid="ignore", divide="ignore")
