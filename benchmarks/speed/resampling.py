@@ -16,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from errorbar.stats.resampling.draws import Bootstrap
 from errorbar.stats.resampling.folds import KFold
@@ -59,10 +60,12 @@ def measure(bench):
     def resample(model, method):
         return bench.api.run("resamplings", request | {"model": model, "method": method})
 
-    for learner, floor in (NAIVE_BAYES, 100), (LDA, 100), (KNN, 50):
-        _leave_one_out(bench, resample, x, y, *learner, floor)
-    for learner in NAIVE_BAYES, LDA:
-        _point632_plus(bench, resample, x, y, *learner)
+    # On matrices this small, more threads would only keep scikit-learn waiting for them.
+    with threadpool_limits(1):
+        for learner, floor in (NAIVE_BAYES, 100), (LDA, 100), (KNN, 50):
+            _leave_one_out(bench, resample, x, y, *learner, floor)
+        for learner in NAIVE_BAYES, LDA:
+            _point632_plus(bench, resample, x, y, *learner)
     for learner, repeats in (FOREST, 1), (LOGISTIC, 60):
         _cross_validation(bench, resample, x, y, *learner, repeats)
 
