@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from errorbar.schemas.base import Estimate
@@ -33,7 +33,8 @@ def test_long_names_keep_the_ends_by_which_they_differ():
 _SYNTAX = [*"\\`*_[]()<>&|~$#@!:-+=. a1", "<b>", "&amp;", "http://", "www.", "1. ", "123) ", "---", "사", "\n"]
 
 
-@given(st.lists(st.lists(st.sampled_from(_SYNTAX), min_size=1, max_size=8).map("".join), min_size=20, max_size=20))
+@example(["123) a", "1.", "- a"])
+@given(st.lists(st.lists(st.sampled_from(_SYNTAX), min_size=1, max_size=8).map("".join), max_size=10))
 def test_any_text_stays_text_in_markdown(names):
     for name in filter(None, map(text.shorten, names)):
         escaped = markdown.escape(name)

@@ -13,15 +13,15 @@ MOST_BYTES = 60_000
 
 _MOST_ROWS, _MOST_WARNINGS, _LONGEST_CELL, _LONGEST_TEXT = 25, 10, 300, 1000
 _BADGES: dict[Tone, str] = {"pass": "✅ Pass", "fail": "❌ Fail", "inconclusive": "⚠️ Inconclusive"}
-_SYNTAX = re.compile(
-    r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )", re.I
-)
+_SYNTAX = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]", re.I)
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 _REFERENCE = re.compile(r"[@#]|\bGH(?=-\d)", re.I)
 
 
 def escape(words: str) -> str:
     """GitHub finds mentions and issue numbers after it has undone backslashes, so a word joiner breaks those up."""
-    return _REFERENCE.sub("\\g<0>\N{WORD JOINER}", _SYNTAX.sub(r"\\\g<0>", words))
+    escaped = _LIST_NUMBER.sub(r"\1\\\2", _SYNTAX.sub(r"\\\g<0>", words))
+    return _REFERENCE.sub("\\g<0>\N{WORD JOINER}", escaped)
 
 
 def _line(words: str, most: int = _LONGEST_TEXT) -> str:
