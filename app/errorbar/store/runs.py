@@ -98,11 +98,6 @@ def get(database: Database, reference: str) -> StoredRun:
     return StoredRun(head_of(row), row.request, row.provenance, row.warnings, row.state, row.result)
 
 
-def is_unfinished(database: Database, run_id: str) -> bool:
-    with database.read() as connection:
-        return connection.scalar(_STATUS, {"run_id": run_id}) in UNFINISHED
-
-
 def count_unfinished(database: Database) -> int:
     with database.read() as connection:
         return connection.execute(_UNFINISHED).scalar_one()

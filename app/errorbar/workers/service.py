@@ -86,16 +86,11 @@ class Service:
             pass
         return await to_thread.run_sync(in_child, limiter=self._heavy)
 
-    async def submit(self, kind: str, body: bytes, idempotency_key: str | None = None) -> str:
-        """Check a JSON request and commit its run. Returns the run's id."""
+    async def submit(self, kind: str, body: bytes, idempotency_key: str | None = None, *, wait: float) -> StoredRun:
+        """Check a JSON request, commit its run, and wait so many seconds for it to end."""
         accepted = await self.work(intake.accept, kind, body, idempotency_key)
         self.dispatcher.offer(accepted.offers)
-        return accepted.run_id
-
-    async def run(self, run_id: str, wait: float = 0) -> StoredRun:
-        """The run once it has ended, or as it is after `wait` seconds."""
-        await self.waiting.until_ended(run_id, wait)
-        return await to_thread.run_sync(runs.get, self.database, run_id)
+        return await self.waiting.run(accepted.run_id, wait, just_offered=bool(accepted.offers))
 
     def cancel(self, run_id: str) -> StoredRun:
         self.ledger.cancel(run_id)

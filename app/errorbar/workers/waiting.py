@@ -8,8 +8,10 @@ from contextlib import suppress
 from anyio import to_thread
 
 from errorbar.errors import DatabaseDown
+from errorbar.schemas.runs import UNFINISHED
 from errorbar.store import runs
 from errorbar.store.database import Database
+from errorbar.store.runs import StoredRun
 
 
 class Waiting:
@@ -23,7 +25,7 @@ class Waiting:
 
     def wake(self, run_id: str) -> None:
         """From any thread."""
-        if self._loop is not None and run_id in self._waiters and not self._closed:
+        if self._loop is not None and not self._closed:
             self._loop.call_soon_threadsafe(self._wake, run_id)
 
     def _wake(self, run_id: str) -> None:
@@ -36,7 +38,8 @@ class Waiting:
         for run_id in self._waiters:
             self._wake(run_id)
 
-    async def until_ended(self, run_id: str, seconds: float) -> None:
+    async def run(self, run_id: str, seconds: float, *, just_offered: bool = False) -> StoredRun:
+        """The run once it has ended, or as it is after `seconds`. One that was just offered is not worth a look yet."""
         self._loop = asyncio.get_running_loop()
         deadline, poll, event = time.monotonic() + seconds, self._first_poll, asyncio.Event()
         self._waiters[run_id].add(event)
@@ -44,13 +47,17 @@ class Waiting:
             while not self._closed and (left := deadline - time.monotonic()) > 0:
                 event.clear()
                 with suppress(DatabaseDown):
-                    if not await to_thread.run_sync(runs.is_unfinished, self._database, run_id):
-                        return
+                    if not just_offered and (run := await self._read(run_id)).status not in UNFINISHED:
+                        return run
                 with suppress(TimeoutError):
                     async with asyncio.timeout(min(poll, left)):
                         await event.wait()
-                poll = min(poll * 1.3, 0.5)
+                poll, just_offered = min(poll * 1.3, 0.5), False
         finally:
             self._waiters[run_id].remove(event)
             if not self._waiters[run_id]:
                 del self._waiters[run_id]
+        return await self._read(run_id)
+
+    async def _read(self, run_id: str) -> StoredRun:
+        return await to_thread.run_sync(runs.get, self._database, run_id)

@@ -65,15 +65,15 @@ def _add_collection(kind: RunKind[Any]) -> type[Run]:
     async def create(
         request: Request, body: RawBody, service: ServiceDep, wait: Wait = 30, idempotency_key: IdempotencyKey = None
     ) -> Response:
-        request.state.run_id = run_id = await service.submit(kind.name, body, idempotency_key)
-        run = await service.run(run_id, wait)
-        path = f"{request.scope['root_path']}/v1/runs/{run_id}"
+        run = await service.submit(kind.name, body, idempotency_key, wait=wait)
+        request.state.run_id = run.id
+        path = f"{request.scope['root_path']}/v1/runs/{run.id}"
         return _response(run, 202 if run.status in UNFINISHED else 201, {"Location": path})
 
     return run_type
 
 
-_RUN_TYPES: Any = reduce(operator.or_, [_add_collection(kind) for kind in all_kinds()] or [Run])
+_RUN_TYPES: Any = reduce(operator.or_, [_add_collection(kind) for kind in all_kinds()])
 
 
 class AnyRun(RootModel[_RUN_TYPES]):
@@ -91,7 +91,7 @@ def list_runs(wanted: Annotated[RunFilter, Query()], service: ServiceDep) -> Pag
 
 @router.get("/runs/{id}", tags=["Runs"], response_model=AnyRun, responses=problems(404))
 async def get_run(run_id: RunId, service: ServiceDep, wait: Wait = 0) -> Response:
-    return _response(await service.run(run_id, wait))
+    return _response(await service.waiting.run(run_id, wait))
 
 
 @router.patch("/runs/{id}", tags=["Runs"], response_model=AnyRun, responses=problems(404, 413))
