@@ -21,7 +21,7 @@ from errorbar.errors import Loc
 from errorbar.tables.columns import series_from_cells
 
 # Reading descriptions out of the source is most of the cost of importing a schema, and a worker has no use for them.
-_SHARED = ConfigDict(use_attribute_docstrings=multiprocessing.parent_process() is None, defer_build=True)
+_SHARED = ConfigDict(use_attribute_docstrings=multiprocessing.parent_process() is None)
 
 ONE_LINE = r"^[^\x00-\x1f\x7f]*$"
 

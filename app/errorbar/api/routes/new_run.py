@@ -65,8 +65,7 @@ async def columns_form(dataset: str, answers: AnswersDep, service: ServiceDep, v
 async def evaluate_from_form(dataset: str, answers: AnswersDep, service: ServiceDep, visit: VisitDep) -> Response:
     look = await service.work(form.look, dataset, answers.one("labels"))
     try:
-        run_id = await service.submit("evaluation", form.request_body(answers, look.dataset, look.classes))
+        run = await service.submit("evaluation", form.request_body(answers, look.dataset, look.classes), wait=FORM_WAIT)
     except ErrorbarError as error:
         return _columns_page(visit, look, answers, error)
-    await service.run(run_id, FORM_WAIT)
-    return see_other(visit.url(f"/runs/{run_id}"))
+    return see_other(visit.url(f"/runs/{run.id}"))

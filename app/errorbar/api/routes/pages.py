@@ -82,7 +82,7 @@ async def history_page(
 
 @router.get("/runs/{id}")
 async def run_page(run_id: RunId, service: ServiceDep, visit: VisitDep) -> Response:
-    run = await service.run(run_id)
+    run = await service.waiting.run(run_id, 0)
     if run.status == "succeeded":
         return html_page(await service.work(reports.page, run_id, visit))
     return page("run.html", visit, report=await to_thread.run_sync(reports.report_of, run, Body("")))
@@ -99,11 +99,10 @@ async def _comparison(service: Service, answers: Answers) -> str:
     runs = answers.every("run")
     if len(runs) < 2:
         raise InvalidInput("Tick at least two runs to compare.")
-    first = await service.run(runs[0])
+    first = await service.waiting.run(runs[0], 0)
     pair_by = answers.one("pair_by") or "auto"
-    return await service.submit(
-        "comparison", json.dumps({"runs": runs, "project": first.head.project, "pair_by": pair_by}).encode()
-    )
+    body = json.dumps({"runs": runs, "project": first.head.project, "pair_by": pair_by}).encode()
+    return (await service.submit("comparison", body, wait=FORM_WAIT)).id
 
 
 @router.post("/compare")
@@ -112,5 +111,4 @@ async def compare_from_page(answers: AnswersDep, service: ServiceDep, visit: Vis
         run_id = await _comparison(service, answers)
     except InvalidInput as error:
         return page("error.html", visit, error.status, title="These runs cannot be compared", message=str(error))
-    await service.run(run_id, FORM_WAIT)
     return see_other(visit.url(f"/runs/{run_id}"))

@@ -1,0 +1,124 @@
+"""`python -m tests.store.snapshot NAME` adds a database with everything in it to `formats/`, with what it answered."""
+
+import io
+import json
+import lzma
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+from sklearn.linear_model import LogisticRegression
+
+from errorbar.runs.catalogue import all_kinds
+from tests.models.exports import as_onnx, as_skops
+from tests.servers import EXAMPLES, Server, command
+from tests.stand_in import StandIn
+
+FOLDER = Path(__file__).with_name("formats")
+TUMOURS = pl.read_csv(EXAMPLES / "wdbc.csv")[::5]
+FEATURES = ["radius", "texture", "concavity"]
+
+
+def created(response):
+    assert response.status_code == 201, response.text
+    return response.json()["id"]
+
+
+def add_datasets(api):
+    """One table in each format, and one whose cells stay text. Returns the first one's id."""
+    files = {"a.csv": TUMOURS.write_csv().encode(), "a.jsonl": TUMOURS.write_ndjson().encode()}
+    for name, write in ("a.parquet", TUMOURS.write_parquet), ("a.xlsx", TUMOURS.write_excel):
+        write(buffer := io.BytesIO())
+        files[name] = buffer.getvalue()
+    files["b.csv"] = "classe;escore;código\nnão;0,25;01\nsim;?;02\nsim;0,5;03\nnão;0,75;04\n".encode()
+    ids = [api.upload(content, name) for name, content in files.items()]
+    text = {"labels": "classe", "scores": "escore", "ids": "código", "positive_label": "sim", "missing": "drop"}
+    api.run("evaluations", {"dataset": ids[-1], **text})
+    return ids[0]
+
+
+def add_models(api, data, peer):
+    x = TUMOURS[FEATURES].to_numpy()
+    fitted = LogisticRegression().fit(x, TUMOURS["label"].to_list())
+    files = [("m.onnx", as_onnx(fitted, x[:1].astype("float32"))), ("m.skops", as_skops(fitted))]
+    models = [created(api.post("/v1/models/upload", files={"file": file})) for file in files]
+    models += [api.run("trees", data | {"model": {"learner": name}})["result"]["model"] for name in ("cart", "c45")]
+    url = peer.on(
+        "/invocations",
+        lambda call: {"predictions": fitted.predict_proba(call.json["dataframe_split"]["data"]).tolist()},
+    )
+    endpoint = {"url": url, "protocol": "mlflow", "classes": ["benign", "malignant"], "headers": {"X-Token": "made up"}}
+    models.append(created(api.post("/v1/models", json=endpoint)))
+    for model in models:
+        api.run("evaluations", data | {"positive_label": "malignant", "model": model, "project": "models"})
+    api.run("resamplings", data | {"model": models[1], "method": {"type": "kfold", "folds": 3}})
+
+
+def add_resamplings(api, data):
+    for method in {"type": "kfold", "folds": 3, "repeats": 2}, {"type": "bootstrap", "replicates": 5}:
+        own = api.run("resamplings", data | {"model": {"learner": "lda"}, "method": method})["id"]
+        plan = created(api.post("/v1/split-plans", json=data | {"method": method}))
+        splits = api.get(f"/v1/split-plans/{plan}/splits").json()["items"]
+        tested = [(split["split"], row) for split in splits for row in split["test"]]
+        guesses = ["malignant" if TUMOURS["radius"][row] > 15 else "benign" for _, row in tested]
+        predictions = {"split": [split for split, _ in tested], "row": [row for _, row in tested], "predicted": guesses}
+        planned = api.run("resamplings", data | {"plan": plan, "predictions": predictions})["id"]
+        api.run("comparisons", {"runs": [own, planned]})
+    api.run("resamplings", data | {"model": {"learner": "gaussian_nb"}, "method": {"type": "leave_one_out"}})
+
+
+def add_decisions(api, data):
+    scored = data | {"positive_label": "malignant", "threshold": 15, "tags": {"team": "보기"}}
+    a, b = (api.run("evaluations", scored | {"scores": name, "name": name})["id"] for name in FEATURES[:2])
+    api.put("/v1/projects/default/aliases/champion", json={"run": b}).raise_for_status()
+    api.run("comparisons", {"runs": [a, b]})
+    api.run("gates", {"run": a, "baseline": "default@champion", "rules": [{"metric": "roc_auc", "better_by": 0}]})
+    api.run("thresholds", {"run": a, "criterion": "youden"})
+
+
+def paths(api):
+    """Of everything that can be read."""
+    for collection in "runs", "datasets", "models", "split-plans":
+        yield f"/v1/{collection}?limit=500"
+        for item in api.get(f"/v1/{collection}?limit=500").json()["items"]:
+            yield (path := f"/v1/{collection}/{item['id']}")
+            parts = {"runs": ["curves/roc", "splits", "predictions"], "split-plans": ["splits"]}.get(collection, [])
+            yield from (f"{path}/{part}" for part in parts)
+    yield "/v1/projects/default/aliases"
+
+
+def answer(response):
+    """JSON, or a CSV file's columns."""
+    if response.headers["content-type"].startswith("text/csv"):
+        return pl.read_csv(response.content).to_dict(as_series=False)
+    return response.json()
+
+
+def main(name):
+    with TemporaryDirectory() as folder, StandIn() as peer:
+        with Server(folder, outbound_origins=peer.origin) as server:
+            api = server.api
+            data = {"dataset": add_datasets(api), "labels": "label"}
+            add_models(api, data, peer)
+            add_resamplings(api, data)
+            add_decisions(api, data)
+            examples = [(kind.collection, body) for kind in all_kinds() for body in kind.examples.values()]
+            for collection, body in examples:
+                api.run(collection, body)
+        with Server(folder, workers=0, outbound_origins=peer.origin) as server:
+            api = server.api
+            api.post(f"/v1/runs/{api.start(*examples[0])}/cancel").raise_for_status()
+            answers = {path: answer(response) for path in paths(api) if (response := api.get(path)).is_success}
+            webhook = {"url": f"{peer.origin}/hook", "secret": "made up"}
+            queued = api.start("evaluations", {"labels": [0, 1, 1], "scores": [0.2, 0.1, 0.9], "webhook": webhook})
+        copy = Path(folder, "copy.db")
+        command("backup", copy, database_url=server.settings["database_url"]).check_returncode()
+        with lzma.open(FOLDER / f"{name}.db.xz", "xb") as file:
+            file.write(copy.read_bytes())
+        with lzma.open(FOLDER / f"{name}.json.xz", "xt") as file:
+            json.dump({"answers": answers, "queued": queued}, file)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
