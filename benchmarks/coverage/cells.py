@@ -71,10 +71,12 @@ def cells() -> list[Cell]:
             found += [Cell(World(model, shares, design), rows) for shares, rows in sizes]
     found += [Cell(World(worlds.GOOD, three, design), 200) for design in ("weighted", "grouped")]
     found += [Cell(World(worlds.GOOD, binary[0], "abstaining"), rows) for rows in (50, 200)]
-    for model in (worlds.HEAVY_TAILED, worlds.UNEQUAL, worlds.BOUNDED):
-        found += [Cell(World(model, (0.75, 0.25)), 100, True), Cell(World(model, (0.95, 0.05)), 600, True)]
-        found += [Cell(World(model, (0.75, 0.25), design), 400, True) for design in ("weighted", "grouped")]
-        found.append(Cell(World(model, (0.4, 0.3, 0.15, 0.15)), 300, True))
+    held_out = (worlds.LOGISTIC, worlds.BLIND_SPOT)
+    for model in (worlds.HEAVY_TAILED, worlds.UNEQUAL, worlds.BOUNDED, *held_out):
+        settings = [(World(model, (0.75, 0.25)), 100), (World(model, (0.95, 0.05)), 600)]
+        settings += [(World(model, (0.75, 0.25), design), 400) for design in ("weighted", "grouped")]
+        settings.append((World(model, (0.4, 0.3, 0.15, 0.15)), 300))
+        found += [Cell(world, rows, model in held_out) for world, rows in settings]
     return found
 
 

@@ -63,6 +63,15 @@ def bounded(noise: Floats, labels: Ints) -> Floats:
     return np.where(labels == 1, logit(ndtr(noise) ** (1 / 3)), -logit(ndtr(-noise) ** (1 / 3)))
 
 
+def logistic(noise: Floats, labels: Ints) -> Floats:
+    return logit(ndtr(noise)) + 3.5 * (labels - 0.5)
+
+
+def blind_spot(noise: Floats, labels: Ints) -> Floats:
+    """A tenth of the positives are scored far below the others."""
+    return 1.4 * noise + np.where(labels == 1, np.where(noise < ndtri(0.1), 0.5, 2.2), -2.2)
+
+
 WEAK = Model("weak", normal(0.65), calibrated=True)
 GOOD = Model("good", normal(0.85), calibrated=True)
 NEARLY_PERFECT = Model("nearly perfect", normal(0.99), calibrated=True)
@@ -72,6 +81,8 @@ TIED = Model("tied", rounded(0.8), knows_prevalence=False)
 HEAVY_TAILED = Model("heavy-tailed", heavy_tailed(3.0), knows_prevalence=False)
 UNEQUAL = Model("unequal spread", unequal)
 BOUNDED = Model("beta", bounded, knows_prevalence=False)
+LOGISTIC = Model("logistic", logistic, sharpness=0.7)
+BLIND_SPOT = Model("blind spot", blind_spot, knows_prevalence=False)
 
 
 @dataclass(frozen=True)

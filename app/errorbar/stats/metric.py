@@ -78,8 +78,8 @@ class Metric:
     """The reason given when there is no value."""
     per_class: bool = False
     """Whether it is also reported for each class against the rest."""
-    fewest_dissenting: int = 0
-    """It has no interval unless this many rows were given another class than the one given most often."""
+    is_root: bool = False
+    """Whether, near 0, it is the square root of a count. Its variance then does not shrink towards 0."""
 
     @property
     def higher_is_better(self) -> bool:

@@ -50,7 +50,7 @@ _ENTRIES = (
     Metric("balanced_accuracy", "Balanced accuracy", "mean recall of the classes that occur in the labels",
            OfCounts(lambda c: total(c.recalls) / total(c.actual.real > 0))),
     Metric("mcc", "Matthews correlation", "(n·correct - Σ tₖpₖ) / √((n² - Σ tₖ²)(n² - Σ pₖ²))", OfCounts(_mcc),
-           low=-1.0, aliases=("matthews_corrcoef", "phi"), fewest_dissenting=3,
+           low=-1.0, aliases=("matthews_corrcoef", "phi"), is_root=True,
            undefined="A correlation needs two classes among the labels and two among the predictions."),
     Metric("kappa", "Cohen's kappa", "(n·correct - Σ tₖpₖ) / (n² - Σ tₖpₖ)", OfCounts(_kappa),
            low=-1.0, aliases=("cohen_kappa",), undefined="Labels and predictions are all of one and the same class."),

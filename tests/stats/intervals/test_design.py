@@ -55,9 +55,7 @@ def test_an_unseen_mistake_on_a_heavy_row_keeps_an_interval_wide():
     assert estimates(sample, Intervals())["kappa"].low < 0.5
 
 
-def test_a_correlation_that_rests_on_two_predictions_has_no_interval():
-    def mcc(predicted):
-        return estimates(binary([1] * 20 + [0] * 80, None, 1 * (np.arange(100) < predicted)), Intervals())["mcc"]
-
-    assert (mcc(2).low, bool(mcc(2).reason)) == (None, True)
-    assert mcc(3).low < mcc(3).value
+def test_one_lucky_prediction_does_not_show_a_correlation():
+    found = estimates(binary([1] * 20 + [0] * 180, None, [1] + [0] * 199), Intervals())["mcc"]
+    assert found.value == pytest.approx(np.sqrt(180 / (20 * 199)))
+    assert found.low < 0.01

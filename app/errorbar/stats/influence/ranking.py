@@ -61,7 +61,7 @@ def average_precision(sweep: Sweep, value: float) -> StepSlopes:
     positives, corners = sweep.positives, sweep.corners
     at = _mean_precision(sweep, np.diff(sweep.tp), value, counts_negatives=False)
     bias = float(corners.rises @ (corners.fp / np.square(corners.tp + corners.fp))) / positives
-    return StepSlopes(at, (-2 * value / 3 / positives, 0.0), ((1 - value) / 3 / positives, 0.0), bias)
+    return StepSlopes(at, (-1.2 * value / positives, 0.0), ((1 - value) / 3 / positives, 0.0), bias)
 
 
 def eer(sweep: Sweep, value: float) -> StepSlopes:
@@ -87,9 +87,10 @@ def eer(sweep: Sweep, value: float) -> StepSlopes:
 
 
 def aurc(risk: Sweep, value: float) -> StepSlopes:
+    """An error at the coverage c has a slope of about -ln c. The unseen one is among the surest seventh of the rows."""
     weight = risk.positives + risk.negatives
     at = _mean_precision(risk, np.diff(risk.tp + risk.fp), value, counts_negatives=True)
-    return StepSlopes(at, (0.0, -value / weight), ((1 - value) / weight, 0.0))
+    return StepSlopes(at, (0.0, -value / weight), (2 * (1 - value) / weight, 0.0))
 
 
 def augrc(risk: Sweep, value: float) -> StepSlopes:

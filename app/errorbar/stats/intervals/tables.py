@@ -1,7 +1,7 @@
 """Intervals for the metrics of confusion matrices, several matrices at a time."""
 
 from collections.abc import Sequence
-from math import isnan
+from math import isnan, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -31,10 +31,13 @@ Interval = Bounds | str
 ONE_UNIT = "The rows that it rests on are in effect one row or one group, so nothing shows how they vary."
 
 
-def score_bounds(value: float, spread: Spread, z: float, design: Design) -> Interval:
+def score_bounds(value: float, spread: Spread, z: float, design: Design, *, is_root: bool = False) -> Interval:
     if design.sample.units < 2:
         return ONE_UNIT
     low, high = score_interval(value, spread, z, design)
+    if is_root:
+        margin = z * sqrt(spread.variance)
+        low, high = (min(low, value - margin), high) if value > 0 else (low, max(high, value + margin))
     return Bounds(low, high, "score") if low != high else "With these classes and options, no row could change it."
 
 
@@ -49,23 +52,12 @@ def table_bounds(
         for bounds, by_rule in zip(found, binomial_bounds(trials, rules, intervals), strict=True):
             bounds.update(zip(shares, by_rule, strict=True))
     if others := {metric.name: metric.rule for metric in metrics if isinstance(metric.rule, OfCounts)}:
-        design = Design(digests[0].sample)
+        design, roots = Design(digests[0].sample), {metric.name for metric in metrics if metric.is_root}
         z = design.critical_value(intervals.level)
         for bounds, value, spreads in zip(found, values, count_spreads(digests, list(others.values())), strict=True):
             for name, spread in zip(others, spreads, strict=True):
-                bounds[name] = score_bounds(value[name], spread, z, design)
-    for metric in (metric for metric in metrics if metric.fewest_dissenting):
-        for bounds, digest in zip(found, digests, strict=True):
-            if _dissenting(digest) < metric.fewest_dissenting:
-                bounds[metric.name] = "Nearly every row was given the same class, and then no interval for it covers."
+                bounds[name] = score_bounds(value[name], spread, z, design, is_root=name in roots)
     return found
-
-
-def _dissenting(digest: Digest) -> float:
-    rows = digest.rows
-    assert rows.decisions is not None
-    given = digest.counts.predicted if rows.weights is None else np.bincount(rows.decisions, minlength=1)
-    return float(given.sum() - given.max())
 
 
 def binomials(sample: Sample, counts: Counts, rules: Sequence[Proportion], intervals: Intervals) -> Floats:
