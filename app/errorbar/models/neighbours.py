@@ -26,7 +26,7 @@ class NeighboursTrainer(Trainer):
         return self.plain.learner.estimator(0).fit(self.examples.features.values, self.examples.labels)
 
     def leave_one_out(self, rows: Ints) -> tuple[Predictions, Bools]:
-        """A row is doubtful where neighbours of different classes tie for the last vote: a search breaks ties its own way."""
+        """A row is doubtful where different classes tie for the last vote, since a search breaks ties its own way."""
         k, values = self.params.n_neighbors, self.examples.features.values
         fetched = min(k + _SPARE + 1, len(values))
         distances, found = self._index.kneighbors(values[rows], fetched)
