@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run install test lint format generate bench soak coverage-study gate-study test-peers
+# Tests start many processes, and each would compile the whole package again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run install test test-slow lint format generate bench soak coverage-study gate-study test-peers
 
 run: .venv/.has-service  ## Serve on SQLite with local workers; ARGS="--port 9000" passes options
 	$(BIN)/errorbar serve $(ARGS)
@@ -10,7 +14,10 @@ run: .venv/.has-service  ## Serve on SQLite with local workers; ARGS="--port 900
 install: .venv/.has-extras  ## Build .venv with every extra
 
 test: install
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-slow: install  ## The tests that restart whole services
+	$(PYTEST) -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

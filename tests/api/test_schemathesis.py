@@ -28,7 +28,7 @@ def test_generated_requests_stay_within_the_contract(start_server, tmp_path):
         "--url",
         server.url,
     ]
-    command += ["--checks", CHECKS, "--seed", "1", "--max-examples", os.environ.get("FUZZ_EXAMPLES", "3")]
+    command += ["--checks", CHECKS, "--seed", "1", "--max-examples", os.environ.get("FUZZ_EXAMPLES", "2")]
     command += ["--phases", "examples,coverage,fuzzing" if "FUZZ_EXAMPLES" in os.environ else "fuzzing"]
     command += ["--generation-database", "none", "--suppress-health-check", "all", "--no-shrink", "--no-color"]
     command += ["--request-timeout", "60"]

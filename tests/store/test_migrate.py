@@ -23,6 +23,7 @@ def start_with_the_others(url, barrier):
     database.close()
 
 
+@pytest.mark.slow
 def test_replicas_may_start_together(database_url):
     context = get_context("spawn")
     barrier = context.Barrier(3)

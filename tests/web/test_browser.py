@@ -104,6 +104,7 @@ def test_the_slider_prices_each_threshold(page, server):
         expect(page.locator("[data-metric=mean_cost] .value")).to_have_text(cost)
 
 
+@pytest.mark.slow
 def test_pages_follow_a_run_until_it_ends(page, server):
     slow = {"model": {"learner": "random_forest"}, "method": {"type": "kfold", "repeats": 200}, "project": "live"}
     dataset = server.api.upload(EXAMPLES / "wdbc.csv")

@@ -17,8 +17,8 @@ def evaluation(rows=200, replicates=0, seed=0):
 SMALL = evaluation()
 SEVERAL_TASKS = evaluation(20_000, 30_000)
 """A few seconds of work."""
-ENDLESS = evaluation(100_000, 100_000)
-"""Ten seconds or more, which no test waits out."""
+ENDLESS = evaluation(200_000, 100_000)
+"""Twenty seconds or more, which no test waits out."""
 
 
 def under_way(api, run_id, done=0):

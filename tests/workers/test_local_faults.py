@@ -42,6 +42,7 @@ def test_a_run_survives_the_death_of_a_child_of_the_api_and_of_everything(start_
     assert server.events("lease expired")
 
 
+@pytest.mark.slow
 def test_sigterm_answers_those_who_wait_and_hands_the_work_back(start_server, undisturbed):
     server = start_server(workers=1, lease_seconds=600, drain_seconds=0)
     with ThreadPoolExecutor(1) as pool:
@@ -119,6 +120,7 @@ class TestWithOneSlot:
     ("setting", "value", "code"),
     [("run_timeout_seconds", 1, "timed_out"), ("worker_memory_bytes", 20 * MB, "out_of_memory")],
 )
+@pytest.mark.slow
 def test_a_run_past_its_time_or_memory_fails_and_names_the_setting(start_server, setting, value, code):
     server = start_server(workers=1, **{setting: value})
     error = server.api.ended(server.api.start("evaluations", SEVERAL_TASKS))["error"]
@@ -128,6 +130,7 @@ def test_a_run_past_its_time_or_memory_fails_and_names_the_setting(start_server,
     assert server.api.get("/readyz").status_code == 200
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_a_clear_error_and_leaves_nothing_half_written(tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()

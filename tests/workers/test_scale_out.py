@@ -39,6 +39,7 @@ def cluster(tmp_path_factory):
         yield Cluster(postgres, redis, settings, replicas, start_worker)
 
 
+@pytest.mark.slow
 def test_a_run_waits_for_a_worker_and_any_replica_answers_for_it(cluster, api):
     assert cluster.api.get("/readyz").status_code == 200
     run_id = cluster.api.start("evaluations", SMALL)
@@ -52,6 +53,7 @@ def test_a_run_waits_for_a_worker_and_any_replica_answers_for_it(cluster, api):
     assert not any(map(is_alive, children))
 
 
+@pytest.mark.slow
 def test_workers_that_are_killed_or_stopped_lose_nothing(cluster, undisturbed):
     run_id = cluster.api.start("evaluations", SEVERAL_TASKS)
     with cluster.start_worker("--queue", "big") as killed:
@@ -86,6 +88,7 @@ class TestWithAWorker:
         assert [event["run_id"] for event in worker.events("task ended")].count(run_id) == 1
         assert cluster.api.ended(run_id) == run
 
+    @pytest.mark.slow
     def test_a_cancel_on_one_machine_stops_the_cpu_on_another(self, cluster, worker):
         run_id = cluster.api.start("evaluations", ENDLESS)
         (child,) = wait_until(lambda: big_children(worker))
@@ -102,6 +105,7 @@ class TestWithAWorker:
         assert cluster.api.ended(run_id)["status"] == "succeeded"
         assert cluster.api.get("/readyz").status_code == 200
 
+    @pytest.mark.slow
     def test_a_run_survives_a_restart_of_postgresql(self, cluster, undisturbed):
         run_id = cluster.api.start("evaluations", SEVERAL_TASKS)
         under_way(cluster.api, run_id, done=1)

@@ -87,7 +87,8 @@ class EstimatorTrainer(Trainer):
     @cached_property
     def _has_holes(self) -> bool:
         features = self.examples.features
-        return bool((np.isnan(features.values).any(axis=0) & [levels is None for levels in features.categories]).any())
+        is_numeric = np.array([levels is None for levels in features.categories])
+        return bool(np.any(np.isnan(features.values).any(axis=0) & is_numeric))
 
     @cached_property
     def _notices(self) -> tuple[Notice, ...]:
