@@ -1,0 +1,58 @@
+"""How the time and memory of runs grow with ten times the rows."""
+
+from functools import partial
+
+from benchmarks.classifiers import binary
+from benchmarks.speed.resampling import table, upload
+from benchmarks.speed.trees import DEPTH_8
+from errorbar.limits import MB
+from tests.servers import Server
+
+LDA = {"model": {"learner": "lda"}}
+HOLDOUT = {"model": DEPTH_8, "method": {"type": "holdout"}}
+LEARNING = {
+    "10-fold cross-validation of LDA": ("resamplings", LDA | {"method": {"type": "kfold"}}),
+    "Leave-one-out of LDA": ("resamplings", LDA | {"method": {"type": "leave_one_out"}}),
+    "CART of depth 8": ("trees", {"model": DEPTH_8}),
+    "Feature gains": ("feature-gains", {}),
+    "Complexity curve": ("complexity-curves", HOLDOUT | {"parameter": "max_depth", "values": list(range(1, 9))}),
+    "Learning curve": ("learning-curves", HOLDOUT),
+    "Bayes error from data": ("bayes-errors", {}),
+}
+
+
+def measure(bench):
+    def scores(rows, api):
+        return bench.upload(dict(zip(("label", "score"), binary(rows), strict=True)), api)
+
+    def features(rows, api):
+        return upload(bench, *table(rows), api)
+
+    evaluation = {"Binary evaluation": ("evaluations", {"scores": "score"})}
+    memory = _tenfold(bench, "Binary evaluation", 1_000_000, scores, evaluation)
+    bench.within("Peak of any one process, 10,000,000 rows", memory, "limit", 2000, at_most=1, unit="MB")
+    bootstrap = {"Bootstrap of all metrics": ("evaluations", {"scores": "score", "intervals": {"method": "bootstrap"}})}
+    _tenfold(bench, "Bootstrap of all metrics", 100_000, scores, bootstrap)
+    _tenfold(bench, "Resampling, trees and diagnostics", 20_000, features, LEARNING)
+
+
+def _tenfold(bench, title, rows, make_dataset, runs):
+    """Returns the larger size's peak in megabytes. The uploads' memory is left behind with their own server."""
+    with bench.start_server() as uploader:
+        datasets = {size: make_dataset(size, uploader.api) for size in (rows, 10 * rows)}
+    with Server(uploader.folder, **uploader.settings) as server:
+        (few, least), (many, most) = (_costs(bench, server, *sized, runs) for sized in datasets.items())
+    size, base = f"{10 * rows:,} rows", f"{rows:,} rows"
+    for name in runs:
+        bench.within(f"{name}, {size}: time", many[name], base, few[name], at_most=13)
+    bench.within(f"{title}, {size}: memory", most, base, least, at_most=11, unit="MB")
+    return most
+
+
+def _costs(bench, server, rows, dataset, runs):
+    data = {"dataset": dataset, "labels": "label"}
+    calls = {name: partial(server.api.run, path, data | fields) for name, (path, fields) in runs.items()}
+    # Watching the memory takes processor time, so the clock runs apart from it.
+    with bench.peak_memory(server) as peak:
+        assert all(call()["result"]["n"] == rows for call in calls.values())
+    return {name: bench.seconds(call, repeats=2, warm=False)[0] for name, call in calls.items()}, peak() / MB
