@@ -3,7 +3,7 @@
 import argparse
 import importlib
 
-STUDIES = ("metrics", "methods", "resampling")
+STUDIES = ("metrics", "resampling")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.coverage", description=__doc__)
 parser.add_argument("studies", nargs="*", metavar="STUDY", help=f"any of {', '.join(STUDIES)}; all by default")

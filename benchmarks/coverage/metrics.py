@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-import altair as alt
 import polars as pl
+import vl_convert
 
 from benchmarks.coverage.cells import TRIALS, Outcome, cells, measure
 from errorbar.stats.intervals.options import Intervals
@@ -30,7 +30,7 @@ def main(trials: int | None = None) -> None:
     table = tabulate(outcomes)
     if trials is None:
         table.write_csv(DOCS / "coverage.csv")
-        plot(table).save(DOCS / "coverage.svg")
+        (DOCS / "coverage.svg").write_text(plot(table), encoding="utf-8")
     summarise(table)
 
 
@@ -81,7 +81,9 @@ def summarise(table: pl.DataFrame) -> None:
     by_metric = {name: figures[name] for name in ("Mean", "Lowest", "Highest of those")}
     _show(table.group_by(Metric="metric", maintain_order=True).agg(**by_metric, **widths))
 
-    sizes = pl.col("rarest").cut([19.5, 20.5, 99.5], labels=["under 20", "20", "21 to 99", "100 or more"])
+    sizes = pl.when(pl.col("rarest") < 20).then(pl.lit("under 20"))
+    sizes = sizes.when(pl.col("rarest") == 20).then(pl.lit("20"))
+    sizes = sizes.when(pl.col("rarest") < 100).then(pl.lit("21 to 99")).otherwise(pl.lit("100 or more"))
     _show(
         table.sort("rarest")
         .group_by(sizes.alias("Rows of the rarest class"), maintain_order=True)
@@ -95,7 +97,7 @@ def summarise(table: pl.DataFrame) -> None:
     _show(table.filter(TOO_LOW | TOO_HIGH).sort("coverage").select(where))
 
 
-def plot(table: pl.DataFrame) -> alt.LayerChart:
+def plot(table: pl.DataFrame) -> str:
     spans = (
         table.filter(JUDGED & (pl.col("intervals") >= TRIALS / 2))
         .group_by("metric", "held_out", maintain_order=True)
@@ -105,17 +107,22 @@ def plot(table: pl.DataFrame) -> alt.LayerChart:
             data=pl.when("held_out").then(pl.lit("held out")).otherwise(pl.lit("tuning")),
         )
     )
-    scale = alt.Scale(domain=[0.86, 1], clamp=True)
     title = "Coverage of the 95% interval: lowest cell, median, and highest cell with a ceiling"
-    marks = alt.Chart(alt.Data(values=spans.to_dicts())).encode(
-        y=alt.Y("metric:N", sort=None, title=None),
-        yOffset="data:N",
-        color=alt.Color("data:N", title="Distributions", legend=alt.Legend(orient="top")),
-    )
-    lines = marks.mark_rule().encode(x=alt.X("low:Q", scale=scale, axis=alt.Axis(format="%"), title=title), x2="high:Q")
-    guides = alt.Chart(alt.Data(values=[{"at": at} for at in (FLOOR, 0.95, CEILING)]))
-    guides = guides.mark_rule(color="gray", strokeDash=[4, 4]).encode(x="at:Q")
-    return (lines + marks.mark_circle(opacity=1).encode(x="middle:Q") + guides).properties(width=520, height=640)
+    axis = {"type": "quantitative", "scale": {"zero": False}, "axis": {"format": "%"}, "title": title}
+    place = {
+        "y": {"field": "metric", "sort": None, "title": None},
+        "yOffset": {"field": "data"},
+        "color": {"field": "data", "title": "Distributions", "legend": {"orient": "top"}},
+    }
+    ranges = {"mark": "rule", "encoding": {**place, "x": {"field": "low", **axis}, "x2": {"field": "high"}}}
+    medians = {"mark": "circle", "encoding": {**place, "x": {"field": "middle", **axis}}}
+    guides = {
+        "data": {"values": [{"at": at} for at in (FLOOR, 0.95, CEILING)]},
+        "mark": {"type": "rule", "color": "gray", "strokeDash": [4, 4]},
+        "encoding": {"x": {"field": "at", **axis}},
+    }
+    spec = {"data": {"values": spans.to_dicts()}, "layer": [ranges, medians, guides], "width": 520, "height": 640}
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
 
 def _percent(share: pl.Expr) -> pl.Expr:
