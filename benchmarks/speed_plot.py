@@ -15,12 +15,16 @@ def main() -> None:
         for work, peer, ratio, target in ROW.findall((ROOT / "docs" / "speed.md").read_text())
     ]
     axis = {"type": "quantitative", "scale": {"type": "log"}, "title": "Times faster than the peer (dot), and target"}
+    axis["axis"] = {"values": [1, 10, 100, 1000]}
     spec = {
         "data": {"values": rows},
         "width": 340,
         "encoding": {"y": {"field": "work", "sort": None, "title": None, "axis": {"labelLimit": 700}}},
         "layer": [
-            {"mark": {"type": "tick", "color": "gray"}, "encoding": {"x": {"field": "target", **axis}}},
+            {
+                "mark": {"type": "tick", "color": "black", "thickness": 2},
+                "encoding": {"x": {"field": "target", **axis}},
+            },
             {"mark": {"type": "circle", "size": 60, "opacity": 1}, "encoding": {"x": {"field": "ratio", **axis}}},
         ],
     }
