@@ -83,3 +83,8 @@ def database(database_url):
     migrate(database)
     yield database
     database.close()
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Gzip and xlsx bytes hold the time of their making, and parallel workers must collect the same ids."""
+    return argname if isinstance(val, bytes) else None
