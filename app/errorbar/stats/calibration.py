@@ -43,3 +43,10 @@ def calibration_gaps(sample: Sample, forecasts: Forecasts) -> Floats:
 def calibration_error(sample: Sample) -> float:
     """Naeini et al. (2015)."""
     return float(np.abs(calibration_gaps(sample, Forecasts.of(sample))).sum()) if sample.total else np.nan
+
+
+def calibration_slopes(sample: Sample, value: float) -> Floats:
+    """The derivative of the calibration error by each row's weight."""
+    forecasts = Forecasts.of(sample)
+    signs = np.sign(calibration_gaps(sample, forecasts))
+    return (signs[forecasts.bins] * forecasts.residuals - value) / sample.total

@@ -8,6 +8,7 @@ import numpy as np
 from errorbar.stats.arrays import Bools, Ints
 from errorbar.stats.class_ranking import ClassAreas
 from errorbar.stats.counts import Cells, Counts, cell_codes
+from errorbar.stats.influence.class_ranking import ClassAreaSlopes
 from errorbar.stats.losses import confidences
 from errorbar.stats.operating_points import Criterion, best_points, criteria_for
 from errorbar.stats.sample import Sample
@@ -68,3 +69,7 @@ class Digest:
     @cached_property
     def class_areas(self) -> ClassAreas:
         return ClassAreas.of(self.rows)
+
+    @cached_property
+    def class_area_slopes(self) -> ClassAreaSlopes:
+        return ClassAreaSlopes.of(self.rows)

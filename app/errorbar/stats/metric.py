@@ -6,12 +6,16 @@ Values, intervals, bootstrap replicates and curves are written once for each kin
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from errorbar.stats.arrays import Floats
 from errorbar.stats.counts import Counts
 from errorbar.stats.digest import Digest
+from errorbar.stats.influence.ranking import StepSlopes
 from errorbar.stats.sample import Sample
+
+if TYPE_CHECKING:
+    from errorbar.stats.bootstrap.scans import Batch
 
 Needs = Literal["predictions", "scores", "probabilities", "decided_scores", "costs", "abstentions"]
 Scope = Literal["any", "binary", "multiclass"]
@@ -48,17 +52,38 @@ class RowMean:
     """The weighted mean of one number per row."""
 
     per_row: Callable[[Sample], Floats]
+    discrete: bool = False
+    """Whether rows count as hits and misses, so that the mean moves in steps."""
+
+
+@dataclass(frozen=True)
+class OfRanking:
+    """A figure that is read off a sweep. Each function also gets the metric's `option`, if it has one.
+
+    Only `value` is needed. The others save time: without them it is computed again on reweighted rows.
+    """
+
+    value: Callable[..., float]
+    """From the `Sweep`."""
+    slopes: Callable[..., StepSlopes] | None = None
+    """From the `Sweep` and the value."""
+    drawn: Callable[..., Floats] | None = None
+    """From a batch of bootstrap replicates, `Scanned`."""
+    sweep: Literal["roc", "risk"] = "roc"
 
 
 @dataclass(frozen=True)
 class OfScores:
-    """A figure that depends on the scores as a whole, and so has its own derivative and its own bootstrap scan."""
+    """Any other figure that depends on the scores as a whole."""
 
     value: Callable[[Digest], float]
+    slopes: Callable[[Digest, float], Floats]
+    """Its derivative by the weight of each classified row, given its value."""
+    drawn: Callable[["Batch"], Floats] | None = None
 
 
 CountRule = Proportion | OfCounts
-Rule = CountRule | RowMean | OfScores
+Rule = CountRule | RowMean | OfRanking | OfScores
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +102,10 @@ class Metric:
     undefined: str = "No row was classified."
     """The reason given when there is no value."""
     per_class: bool = False
-    """Whether it is also reported for each class against the rest."""
+    """Whether it is also reported for each class against the rest. Any `Proportion` can be, and `roc_auc`."""
+    option: str | None = None
+    """The field of `MetricOptions` that its meaning depends on."""
+    fewest_classes: int = 0
     is_root: bool = False
     """Whether, near 0, it is the square root of a count. Its variance then does not shrink towards 0."""
 
@@ -90,12 +118,16 @@ class Metric:
         """Whether the confusion matrix decides it, so that it has a value at every threshold."""
         return isinstance(self.rule, CountRule)
 
+    def arguments(self, sample: Sample) -> tuple[float, ...]:
+        """The value of its option, if it has one."""
+        return () if self.option is None else (getattr(sample.options, self.option),)
+
     def applies_to(self, sample: Sample) -> bool:
         if self.scope == "binary" and sample.positive is None:
             return False
         if self.scope == "multiclass" and (sample.is_binary or sample.scores is None):
             return False
-        if self.name == "top_k_accuracy" and len(sample.classes) == 2:
+        if len(sample.classes) < self.fewest_classes:
             return False
         scored = sample.scores is not None
         match self.needs:

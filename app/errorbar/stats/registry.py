@@ -9,9 +9,11 @@ import numpy as np
 from errorbar.errors import InvalidInput, Loc
 from errorbar.stats import losses, ranking
 from errorbar.stats.arrays import Floats
-from errorbar.stats.calibration import calibration_error
+from errorbar.stats.bootstrap import formulas as drawn
+from errorbar.stats.calibration import calibration_error, calibration_slopes
 from errorbar.stats.counts import Counts, total
-from errorbar.stats.metric import Metric, OfCounts, OfScores, Proportion, RowMean
+from errorbar.stats.influence import ranking as slopes
+from errorbar.stats.metric import Metric, OfCounts, OfRanking, OfScores, Proportion, RowMean
 from errorbar.stats.sample import Sample
 
 
@@ -75,7 +77,7 @@ _ENTRIES = (
             Proportion(lambda c: c.tp, lambda c: c.fp + c.fn, event_weight=2),
             per_class=True, aliases=("f1_score", "f_measure", "dice"), undefined=_NOTHING_POSITIVE),
     _binary("f_beta", "F-beta", "(1 + β²)TP / ((1 + β²)TP + β²FN + FP)", OfCounts(_f_beta),
-            aliases=("fbeta",), undefined=_NOTHING_POSITIVE),
+            option="beta", aliases=("fbeta",), undefined=_NOTHING_POSITIVE),
     _binary("youden_j", "Youden's J", "recall + specificity - 1",
             OfCounts(lambda c: c.tp / (c.tp + c.fn) - c.fp / (c.fp + c.tn)),
             low=-1.0, aliases=("informedness",), undefined=_ONE_CLASS),
@@ -94,37 +96,40 @@ _ENTRIES = (
     Metric("f1_weighted", "Weighted F1", "Σ tₖ·F1ₖ / n", OfCounts(lambda c: total(c.actual * c.f1s) / c.n)),
 
     _binary("roc_auc", "ROC AUC", "P(a positive scores above a negative), ties counting one half",
-            OfScores(lambda d: ranking.roc_auc(d.roc)), needs="scores", per_class=True,
+            OfRanking(ranking.roc_auc, slopes.roc_auc, drawn.roc_auc), needs="scores", per_class=True,
             aliases=("auc", "auroc", "c_statistic"), undefined=_ONE_CLASS),
     _binary("partial_auc", "Partial AUC", "(1 + (A - f²/2) / (f - f²/2)) / 2, for the area A up to FPR f = max_fpr",
-            OfScores(lambda d: ranking.partial_auc(d.roc, d.sample.options.max_fpr)), needs="scores",
+            OfRanking(ranking.partial_auc, slopes.partial_auc, drawn.partial_auc), needs="scores", option="max_fpr",
             aliases=("pauc",), undefined=_ONE_CLASS),
     _binary("average_precision", "Average precision", "Σ (recallᵢ - recallᵢ₋₁)·precisionᵢ over the thresholds",
-            OfScores(lambda d: ranking.average_precision(d.roc)), needs="scores",
+            OfRanking(ranking.average_precision, slopes.average_precision, drawn.average_precision), needs="scores",
             aliases=("ap", "pr_auc", "auprc"), undefined=_NO_POSITIVES),
     _binary("eer", "Equal error rate", "the FPR at which the interpolated ROC curve has FPR = FNR",
-            OfScores(lambda d: ranking.eer(d.roc)), "lower", "scores",
+            OfRanking(ranking.eer, slopes.eer, drawn.eer), "lower", "scores",
             aliases=("equal_error_rate",), undefined=_ONE_CLASS),
     Metric("roc_auc_ovr", "ROC AUC, one against the rest", "mean AUC of each class against the rest",
-           OfScores(lambda d: float(d.class_areas.one_vs_rest)), needs="scores", scope="multiclass",
-           undefined=_ONE_CLASS),
+           OfScores(lambda d: float(d.class_areas.one_vs_rest), lambda d, _: d.class_area_slopes.one_vs_rest,
+                    lambda batch: batch.class_areas.one_vs_rest),
+           needs="scores", scope="multiclass", undefined=_ONE_CLASS),
     Metric("roc_auc_ovo", "ROC AUC, one against one", "mean AUC over the ordered pairs of classes",
-           OfScores(lambda d: float(d.class_areas.one_vs_one)), needs="scores", scope="multiclass",
-           aliases=("hand_till",), undefined=_ONE_CLASS),
+           OfScores(lambda d: float(d.class_areas.one_vs_one), lambda d, _: d.class_area_slopes.one_vs_one,
+                    lambda batch: batch.class_areas.one_vs_one),
+           needs="scores", scope="multiclass", aliases=("hand_till",), undefined=_ONE_CLASS),
     Metric("top_k_accuracy", "Top-k accuracy", "share of rows whose class is among the top_k scores; ties are shared",
-           RowMean(losses.top_k_hits), needs="scores", scope="multiclass"),
+           RowMean(losses.top_k_hits, discrete=True), needs="scores", scope="multiclass", option="top_k",
+           fewest_classes=3),
 
     Metric("log_loss", "Log loss", "mean of -ln p(true class), with p clipped at float64 epsilon",
            RowMean(losses.log_losses), "lower", "probabilities", high=None, aliases=("cross_entropy", "logloss")),
     Metric("brier", "Brier score", "mean of (p - y)², summed over the classes if there are more than two",
            RowMean(losses.squared_errors), "lower", "probabilities", high=2.0, aliases=("brier_score",)),
     Metric("ece", "Expected calibration error", "Σ (n_b / n)·abs(frequency_b - mean probability_b) over ece_bins bins",
-           OfScores(lambda d: calibration_error(d.rows)), "lower", "probabilities",
-           aliases=("expected_calibration_error",)),
+           OfScores(lambda d: calibration_error(d.rows), lambda d, value: calibration_slopes(d.rows, value), drawn.ece),
+           "lower", "probabilities", option="ece_bins", aliases=("expected_calibration_error",)),
     Metric("aurc", "Area under the risk-coverage curve", "mean, over the coverage, of errors accepted / rows accepted",
-           OfScores(lambda d: ranking.aurc(d.risk)), "lower", "decided_scores"),
+           OfRanking(ranking.aurc, slopes.aurc, drawn.aurc, "risk"), "lower", "decided_scores"),
     Metric("augrc", "Area under the generalised risk-coverage curve", "mean, over the coverage, of errors accepted / n",
-           OfScores(lambda d: ranking.augrc(d.risk)), "lower", "decided_scores", high=0.5),
+           OfRanking(ranking.augrc, slopes.augrc, drawn.augrc, "risk"), "lower", "decided_scores", high=0.5),
 
     Metric("total_cost", "Total cost", "Σ count·cost over the confusion matrix and any priced abstentions",
            OfCounts(_total_cost), "lower", "costs", low=None, high=None),

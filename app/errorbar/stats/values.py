@@ -7,7 +7,7 @@ import numpy as np
 from errorbar.stats.arrays import Floats
 from errorbar.stats.counts import Counts
 from errorbar.stats.digest import Digest
-from errorbar.stats.metric import CountRule, Metric, OfScores, RowMean
+from errorbar.stats.metric import CountRule, Metric, OfRanking, OfScores, RowMean
 from errorbar.stats.registry import metrics_for
 from errorbar.stats.sample import Sample
 
@@ -26,6 +26,8 @@ def _value(digest: Digest, metric: Metric) -> float:
     match metric.rule:
         case RowMean(per_row):
             return digest.rows.mean(per_row(digest.rows))
+        case OfRanking(value, sweep=sweep):
+            return value(getattr(digest, sweep), *metric.arguments(digest.sample))
         case OfScores(value):
             return value(digest)
         case rule:

@@ -1,12 +1,28 @@
 import numpy as np
 import pytest
 
-from errorbar.stats.influence.metrics import row_influences
-from errorbar.stats.sample import Sample
+from errorbar.stats.digest import Digest
+from errorbar.stats.influence.counts import cell_slopes
+from errorbar.stats.influence.metrics import Influences
+from errorbar.stats.registry import metrics_for
+from errorbar.stats.sample import ABSTAINED, Sample
 from errorbar.stats.values import values
 from tests.stats.samples import KINDS, generate, reweighted
 
 STEP = 1e-6
+
+
+def row_influences(sample, name):
+    digest, (metric,) = Digest(sample, locate=True), metrics_for(sample, [name])
+    value = values(sample, [name])[name]
+    if np.isnan(value):
+        return np.full(sample.n, np.nan)
+    if metric.from_counts:
+        return cell_slopes(digest, [metric.rule])[0][digest.cell_of_row]
+    slopes = np.zeros(sample.n)
+    classified = slice(None) if sample.predictions is None else sample.predictions != ABSTAINED
+    slopes[classified] = Influences(digest).row_slopes(metric, value)
+    return slopes
 
 
 @pytest.mark.parametrize("kind", KINDS)

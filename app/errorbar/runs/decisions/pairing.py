@@ -18,7 +18,6 @@ from errorbar.stats.registry import METRICS
 from errorbar.stats.sample import MetricOptions, Sample
 from errorbar.tables.columns import listed, shown
 
-_OPTION_OF = {"f_beta": "beta", "top_k_accuracy": "top_k", "partial_auc": "max_fpr", "ece": "ece_bins"}
 _HOW_TO_PAIR = (
     "To pair them, evaluate both on one data set or give both the same `ids`; if they hold the same rows in the same "
     'order, set "pair_by": "position".'
@@ -64,7 +63,7 @@ class Setup:
         for name in metrics:
             if METRICS[name].needs == "costs" and not self._prices_as(other):
                 return f"their cost matrices differ, so {name} is not one measure. Give both the same `costs`."
-            if (option := _OPTION_OF.get(name)) and getattr(self.options, option) != getattr(other.options, option):
+            if (option := METRICS[name].option) and getattr(self.options, option) != getattr(other.options, option):
                 return f"they have different `metric_options.{option}`, so {name} is not one measure. Make it the same."
         return None
 

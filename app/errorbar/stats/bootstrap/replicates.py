@@ -7,7 +7,6 @@ import numpy as np
 
 from errorbar.stats.arrays import Floats
 from errorbar.stats.bootstrap import LANES
-from errorbar.stats.class_ranking import ClassAreas
 from errorbar.stats.counts import Cells, Counts
 from errorbar.stats.metric import Metric
 from errorbar.stats.registry import metrics_for
@@ -75,20 +74,22 @@ def _scan(
     seed: int,
     per_class: Sequence[Metric],
 ) -> list[Replicates]:
-    from errorbar.stats.bootstrap.scans import Scans
+    from errorbar.stats.bootstrap.scans import Batch, Scans
 
     first = samples[0]
     units = np.arange(first.n) if first.group_codes is None else first.group_codes
     scans = [Scans(sample, units, wanted) for sample, wanted in zip(samples, metrics, strict=True)]
     counts: list[list[Counts]] = [[] for _ in samples]
     of_scores: list[list[Replicates]] = [[] for _ in samples]
+    areas = [per_class_key(metric.name) for metric in per_class if not (metric.from_counts or first.is_binary)]
     for draws in draw_counts(first.units, indices, seed):
         for scan, wanted, tables, found in zip(scans, metrics, counts, of_scores, strict=True):
+            batch = Batch(scan, draws)
             if any(metric.from_counts for metric in (*wanted, *per_class)):
-                tables.append(scan.counts(draws))
-            class_areas = scan.class_areas(draws)
-            figures = scan.score_metrics(draws, tables[-1] if tables else None, class_areas)
-            found.append(figures | _areas_per_class(class_areas, per_class))
+                tables.append(batch.counts)
+            found.append(batch.score_metrics())
+            if areas:
+                found[-1] |= dict.fromkeys(areas, batch.class_areas.each)
     return [
         _cut(joined(found) | _from_counts(sample, tables, wanted, per_class), indices)
         for sample, wanted, tables, found in zip(samples, metrics, counts, of_scores, strict=True)
@@ -108,10 +109,6 @@ def _from_counts(
         by_class = {per_class_key(name): values for name, values in count_values(counts.each_class, per_class).items()}
         parts.append(count_values(counts, metrics) | by_class)
     return joined(parts)
-
-
-def _areas_per_class(class_areas: ClassAreas | None, per_class: Sequence[Metric]) -> Replicates:
-    return {} if class_areas is None or not per_class else {per_class_key("roc_auc"): class_areas.each}
 
 
 def _generators(indices: range, seed: int) -> Iterator[np.random.Generator]:

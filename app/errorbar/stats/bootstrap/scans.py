@@ -1,7 +1,7 @@
 """A sample arranged once for the kernels, so that each batch of replicates is a few passes over its counts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isqrt
 from typing import Self
@@ -14,10 +14,11 @@ from errorbar.stats.bootstrap.kernels import FP, MISORDERED, PRECISIONS, TP, Dra
 from errorbar.stats.calibration import Forecasts
 from errorbar.stats.class_ranking import ClassAreas, Placing, areas
 from errorbar.stats.counts import Cells, Counts, cell_codes
+from errorbar.stats.digest import Digest
 from errorbar.stats.losses import confidences
-from errorbar.stats.metric import Metric, RowMean
-from errorbar.stats.ranking import mcclish
+from errorbar.stats.metric import Metric, OfRanking, OfScores, RowMean
 from errorbar.stats.sample import ABSTAINED, Sample
+from errorbar.stats.values import digest_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,106 +53,64 @@ class _Ranked:
         edges = _edges(scores[order])
         return cls((units[order], weights[order], positive[order], edges, isqrt(len(edges))))
 
-    def scan(self, draws: Draws, *, every_row: bool) -> Floats:
-        return kernels.scan(draws, *self.rows, every_row)
 
-    def walk_to(self, draws: Draws, marks: Floats, tpr_weight: float, level: float) -> Floats:
-        return kernels.walk_to(draws, *self.rows, marks, tpr_weight, level)
+class Scanned:
+    """The sums of `kernels.scan` over all the ranked rows, for each replicate of a batch."""
+
+    def __init__(self, ranked: _Ranked, draws: Draws, *, every_row: bool) -> None:
+        self._ranked, self._draws, self._marks = ranked, draws, kernels.scan(draws, *ranked.rows, every_row)
+        ends: list[Floats] = [self._marks[-1, line] for line in (TP, FP, MISORDERED, PRECISIONS)]
+        self.positives, self.negatives, self.misordered, self.precisions = ends
+
+    def where(self, *, tpr_weight: float, level: float) -> tuple[Floats, Floats, Floats]:
+        """The true positives, false positives and misordered pairs so far, where FPR + tpr_weight·TPR is `level`."""
+        found = kernels.walk_to(self._draws, *self._ranked.rows, self._marks, tpr_weight, level)
+        return found[TP], found[FP], found[MISORDERED]
 
 
 class Scans:
-    """The metrics of one sample under given draws. `units` says which line of the draws each row follows."""
+    """What all batches share. `units` says which line of the draws each row follows."""
 
     def __init__(self, sample: Sample, units: Ints, metrics: Sequence[Metric]) -> None:
-        self.sample, self.rows = sample, sample.classified
+        self.sample, self.rows, self.metrics = sample, sample.classified, metrics
         self._all_units = units.astype(np.uint32)
         classified = slice(None) if sample.predictions is None else sample.predictions != ABSTAINED
-        self._units = self._all_units[classified]
-        self._weights = _weights(self.rows)
-        self._names = {metric.name for metric in metrics if not metric.from_counts}
-        self._means = {
-            metric.name: _Sums.of(self._units, self._weights * metric.rule.per_row(self.rows))
+        self.units = self._all_units[classified]
+        self.weights = _weights(self.rows)
+        self.means = {
+            metric.name: _Sums.of(self.units, self.weights * metric.rule.per_row(self.rows))
             for metric in metrics
             if isinstance(metric.rule, RowMean)
         }
 
-    def counts(self, draws: Draws) -> Counts:
-        cells, sums = self._cells
-        return Counts.of(self.sample, cells.labels, cells.decisions, sums(draws))
-
-    @np.errstate(invalid="ignore", divide="ignore")
-    def score_metrics(self, draws: Draws, counts: Counts | None, class_areas: ClassAreas | None) -> dict[str, Floats]:
-        found: dict[str, Floats] = {}
-        if self._means or "ece" in self._names:
-            weight = self._support(draws).sum(axis=0) if counts is None else counts.n
-            found |= {name: sums(draws)[0] / weight for name, sums in self._means.items()}
-            if "ece" in self._names:
-                found["ece"] = np.abs(self._gaps(draws)).sum(axis=0) / weight
-        if self._names & {"roc_auc", "average_precision", "partial_auc", "eer"}:
-            found |= self._roc_metrics(draws)
-        if self._names & {"aurc", "augrc"}:
-            errors, right, misordered, risks = self._risk.scan(draws, every_row=True)[-1]
-            found["aurc"] = risks / (errors + right)
-            found["augrc"] = (errors * right - misordered + errors**2 / 2) / (errors + right) ** 2
-        if class_areas is not None:
-            found |= {"roc_auc_ovr": class_areas.one_vs_rest, "roc_auc_ovo": class_areas.one_vs_one}
-        return {name: found[name] for name in self._names}
-
-    def class_areas(self, draws: Draws) -> ClassAreas | None:
-        if not self._names & {"roc_auc_ovr", "roc_auc_ovo"}:
-            return None
-        size = len(self.rows.classes)
-        support = np.zeros((size, draws.shape[1]))
-        support[list(self._class_orders)] = self._support(draws)
-        each, paired = np.full((2, *support.shape), np.nan)
-        for index, order in self._class_orders.items():
-            won = kernels.pairs_won(draws, order, self._units, self._weights, self._labels, index, size)
-            each[index], paired[index] = areas(won, support, index)
-        return ClassAreas(each, paired)
-
-    def _roc_metrics(self, draws: Draws) -> dict[str, Floats]:
-        marks = self._roc.scan(draws, every_row=False)
-        positives, negatives = marks[-1, TP], marks[-1, FP]
-        found = {
-            "roc_auc": 1 - marks[-1, MISORDERED] / (positives * negatives),
-            "average_precision": marks[-1, PRECISIONS] / positives,
-        }
-        if "eer" in self._names:
-            found["eer"] = self._roc.walk_to(draws, marks, 1.0, 1.0)[FP] / negatives
-        if "partial_auc" in self._names:
-            max_fpr = float(self.sample.options.max_fpr)
-            tp, fp, misordered = self._roc.walk_to(draws, marks, 0.0, max_fpr)
-            found["partial_auc"] = mcclish(((positives - tp) * fp + misordered) / (positives * negatives), max_fpr)
-        return found
-
     @cached_property
-    def _cells(self) -> tuple[Cells, _Sums]:
+    def cells(self) -> tuple[Cells, _Sums]:
         return Cells.of(self.sample), _Sums.of(self._all_units, _weights(self.sample), cell_codes(self.sample))
 
     @cached_property
-    def _support(self) -> _Sums:
-        return _Sums.of(self._units, self._weights, self.rows.labels)
+    def support(self) -> _Sums:
+        return _Sums.of(self.units, self.weights, self.rows.labels)
 
     @cached_property
-    def _labels(self) -> Indices:
+    def labels(self) -> Indices:
         return self.rows.labels.astype(np.uint32)
 
     @cached_property
-    def _gaps(self) -> _Sums:
+    def gaps(self) -> _Sums:
         forecasts = Forecasts.of(self.rows)
-        return _Sums.of(self._units, self._weights * forecasts.residuals, forecasts.bins)
+        return _Sums.of(self.units, self.weights * forecasts.residuals, forecasts.bins)
 
     @cached_property
-    def _roc(self) -> _Ranked:
+    def roc(self) -> _Ranked:
         assert self.rows.positive_scores is not None
-        return _Ranked.of(self._units, self._weights, self.rows.positive_scores, self.rows.is_positive)
+        return _Ranked.of(self.units, self.weights, self.rows.positive_scores, self.rows.is_positive)
 
     @cached_property
-    def _risk(self) -> _Ranked:
-        return _Ranked.of(self._units, self._weights, confidences(self.rows), self.rows.labels != self.rows.decisions)
+    def risk(self) -> _Ranked:
+        return _Ranked.of(self.units, self.weights, confidences(self.rows), self.rows.labels != self.rows.decisions)
 
     @cached_property
-    def _class_orders(self) -> dict[int, Indices]:
+    def class_orders(self) -> dict[int, Indices]:
         orders = {}
         for index in np.unique(self.rows.labels).tolist():
             placing = Placing.of(self.rows, index)
@@ -160,6 +119,68 @@ class Scans:
             keys = np.concatenate([3 * placing.places - placing.own, 3 * placing.places[own] + 1])
             orders[index] = rows[np.argsort(keys)].astype(np.uint32)
         return orders
+
+
+@dataclass(eq=False)
+class Batch:
+    """The sample under one batch of draws. Each pass over them is made once, when a metric first needs it."""
+
+    scans: Scans
+    draws: Draws
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def score_metrics(self) -> dict[str, Floats]:
+        return {metric.name: self._metric(metric) for metric in self.scans.metrics if not metric.from_counts}
+
+    def _metric(self, metric: Metric) -> Floats:
+        match metric.rule:
+            case RowMean():
+                mean: Floats = self.scans.means[metric.name](self.draws)[0] / self.weight
+                return mean
+            case OfRanking(drawn=formula, sweep=sweep) if formula is not None:
+                return formula(getattr(self, sweep), *metric.arguments(self.scans.sample))
+            case OfScores(drawn=formula) if formula is not None:
+                return formula(self)
+        return np.array([digest_values(digest, [metric])[metric.name] for digest in self._resamples()])
+
+    def _resamples(self) -> Iterator[Digest]:
+        for times in self.draws.T:
+            weights = self.scans.weights * times[self.scans.units]
+            yield Digest(replace(self.scans.rows, weights=weights).take(weights > 0))
+
+    @cached_property
+    def counts(self) -> Counts:
+        cells, sums = self.scans.cells
+        return Counts.of(self.scans.sample, cells.labels, cells.decisions, sums(self.draws))
+
+    @cached_property
+    def weight(self) -> Floats:
+        """Of the classified rows."""
+        counted = any(metric.from_counts for metric in self.scans.metrics)
+        return self.counts.n if counted else self.scans.support(self.draws).sum(axis=0)
+
+    @cached_property
+    def roc(self) -> Scanned:
+        return Scanned(self.scans.roc, self.draws, every_row=False)
+
+    @cached_property
+    def risk(self) -> Scanned:
+        return Scanned(self.scans.risk, self.draws, every_row=True)
+
+    @property
+    def calibration_gaps(self) -> Floats:
+        return self.scans.gaps(self.draws)
+
+    @cached_property
+    def class_areas(self) -> ClassAreas:
+        scans, size = self.scans, len(self.scans.rows.classes)
+        support = np.zeros((size, self.draws.shape[1]))
+        support[list(scans.class_orders)] = scans.support(self.draws)
+        each, paired = np.full((2, *support.shape), np.nan)
+        for index, order in scans.class_orders.items():
+            won = kernels.pairs_won(self.draws, order, scans.units, scans.weights, scans.labels, index, size)
+            each[index], paired[index] = areas(won, support, index)
+        return ClassAreas(each, paired)
 
 
 def _weights(sample: Sample) -> Floats:

@@ -112,7 +112,7 @@ class Predictions:
             by_class = 2 * np.count_nonzero(support) * support[support > 0].min()
             weight = float(support.sum() if isinstance(metric.rule, RowMean) else by_class)
             steps = (max(steps[0], value / weight), max(steps[1], (1 - value) / weight))
-        discrete = metric.from_counts or metric.name == "top_k_accuracy"
+        discrete = metric.from_counts or (isinstance(metric.rule, RowMean) and metric.rule.discrete)
         return Linear(value, slopes, self._classified, steps, limits_of(metric), discrete, (slack, 0.0))
 
     def proportion(self, rule: Proportion, value: float) -> Linear:

@@ -1,6 +1,6 @@
 """The slopes and the spread of any metric of the registry."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
@@ -8,11 +8,9 @@ from math import prod
 import numpy as np
 
 from errorbar.stats.arrays import Bools, Floats
-from errorbar.stats.calibration import Forecasts, calibration_gaps
 from errorbar.stats.digest import Digest
-from errorbar.stats.influence import ranking
-from errorbar.stats.influence.class_ranking import ClassAreaSlopes
-from errorbar.stats.influence.counts import cell_slopes, count_spreads
+from errorbar.stats.influence.counts import count_spreads
+from errorbar.stats.influence.differences import by_differences
 from errorbar.stats.influence.ranking import StepSlopes
 from errorbar.stats.influence.spread import (
     Spread,
@@ -23,40 +21,11 @@ from errorbar.stats.influence.spread import (
     repeated_moments,
     units_among,
 )
-from errorbar.stats.metric import CountRule, Metric, RowMean
-from errorbar.stats.registry import metrics_for
-from errorbar.stats.sample import ABSTAINED, Sample
+from errorbar.stats.metric import CountRule, Metric, OfRanking, OfScores, RowMean
+from errorbar.stats.sample import Sample
 from errorbar.stats.sweep import Sweep
-from errorbar.stats.values import digest_values
 
 _CHUNK = 1 << 14
-
-_ON_ROC: dict[str, Callable[[Digest, float], StepSlopes]] = {
-    "roc_auc": lambda d, value: ranking.roc_auc(d.roc, value),
-    "partial_auc": lambda d, value: ranking.partial_auc(d.roc, value, d.sample.options.max_fpr),
-    "average_precision": lambda d, value: ranking.average_precision(d.roc, value),
-    "eer": lambda d, value: ranking.eer(d.roc, value),
-}
-_ON_RISK: dict[str, Callable[[Digest, float], StepSlopes]] = {
-    "aurc": lambda d, value: ranking.aurc(d.risk, value),
-    "augrc": lambda d, value: ranking.augrc(d.risk, value),
-}
-
-
-def row_influences(sample: Sample, name: str) -> Floats:
-    """The derivative of the metric by each row's weight; all NaN where the metric is undefined."""
-    digest = Digest(sample, locate=True)
-    (metric,) = metrics_for(sample, [name])
-    value = digest_values(digest, [metric])[metric.name]
-    if np.isnan(value):
-        return np.full(len(sample.labels), np.nan)
-    if isinstance(metric.rule, CountRule):
-        slopes: Floats = cell_slopes(digest, [metric.rule])[0][digest.cell_of_row]
-        return slopes
-    slopes = np.zeros(len(sample.labels))
-    classified = slice(None) if sample.predictions is None else sample.predictions != ABSTAINED
-    slopes[classified] = Influences(digest).row_slopes(metric, value)
-    return slopes
 
 
 @dataclass(eq=False)
@@ -69,14 +38,13 @@ class Influences:
     def spread(self, metric: Metric, value: float) -> Spread:
         """Of a metric of the scores."""
         rows = self.digest.rows
-        if metric.name in _ON_ROC:
-            slopes, sides = _ON_ROC[metric.name](self.digest, value), (bessel(self.sides[0]), bessel(self.sides[1]))
-            sums = _sweep_moments(rows, self.digest.roc, rows.is_positive, slopes, sides)
-            return _with_unseen(value, sums, slopes, *self._side_weights)
-        if metric.name in _ON_RISK:
-            slopes = _ON_RISK[metric.name](self.digest, value)
-            sums = _sweep_moments(rows, self.digest.risk, self.digest.errors, slopes, (1.0, 1.0))
-            return _with_unseen(value, sums, slopes, self._weight, self._weight)
+        if isinstance(metric.rule, OfRanking):
+            sweep, flags, slopes = self._on_sweep(metric, metric.rule, value)
+            if metric.rule.sweep == "roc":
+                factors, weights = (bessel(self.sides[0]), bessel(self.sides[1])), self._side_weights
+            else:
+                factors, weights = (1.0, 1.0), (self._weight, self._weight)
+            return _with_unseen(value, _sweep_moments(rows, sweep, flags, slopes, factors), slopes, *weights)
         by_row = self.row_slopes(metric, value)
         if isinstance(metric.rule, RowMean):
             surprise = (rows.mean(metric.rule.per_row(self._mislabelled)) - value) / rows.total
@@ -87,25 +55,23 @@ class Influences:
 
     def row_slopes(self, metric: Metric, value: float) -> Floats:
         """Of a metric of the scores, for each classified row."""
-        digest, rows = self.digest, self.digest.rows
-        if isinstance(metric.rule, RowMean):
-            slopes = metric.rule.per_row(rows) - value
+        rows, rule = self.digest.rows, metric.rule
+        if isinstance(rule, RowMean):
+            slopes = rule.per_row(rows) - value
             slopes /= rows.total
             return slopes
-        if metric.name in _ON_ROC:
-            return _by_row(digest.roc, rows.is_positive, _ON_ROC[metric.name](digest, value), (1.0, 1.0))
-        if metric.name in _ON_RISK:
-            return _by_row(digest.risk, digest.errors, _ON_RISK[metric.name](digest, value), (1.0, 1.0))
-        if metric.name == "ece":
-            forecasts = Forecasts.of(rows)
-            signs = np.sign(calibration_gaps(rows, forecasts))
-            return (signs[forecasts.bins] * forecasts.residuals - value) / rows.total
-        areas = self.class_areas
-        return {"roc_auc_ovr": areas.one_vs_rest, "roc_auc_ovo": areas.one_vs_one}[metric.name]
+        if isinstance(rule, OfRanking):
+            return _by_row(*self._on_sweep(metric, rule, value), (1.0, 1.0))
+        assert isinstance(rule, OfScores)
+        return rule.slopes(self.digest, value)
 
-    @cached_property
-    def class_areas(self) -> ClassAreaSlopes:
-        return ClassAreaSlopes.of(self.digest.rows)
+    def _on_sweep(self, metric: Metric, rule: OfRanking, value: float) -> tuple[Sweep, Bools, StepSlopes]:
+        """The metric's sweep, which rows are its positives, and their slopes."""
+        digest, arguments = self.digest, metric.arguments(self.digest.sample)
+        sweep, flags = (digest.roc, digest.rows.is_positive) if rule.sweep == "roc" else (digest.risk, digest.errors)
+        if rule.slopes is None:
+            return sweep, flags, by_differences(sweep, lambda other: rule.value(other, *arguments))
+        return sweep, flags, rule.slopes(sweep, value, *arguments)
 
     @cached_property
     def sides(self) -> tuple[int, int]:

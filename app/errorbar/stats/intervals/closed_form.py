@@ -24,7 +24,7 @@ from errorbar.stats.intervals.tables import (
     score_bounds,
     table_bounds,
 )
-from errorbar.stats.metric import CountRule, Metric, OfScores, Proportion
+from errorbar.stats.metric import CountRule, Metric, OfRanking, OfScores, Proportion
 
 _TOO_FEW = "A class has fewer than two independent rows or groups, so nothing shows how its scores vary."
 
@@ -63,12 +63,16 @@ class ClosedForms:
         if metric.from_counts:
             return self._count_spreads[metric.name] if index is None else self._class_spread(metric.name, index)
         if index is not None:
-            return self._influences.class_areas.each.get(index)
-        if isinstance(metric.rule, OfScores) and metric.scope == "binary" and min(self._influences.sides) < 2:
+            return self.digest.class_area_slopes.each.get(index)
+        if (
+            isinstance(metric.rule, OfRanking | OfScores)
+            and metric.scope == "binary"
+            and min(self._influences.sides) < 2
+        ):
             return None
         if isinstance(metric.rule, OfScores) and metric.scope == "multiclass":
             areas = self.digest.class_areas.each
-            if len(self._influences.class_areas.each) <= np.isfinite(areas).sum() / 2:
+            if len(self.digest.class_area_slopes.each) <= np.isfinite(areas).sum() / 2:
                 return None
         return self._influences.spread(metric, value)
 
