@@ -60,21 +60,23 @@ def _bound(text: str) -> _Bound:
     return _Bound(_metric(match[1], "metric"), _COMPARISONS[match[2]], float(match[3]))
 
 
-def _conditions(wanted: RunFilter, bounds: list[_Bound]) -> Iterator[_Condition]:
+def _conditions(wanted: RunFilter, bounds: list[_Bound], run_id: ColumnElement[str]) -> Iterator[_Condition]:
     for name in ("kind", "status", "project", "name"):
         if (value := getattr(wanted, name)) is not None:
-            # The concatenation keeps the planner off this column's index; `_choose` knows better when to use it.
-            yield _Condition(select(runs.c.id).where(runs.c[name] == value), runs.c[name] + "" == value)
+            table = runs.alias()
+            # Asked for one id, SQLite would read the run itself; for a range it stays in this column's small index.
+            is_run = table.c.id.between(run_id, run_id)
+            yield _Condition(
+                select(runs.c.id).where(runs.c[name] == value), exists().where(is_run, table.c[name] == value)
+            )
     for tag in wanted.tag:
         key, has_value, value = tag.partition("=")
         tests = [run_tags.c.key == key, *([run_tags.c.value == value] if has_value else [])]
-        yield _Condition(
-            select(run_tags.c.run_id).where(*tests), exists().where(run_tags.c.run_id == runs.c.id, *tests)
-        )
+        yield _Condition(select(run_tags.c.run_id).where(*tests), exists().where(run_tags.c.run_id == run_id, *tests))
     for bound in bounds:
         table = run_metrics.alias()
         tests = [table.c.metric == bound.metric, bound.compare(table.c.value, bound.value)]
-        yield _Condition(select(table.c.run_id).where(*tests), exists().where(table.c.run_id == runs.c.id, *tests))
+        yield _Condition(select(table.c.run_id).where(*tests), exists().where(table.c.run_id == run_id, *tests))
 
 
 def _choose(connection: Connection, conditions: list[_Condition]) -> list[str] | None:
@@ -122,7 +124,7 @@ def page(database: Database, wanted: RunFilter) -> Page[RunSummary]:
     key = wanted.sort.removeprefix("-")
     metric = None if key == "created_at" else _metric(key, "sort")
     bounds = [_bound(text) for text in wanted.metric]
-    conditions = list(_conditions(wanted, bounds))
+    conditions = list(_conditions(wanted, bounds, runs.c.id if metric is None else run_metrics.c.run_id))
     shown = [*HEADLINE, *(bound.metric for bound in bounds), *([metric] if metric else [])]
     with database.read() as connection:
         few = _choose(connection, conditions)
