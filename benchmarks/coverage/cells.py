@@ -71,12 +71,13 @@ def cells() -> list[Cell]:
             found += [Cell(World(model, shares, design), rows) for shares, rows in sizes]
     found += [Cell(World(worlds.GOOD, three, design), 200) for design in ("weighted", "grouped")]
     found += [Cell(World(worlds.GOOD, binary[0], "abstaining"), rows) for rows in (50, 200)]
-    held_out = (worlds.LOGISTIC, worlds.BLIND_SPOT)
-    for model in (worlds.HEAVY_TAILED, worlds.UNEQUAL, worlds.BOUNDED, *held_out):
+    held_out = (worlds.GUMBEL, worlds.EASY_AND_HARD)
+    for model in (worlds.HEAVY_TAILED, worlds.UNEQUAL, worlds.BOUNDED, worlds.LOGISTIC, worlds.BLIND_SPOT, *held_out):
         settings = [(World(model, (0.75, 0.25)), 100), (World(model, (0.95, 0.05)), 600)]
         settings += [(World(model, (0.75, 0.25), design), 400) for design in ("weighted", "grouped")]
         settings.append((World(model, (0.4, 0.3, 0.15, 0.15)), 300))
         found += [Cell(world, rows, model in held_out) for world, rows in settings]
+    found += [Cell(World(model, (0.2, 0.8)), 200, held_out=True) for model in held_out]
     return found
 
 

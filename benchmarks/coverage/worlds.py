@@ -72,6 +72,16 @@ def blind_spot(noise: Floats, labels: Ints) -> Floats:
     return 1.4 * noise + np.where(labels == 1, np.where(noise < ndtri(0.1), 0.5, 2.2), -2.2)
 
 
+def gumbel(noise: Floats, labels: Ints) -> Floats:
+    """Both classes have a long upper tail, so some negatives outscore nearly every positive."""
+    return -np.log(-np.log(ndtr(noise))) - 0.5 + 2.4 * (labels - 0.5)
+
+
+def easy_and_hard(noise: Floats, labels: Ints) -> Floats:
+    """Half of the positives stand far from the negatives, and half lie among them."""
+    return noise - 1.2 + labels * np.where(noise > 0, 4.0, 1.8)
+
+
 WEAK = Model("weak", normal(0.65), calibrated=True)
 GOOD = Model("good", normal(0.85), calibrated=True)
 NEARLY_PERFECT = Model("nearly perfect", normal(0.99), calibrated=True)
@@ -83,6 +93,8 @@ UNEQUAL = Model("unequal spread", unequal)
 BOUNDED = Model("beta", bounded, knows_prevalence=False)
 LOGISTIC = Model("logistic", logistic, sharpness=0.7)
 BLIND_SPOT = Model("blind spot", blind_spot, knows_prevalence=False)
+GUMBEL = Model("Gumbel", gumbel, sharpness=1.3)
+EASY_AND_HARD = Model("easy and hard", easy_and_hard, knows_prevalence=False)
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,8 @@ def average_precision(sweep: Sweep, value: float) -> StepSlopes:
 def eer(sweep: Sweep, value: float) -> StepSlopes:
     """A mix of the two error rates at the crossing, in the proportion that the curve's slope there sets.
 
-    That slope is taken over a stretch that narrows as the sample grows, since a step curve has none of its own.
+    That slope is taken over a stretch that narrows as the sample grows, since a step curve has none of its own. An
+    unseen error counts for more than its row, as the curve may be much flatter or steeper just beyond the sample's.
     """
     positives, negatives = sweep.positives, sweep.negatives
     rarer = min(len(sweep.corners.points), int(np.count_nonzero(sweep.fp[1:] != sweep.fp[:-1])))
@@ -83,14 +84,15 @@ def eer(sweep: Sweep, value: float) -> StepSlopes:
 
     by_positive, by_negative = flat / positives, (1 - flat) / negatives
     down = -value * by_positive, -value * by_negative
-    return StepSlopes(at, down, ((1 - value) * by_positive, (1 - value) * by_negative))
+    return StepSlopes(at, down, (1.4 * (1 - value) * by_positive, 1.4 * (1 - value) * by_negative))
 
 
 def aurc(risk: Sweep, value: float) -> StepSlopes:
-    """An error at the coverage c has a slope of about -ln c. The unseen one is among the surest seventh of the rows."""
+    """An error at the coverage c has a slope of about -ln c. The unseen one is the surer, the more steps there are."""
     weight = risk.positives + risk.negatives
     at = _mean_precision(risk, np.diff(risk.tp + risk.fp), value, counts_negatives=True)
-    return StepSlopes(at, (0.0, -value / weight), (2 * (1 - value) / weight, 0.0))
+    surest = max(1.0, 0.35 * float(np.log(len(risk.thresholds))))
+    return StepSlopes(at, (0.0, -value / weight), (surest * (1 - value) / weight, 0.0))
 
 
 def augrc(risk: Sweep, value: float) -> StepSlopes:

@@ -47,18 +47,27 @@ def repeated_moments(slopes: Floats, times: np.ndarray) -> tuple[float, float]:
 
 
 def heavy_weight(sample: Sample) -> float:
-    """Σw³ / Σw²: the weight of the rows from which most of the variance comes."""
-    weights = sample.weights
-    return 1.0 if weights is None else float(weights * weights @ weights / (weights @ weights))
+    """Σw⁴ / Σw³: the weight of the rows from which most of the skew comes."""
+    if sample.weights is None:
+        return 1.0
+    cubes = _cubes(sample.weights)
+    return float(cubes @ sample.weights / cubes.sum())
 
 
 def heavy_weights(sample: Sample, kinds: Ints | Bools, size: int) -> Floats:
     """`heavy_weight` within each kind of row, since classes are often sampled at very different rates."""
     if sample.weights is None:
         return np.ones(size)
-    squares, cubes = sample.sum_by(kinds, size, sample.weights), sample.sum_by(kinds, size, sample.weights**2)
-    heavy: Floats = np.divide(cubes, squares, out=np.full(size, cubes.sum() / squares.sum()), where=squares > 0)
+    cubes = _cubes(sample.weights)
+    thirds, fourths = np.bincount(kinds, cubes, size), sample.sum_by(kinds, size, cubes)
+    heavy: Floats = np.divide(fourths, thirds, out=np.full(size, fourths.sum() / thirds.sum()), where=thirds > 0)
     return heavy
+
+
+def _cubes(weights: Floats) -> Floats:
+    """On a scale where they cannot overflow."""
+    scaled: Floats = weights / weights.max()
+    return scaled * scaled * scaled
 
 
 def units_among(sample: Sample, rows: Bools) -> int:
