@@ -100,6 +100,10 @@ class Bench:
         shown = f"{base_name}: {_amount(base, unit)}"
         self._add(Row(work, _amount(ours, unit), shown, ratio, f"≤ {at_most:g}", ratio <= at_most))
 
+    def beside(self, work: str, ours: float, base_name: str, base: float) -> None:
+        """Record two times whose ratio has no target."""
+        self._add(Row(work, _amount(ours, "s"), f"{base_name}: {_amount(base, 's')}", ours / base, "none", met=True))
+
     def _add(self, row: Row) -> None:
         self.rows.append(row)
         print(row, flush=True)

@@ -16,10 +16,9 @@ ROWS, CLIENTS, REQUESTS, ROUNDS = 1000, 8, 240, 3
 
 
 def measure(bench):
-    rounds = [[_body(turn * REQUESTS + number) for number in range(REQUESTS)] for turn in range(1 + ROUNDS)]
-    ours, runs = _seconds(bench, urlsplit(bench.server.url).port, rounds)
+    ours, runs = round_seconds(bench, urlsplit(bench.server.url).port)
     with _bare_route() as port:
-        peer, answers = _seconds(bench, port, rounds)
+        peer, answers = round_seconds(bench, port)
     for run, figures in zip(runs, answers, strict=True):
         assert_same_values(json.loads(run)["result"], json.loads(figures))
     work = f"{REQUESTS} inline requests of {ROWS:,} rows from {CLIENTS} clients, with default intervals and stored"
@@ -31,9 +30,9 @@ def _body(seed):
     return json.dumps({"labels": labels.tolist(), "scores": scores.tolist()}).encode()
 
 
-def _seconds(bench, port, rounds):
+def round_seconds(bench, port):
     """The clients share the cores with the server, so they are the lightest that Python has."""
-    remaining = iter(rounds)
+    remaining = iter([[_body(turn * REQUESTS + number) for number in range(REQUESTS)] for turn in range(1 + ROUNDS)])
 
     def client(bodies):
         answers = []
