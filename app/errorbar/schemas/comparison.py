@@ -20,7 +20,7 @@ PairBy = Annotated[
         "`position` is your word that the runs hold the same rows in the same order."
     ),
 ]
-PairedBy = Literal["dataset", "ids", "position", "plan", "table", "name"]
+PairedBy = Literal["dataset", "ids", "features", "position", "plan", "table", "name"]
 Design = Literal["rows", "splits", "datasets", "unpaired"]
 
 

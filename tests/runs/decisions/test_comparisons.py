@@ -291,6 +291,26 @@ class TestOnTheSameSplits:
         assert "`seed`" in run["warnings"][0]["message"]
 
 
+def test_resamplings_of_the_same_inline_features_pair_and_those_of_others_do_not(api):
+    labels, x, other = scored(60, [2.0, 0.5])
+    body = {"labels": labels, "method": {"type": "kfold", "folds": 3}}
+    lda, bayes, elsewhere = (
+        api.run("resamplings", body | {"features": {"x": column}, "model": {"learner": learner}})["id"]
+        for learner, column in (("lda", x), ("gaussian_nb", x), ("lda", other))
+    )
+    run = compare(api, [lda, bayes])
+    assert (run["result"]["paired_by"], run["result"]["design"]) == ("features", "splits")
+    assert compare(api, [lda, elsewhere])["result"]["paired_by"] is None
+
+
+def test_a_run_without_a_name_goes_by_the_alias_that_was_given(api):
+    strong, weak = evaluate_all(api, 200, [3.0, 0.2])
+    api.patch(f"/v1/runs/{strong}", json={"name": None}).raise_for_status()
+    api.put("/v1/projects/default/aliases/nameless", json={"run": strong}).raise_for_status()
+    verdict = compare(api, ["default@nameless", weak])["result"]["verdict"]
+    assert verdict.startswith("default@nameless is better than m1")
+
+
 def test_runs_on_one_split_plan_pair_by_it(api):
     labels, *models = scored(60, [2.0, 0.5])
     plan = api.post("/v1/split-plans", json={"labels": labels, "method": {"type": "kfold", "folds": 3}}).json()["id"]

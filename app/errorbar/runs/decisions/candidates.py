@@ -9,10 +9,10 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from errorbar.errors import InvalidInput, Loc
-from errorbar.runs.job import DATASET, Job
+from errorbar.runs.job import DATASET, INLINE, Job
 from errorbar.runs.resampling.stored import SplitTable
 from errorbar.runs.scored import Scored, scored
-from errorbar.schemas.base import Estimate
+from errorbar.schemas.base import Estimate, inline_columns
 from errorbar.schemas.methods import BootstrapMethod
 from errorbar.schemas.resampling import ResamplingRequest, ResamplingResult
 from errorbar.stats.arrays import Floats
@@ -71,6 +71,12 @@ class Candidate:
         """The hash of its data set, which is the same for a file that was uploaded twice."""
         blob = self.job.attachments.get(DATASET)
         return None if blob is None else blob.sha256
+
+    @property
+    def features(self) -> str | None:
+        """The hash of its arrays, if they are all its data and hold features: unlike labels, those identify rows."""
+        inline = self.dataset is None and any(loc[0] == "features" for loc, _ in inline_columns(self.job.request))
+        return self.job.attachments[INLINE].sha256 if inline else None
 
     @property
     def plan(self) -> str | None:

@@ -17,7 +17,7 @@ from errorbar.stats.evidence.trial import Trial, unbounded
 from errorbar.stats.registry import METRICS
 
 _MOST_NOTICES = 5
-_BY_STRENGTH: tuple[PairedBy, ...] = ("position", "ids", "plan", "dataset")
+_BY_STRENGTH: tuple[PairedBy, ...] = ("position", "features", "ids", "plan", "dataset")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +58,14 @@ class HeadToHead:
             yield Notice("same_run", "A run is named more than once, and so is compared with itself.")
         yield from unlike_measures(self.runs, metrics)
 
-    def standings(self, metrics: Sequence[str], options: Options) -> Standings:
+    def standings(self, metrics: Sequence[str], options: Options, references: Sequence[str]) -> Standings:
+        """A run without a name goes by its reference: the id or alias that the request gave."""
         keys = [(a, b, metric) for a, b in combinations(range(len(self.runs)), 2) for metric in metrics]
         contrasts = {key: self._contrast(key, options) for key in keys}
         directions = {metric: METRICS[metric].higher_is_better for metric in metrics}
+        entrants = self._entrants(metrics, references)
         if self._apart:
-            return Standings(self._entrants(metrics), directions, contrasts, options, "unpaired", None, None)
+            return Standings(entrants, directions, contrasts, options, "unpaired", None, None)
         trials, omnibus = [seat.trial for seat in self._seats], {}
         for metric in metrics if len(trials) > 2 else ():
             if test := all_alike(trials, metric):
@@ -72,7 +74,7 @@ class HeadToHead:
         splits = trials[0].splits
         design: Design = "rows" if splits is None or splits.one_model else "splits"
         n = trials[0].n if splits is None or splits.one_model else int(splits.splits.max()) + 1
-        return Standings(self._entrants(metrics), directions, contrasts, options, design, by, n, omnibus)
+        return Standings(entrants, directions, contrasts, options, design, by, n, omnibus)
 
     def _contrast(self, key: PairKey, options: Options) -> Contrast:
         a, b, metric = self._seats[key[0]], self._seats[key[1]], key[2]
@@ -83,16 +85,16 @@ class HeadToHead:
         reason = "The runs share rows but do not pair, so neither a paired nor an unpaired test is valid."
         return Contrast(unbounded(a.trial.value(metric) - b.trial.value(metric), reason))
 
-    def _entrants(self, metrics: Sequence[str]) -> list[Entrant]:
+    def _entrants(self, metrics: Sequence[str], references: Sequence[str]) -> list[Entrant]:
         uses = Counter(run.name for run in self.runs)
         return [
             Entrant(
                 run.id,
-                run.id if run.name is None else run.name if uses[run.name] == 1 else f"{run.name} ({run.id})",
+                reference if run.name is None else run.name if uses[run.name] == 1 else f"{run.name} ({run.id})",
                 {metric: run.reported.metrics[metric] for metric in metrics},
                 run.reported.complexity,
             )
-            for run in self.runs
+            for run, reference in zip(self.runs, references, strict=True)
         ]
 
 

@@ -107,7 +107,8 @@ def _pair(a: Candidate, b: Candidate, *, by_position: bool) -> Paired | Apart:
     one_dataset = a.dataset is not None and a.dataset == b.dataset
     by: PairedBy
     rows = None
-    if one_dataset and np.array_equal(first.rows.numbers, second.rows.numbers):
+    same_numbers = np.array_equal(first.rows.numbers, second.rows.numbers)
+    if one_dataset and same_numbers:
         by = "dataset"
     elif (rows := _places(first.rows.ids, second.rows.ids)) is not None:
         by = "ids"
@@ -117,6 +118,8 @@ def _pair(a: Candidate, b: Candidate, *, by_position: bool) -> Paired | Apart:
         by = "position"
     elif by_position:
         return Apart(f"they have {len(first.rows):,} and {len(second.rows):,} rows. Evaluate both on the same.", True)
+    elif a.features is not None and a.features == b.features and same_numbers:
+        by = "features"
     else:
         return _unmatched(a, b, one_dataset)
     found = _align(a.trial, b.trial, by, rows)

@@ -98,7 +98,7 @@ class ComparisonKind(RunKind[ComparisonRequest]):
             standings = over_datasets(_grid_scores(state.grid), options, "name")
         else:
             runs = [Candidate.load(job, run, "runs", place) for place, run in enumerate(state.runs)]
-            standings = HeadToHead(runs, request.pair_by).standings(state.metrics, options)
+            standings = HeadToHead(runs, request.pair_by).standings(state.metrics, options, request.runs or state.runs)
         result = standings.result()
         close = [model.name for model in result.ranking if model.indistinguishable_from_best]
         return Outcome(result, verdict=f"{close[0][:100]} is best" if len(close) == 1 else "no clear best")
