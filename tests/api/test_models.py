@@ -170,6 +170,12 @@ def test_features_are_found_by_name_in_any_order_and_role(api, skops_model):
     assert value(run, "accuracy") == pytest.approx(np.mean((PROBABILITIES[:, 1] >= 0.9) == (Y == "malignant")))
 
 
+def test_text_in_place_of_a_file_is_refused_with_the_remedy(api):
+    refusal = api.post("/v1/models/upload", files={"file": (None, "model.onnx")})
+    assert refusal.status_code == 422
+    assert "file=@model.onnx" in refusal.json()["detail"]
+
+
 def test_an_upload_can_name_a_files_features_and_classes(api, data):
     numbered = LogisticRegression().fit(X.to_numpy()[:, ::-1], (Y == "malignant").astype(int))
     content = as_skops(numbered)

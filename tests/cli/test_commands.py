@@ -210,6 +210,8 @@ def test_without_a_url_a_command_serves_itself_and_keeps_the_run_in_the_working_
     assert made.returncode == 0, made.stderr
     with closing(sqlite3.connect(tmp_path / "errorbar.db")) as database:
         assert database.execute("SELECT id, status FROM runs").fetchall() == [(made.stdout.strip(), "succeeded")]
+    sought = subprocess.run([*COMMAND, "runs", "a@b"], cwd=tmp_path, env=environment(), capture_output=True, text=True)
+    assert "ERRORBAR_URL is not set" in " ".join(sought.stderr.split())
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import skops.io
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import LeaveOneOut, PredefinedSplit, cross_val_predict, cross_val_score
 from sklearn.svm import LinearSVC
@@ -158,6 +160,14 @@ def test_a_local_estimator_needs_only_fit_and_predict(client):
             Parrot(), texts, labels, weights=[1, 1, 1, 1, 5, 1], classes=list("abc"), method={"type": "leave_one_out"}
         )
     assert run.result.pooled_metrics["accuracy"].value == pytest.approx(5 / 10)
+
+
+def test_an_uploaded_model_stands_for_its_id(client, tmp_path):
+    x, labels = np.arange(8.0)[:, None], [0, 0, 1, 0, 1, 0, 1, 1]
+    fitted = LogisticRegression().fit(x, labels)
+    skops.io.dump(fitted, tmp_path / "model.skops")
+    run = client.evaluate(labels, features=x, model=client.upload_model(tmp_path / "model.skops"))
+    assert run.result.metrics["accuracy"].value == fitted.score(x, labels)
 
 
 def test_an_endpoint_that_the_server_may_not_call_is_refused_by_the_settings_name(client, server):

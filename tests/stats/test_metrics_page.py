@@ -40,7 +40,8 @@ CLOSING = """\
 - The bins of `ece` have equal width and are closed on the right. With two classes and a positive one it measures the
   probability of that class, and otherwise that of the top class.
 - `aurc` and `augrc` accept rows from the surest decision down, tied rows together. Sureness is the probability or score
-  of the class given or, with one score per row, the distance from the threshold.
+  of the class given or, with one score per row, the distance from the threshold. A probability's distance is rescaled
+  to run from 0.5 at the threshold to 1 at either end.
 - Rows on which the model abstained count towards `rejection_rate`, and towards the costs if `abstain_cost` is given.
   All other metrics are of the classified rows.
 """

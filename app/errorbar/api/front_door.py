@@ -16,7 +16,6 @@ from structlog.contextvars import bound_contextvars
 from errorbar.api import access
 from errorbar.api.problems import problem_response
 from errorbar.errors import ErrorbarError, StorageFull, TooLarge, Unauthorized
-from errorbar.limits import MB
 from errorbar.logs import log, log_bug
 from errorbar.settings import Settings
 
@@ -41,8 +40,7 @@ def _capped(request: Request, settings: Settings) -> Receive:
     allowed = limit + _FORM_OVERHEAD * is_file
     remedy = "Send fewer rows or columns" if is_file else "Upload the rows to /v1/datasets"
     refusal = TooLarge(
-        f"The {what.lower()} is larger than {limit / MB:.4g} MB, which is ERRORBAR_MAX_{what}_BYTES. "
-        f"{remedy}, or raise it."
+        f"The {what.lower()} is larger than {limit:,} bytes, which is ERRORBAR_MAX_{what}_BYTES. {remedy}, or raise it."
     )
     if int(request.headers.get("content-length", 0)) > allowed:
         raise refusal

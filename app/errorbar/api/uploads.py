@@ -8,6 +8,7 @@ from typing import IO
 from anyio import to_thread
 from fastapi import UploadFile
 
+from errorbar.errors import InvalidInput
 from errorbar.runs.datasets import create_dataset
 from errorbar.schemas.datasets import Dataset, UploadOptions
 from errorbar.workers.service import Service
@@ -27,3 +28,10 @@ def _copy(source: IO[bytes], path: Path) -> None:
     source.seek(0)
     with path.open("wb") as target:
         shutil.copyfileobj(source, target, 2**20)
+
+
+def require_file(fields: object, noun: str, example: str) -> object:
+    """The fields of a form, unless its `file` is absent or is text."""
+    if not isinstance(fields, dict) or isinstance(fields.get("file", ""), str):
+        raise InvalidInput(f"Send the {noun} as a multipart file, as `curl -F file=@{example}` does.", ("file",))
+    return fields

@@ -1,6 +1,7 @@
 """The server that a command talks to: the one at `ERRORBAR_URL`, or else one that lives as long as the command."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,6 +11,8 @@ from errorbar.errors import ErrorbarError
 
 if TYPE_CHECKING:
     from errorbar.client import Client
+
+_NOT_STORED = re.compile(r"There is no (alias|run with id|model with id) ")
 
 
 def is_remote() -> bool:
@@ -25,7 +28,10 @@ def connect() -> "Iterator[Client]":
         with ExitStack() as stack:
             yield stack.enter_context(Client() if is_remote() else _embedded(stack))
     except ClientError as error:
-        raise ErrorbarError(printable(str(error))) from error
+        message = str(error)
+        if not is_remote() and _NOT_STORED.search(message):
+            message += " ERRORBAR_URL is not set, so no server was asked: only the local database was searched."
+        raise ErrorbarError(printable(message)) from error
 
 
 def _embedded(stack: ExitStack) -> "Client":

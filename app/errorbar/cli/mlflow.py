@@ -57,7 +57,7 @@ class Tracking:
     def log(self, run: Mapping[str, Any], *, experiment: str, into: str | None, everything: bool) -> Logged:
         """Log to the MLflow run `into`, which stays as open as it was, or else to a new one in the experiment."""
         if not (values := metric_values(run["result"], everything=everything)):
-            raise TrackingError(f"Run {run['id']} is a {run['kind']} with no estimates, so there is nothing to log.")
+            raise TrackingError(f"Run {run['id']} ({run['kind']}) has no estimates, so there is nothing to log.")
         if into is not None:
             info = self._call("runs/get", "run", params={"run_id": into})["info"]
             self._write(info["run_id"], run, values)

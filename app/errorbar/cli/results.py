@@ -93,6 +93,7 @@ def _gate(result: GateResult, _: Mapping[str, Any]) -> Blocks:
         for rule in result.rules
     ]
     yield table(["verdict", "rule", "estimate", "evidence"], rows)
+    yield text(f"In brackets, each end is a one-sided {result.confidence * 100:g}% bound.", "dim")
 
 
 _BY_KIND: dict[str, Callable[[Any, Mapping[str, Any]], Blocks]] = {

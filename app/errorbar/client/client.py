@@ -14,7 +14,7 @@ from errorbar.client import options as takes
 from errorbar.client.errors import ClientError
 from errorbar.client.run import Run
 from errorbar.client.transport import Transport
-from errorbar.client.wire import as_json, as_multipart, given, run_path, segment
+from errorbar.client.wire import as_json, as_multipart, given, is_stored, run_path, segment
 
 if TYPE_CHECKING:
     import httpx
@@ -154,9 +154,9 @@ class Client:
 
         with ExitStack() as cleanup:
             fields = given(body)
+            fields |= {name: value.id for name, value in fields.items() if is_stored(value)}
             if not isinstance(source := fields.get("dataset", ""), str):
-                stored = type(source).__module__ == "errorbar.schemas.datasets"
-                fields["dataset"] = source.id if stored else self._lend(source, cleanup)
+                fields["dataset"] = self._lend(source, cleanup)
             # A new upload would change the body, which the caller's key promises to repeat.
             lend = None if idempotency_key else lambda columns: self._lend(columns, cleanup)
             run = self._post(collection, with_columns(fields, lend), wait, idempotency_key)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
 
 if TYPE_CHECKING:
     from errorbar.schemas.datasets import Dataset
+    from errorbar.schemas.models import StoredEndpoint, StoredModelFile
 
 
 class Array(Protocol):
@@ -96,7 +97,7 @@ class EvaluationOptions(ReportOptions, FeatureOptions, total=False):
     predictions: Column | None
     scores: Column | Mapping[Any, Column] | None
     confusion: Settings | None
-    model: str | None
+    model: "str | StoredModelFile | StoredEndpoint | None"
     score_type: Literal["probability", "logit", "raw"] | None
     threshold: float | None
     abstain_label: ClassName | None

@@ -13,6 +13,11 @@ def given(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def is_stored(value: object) -> bool:
+    """Whether it is the server's record of a data set or a model. Importing their classes would slow every call."""
+    return type(value).__module__ in ("errorbar.schemas.datasets", "errorbar.schemas.models") and hasattr(value, "id")
+
+
 def segment(text: str) -> str:
     """Quoted so that it stays one step of the path, even if it is `..`."""
     return quote(text, safe="").replace(".", "%2E")

@@ -68,13 +68,13 @@ def plan_curve(job: Job[CurveRequest], learner: Learner, points: int, split_seco
     data, limits = job.once(read_curve_data), job.limits
     scheme = data.splitting.scheme
     predictions = round(points * scheme.tests_per_row * len(data.examples))
-    for count, most, noun in (
-        (points * scheme.count, limits.max_splits, "fits"),
-        (predictions, limits.max_cells, "test predictions"),
+    for count, most, noun, variable in (
+        (points * scheme.count, limits.max_splits, "fits", "ERRORBAR_MAX_SPLITS"),
+        (predictions, limits.max_cells, "test predictions", "ERRORBAR_MAX_CELLS"),
     ):
         if count > most:
-            message = f"The curve takes {count:,} {noun}, and the limit is {most:,}. Use fewer `{field}` or splits."
-            raise InvalidInput(message, (field,))
+            message = f"The curve takes {count:,} {noun}, and the limit is {most:,}."
+            raise InvalidInput(f"{message} Use fewer `{field}` or splits, or raise {variable}.", (field,))
     seconds = scheme.count * split_seconds + points * 3e-3 + predictions * 1e-7
     warnings = [*cautions.about_method(scheme, data.interval), *unused_weights(learner, data.examples)]
     return Plan(

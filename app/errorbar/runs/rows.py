@@ -127,6 +127,7 @@ class RowReader:
     def class_names(self, column: Column, remedy: str, spare: int = 0) -> Categories:
         """The column as classes, of which there may be `spare` more than the limit."""
         literal = () if self.declared is None else encoding.literal_spellings(self.declared.names)
+        remedy += " ERRORBAR_MAX_CLASSES sets the limit."
         found = categories(column, at_most=self._job.limits.max_classes + spare, remedy=remedy, literal=literal)
         self.notices += encoding.merged_spellings(found, column)
         return found

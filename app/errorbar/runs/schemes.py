@@ -110,8 +110,9 @@ def _check_count(method: ChosenMethod, units: Units, limits: Limits) -> None:
 
 def _too_many_splits(count: str, limits: Limits) -> InvalidInput:
     return InvalidInput(
-        f"This method makes {count} splits, and the limit is {limits.max_splits:,}. Monte Carlo subsampling estimates "
-        'the same from a sample of them: {"type": "monte_carlo", "repeats": 200}, with the `test_size` you want.',
+        f"This method makes {count} splits, and the limit is {limits.max_splits:,} (ERRORBAR_MAX_SPLITS). Monte Carlo "
+        'subsampling estimates the same from a sample of them: {"type": "monte_carlo", "repeats": '
+        f"{min(200, limits.max_splits)}}}, with the `test_size` you want.",
         ("method",),
     )
 
@@ -121,8 +122,8 @@ def _check_size(scheme: Scheme, classes: int, limits: Limits) -> None:
         raise _too_many_splits(f"{count:,}", limits)
     rows = scheme.units.rows
     if isinstance(scheme, draws.Bootstrap) and scheme.size * rows / scheme.units.count > limits.max_rows:
-        message = f"Each sample would have more rows than the limit of {limits.max_rows:,}. Draw smaller ones."
-        raise InvalidInput(message, ("method",))
+        message = f"Each sample would have more rows than the limit of {limits.max_rows:,}."
+        raise InvalidInput(f"{message} Draw smaller ones, or raise ERRORBAR_MAX_ROWS.", ("method",))
     most = min(limits.max_rows, limits.max_cells // classes)
     if (predictions := round(scheme.tests_per_row * rows)) > most:
         raise InvalidInput(

@@ -66,7 +66,7 @@ def scored(job: Job[Any], loc: Loc | None = None) -> Scored:
     """The run's predictions. `loc` is where another request names the run, if one does."""
     kind = kind_named(job.stored.kind)
     if not isinstance(kind, KeepsPredictions):
-        message = f"Run {job.stored.id} is a {job.stored.kind}, which keeps no predictions."
+        message = f"Run {job.stored.id} is of the kind {job.stored.kind}, which keeps no predictions."
         message += " Use an evaluation or a resampling."
         raise Conflict(message) if loc is None else InvalidInput(message, loc)
     job.require_result()

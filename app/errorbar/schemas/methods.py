@@ -183,7 +183,7 @@ def _read_method(given: object) -> object:
         return given
     type_ = given.get("type", None if given else "auto") if isinstance(given, dict) else None
     if not isinstance(type_, str) or type_ not in _BY_TYPE:
-        raise ValueError(f'give an object such as {{"type": "kfold"}}, whose type is one of {", ".join(_BY_TYPE)}')
+        raise ValueError(f'give `method` a type, as in {{"type": "kfold"}}: one of {", ".join(_BY_TYPE)}')
     return _BY_TYPE[type_].model_validate(given)
 
 

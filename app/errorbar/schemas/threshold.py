@@ -68,7 +68,7 @@ class ThresholdResult(Result):
     n: int
     found: bool
     threshold: float | None
-    """`score >= threshold` is positive; for a reject band, a row is classified if its confidence is at least this.
+    """`score >= threshold` is positive; for a reject band, a row is classified if its sureness is at least this.
 
     Null if none was found, or if calling nothing positive is best.
     """

@@ -7,8 +7,7 @@ from pydantic import model_validator
 
 from errorbar.api.dependencies import PageQuery, ServiceDep
 from errorbar.api.problems import problems
-from errorbar.api.uploads import store_upload
-from errorbar.errors import InvalidInput
+from errorbar.api.uploads import require_file, store_upload
 from errorbar.schemas.datasets import Dataset, UploadOptions
 from errorbar.schemas.runs import Page
 from errorbar.store import resources
@@ -25,9 +24,7 @@ class DatasetUpload(UploadOptions):
     @model_validator(mode="before")
     @classmethod
     def _has_a_file(cls, fields: object) -> object:
-        if not isinstance(fields, dict) or isinstance(fields.get("file", ""), str):
-            raise InvalidInput("Send the table as a multipart file, as `curl -F file=@data.csv` does.", ("file",))
-        return fields
+        return require_file(fields, "table", "data.csv")
 
 
 @router.post("", status_code=201, responses=problems(413))

@@ -3,11 +3,12 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response, UploadFile
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 from pydantic_core import from_json
 
 from errorbar.api.dependencies import PageQuery, ServiceDep
 from errorbar.api.problems import problems
+from errorbar.api.uploads import require_file
 from errorbar.runs import stored_models
 from errorbar.schemas.models import EndpointRequest, ModelOptions, StoredEndpoint, StoredModel, StoredModelFile
 from errorbar.schemas.runs import Page
@@ -20,6 +21,11 @@ class ModelUpload(ModelOptions):
     """For a list, repeat its field or give a JSON array."""
 
     file: UploadFile = Field(description="An ONNX or skops file. Pickle and joblib files are refused unread.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_a_file(cls, fields: object) -> object:
+        return require_file(fields, "model", "model.onnx")
 
     @field_validator("classes", "features", mode="before")
     @classmethod

@@ -18,7 +18,7 @@ from errorbar.stats.estimates import estimates
 from errorbar.stats.intervals.options import Intervals
 from errorbar.stats.registry import find_metric
 from errorbar.stats.thresholds.choice import Goal, Repeats, best_cuts, expected, growth_needed, repeat_choice
-from errorbar.stats.thresholds.ladder import Rungs
+from errorbar.stats.thresholds.ladder import Band, Rungs
 
 ThresholdJob = Job[ThresholdRequest]
 
@@ -73,6 +73,7 @@ class ThresholdKind(RunKind[ThresholdRequest]):
             result = ThresholdResult.model_validate({**common, **nothing, "summary": why, "rows_needed": rows})
             return Outcome(result, [Notice("no_threshold", why)], verdict="none found")
         threshold = float(ladder.thresholds[cuts[0] - 1]) if cuts[0] else None
+        band = rungs.band(threshold)
         metrics = estimates(rungs.at(threshold), Intervals(), names=[metric.name for metric in problem.metrics])
         repeats = repeat_choice(rungs, goal, problem.metrics, request.replicates, request.seed)
         ahead = {each.name: expected(each, metrics[each.name], repeats) for each in problem.metrics if repeats.attempts}
@@ -81,8 +82,8 @@ class ThresholdKind(RunKind[ThresholdRequest]):
                 **common,
                 "found": True,
                 "threshold": threshold,
-                "band": rungs.band(threshold),
-                "summary": _summary(request, threshold, rejecting=problem.rejecting),
+                "band": band,
+                "summary": _summary(request, threshold, band, rejecting=problem.rejecting),
                 "ties": len(cuts) - 1,
                 "metrics": metrics,
                 "expected": ahead,
@@ -104,7 +105,7 @@ def _bounds(request: ThresholdRequest) -> str:
     )
 
 
-def _summary(request: ThresholdRequest, threshold: float | None, *, rejecting: bool) -> str:
+def _summary(request: ThresholdRequest, threshold: float | None, band: Band | None, *, rejecting: bool) -> str:
     if request.criterion is not None:
         aim = _CRITERIA[request.criterion]
     else:
@@ -112,13 +113,21 @@ def _summary(request: ThresholdRequest, threshold: float | None, *, rejecting: b
         aim = f"the {'highest' if request.maximize else 'lowest'} {metric}"
     if threshold is None:
         return f"{'Rejecting every row' if rejecting else 'Calling nothing positive'} gives {aim}."
-    action = "Rejecting the rows whose confidence is below" if rejecting else "A threshold of"
+    if band is not None:
+        action = f"Rejecting the scores between {band.low:.12g} and {band.high:.12g}"
+    elif rejecting:
+        action = f"Rejecting the rows whose sureness is below {threshold:.12g}"
+    else:
+        action = f"A threshold of {threshold}"
     if not request.subject_to:
-        return f"{action} {threshold} gives {aim} on these rows."
-    where = (
-        "on these rows" if request.confidence is None else f"on new rows, with {percent(request.confidence)} confidence"
+        return f"{action} gives {aim} on these rows."
+    claim = f"{action} gives {aim} that keeps {_bounds(request)}"
+    if request.confidence is None:
+        return f"{claim} on these rows."
+    return (
+        f"{claim} on new rows, with {percent(request.confidence)} confidence. That is one-sided, so a metric's "
+        "two-sided interval may still reach past its bound."
     )
-    return f"{action} {threshold} gives {aim} that keeps {_bounds(request)} {where}."
 
 
 def _why_none(request: ThresholdRequest, rungs: Rungs, goal: Goal, n: int) -> tuple[str, int | None]:

@@ -82,7 +82,7 @@ class SplitTable:
         """The splits behind a finished resampling's estimates."""
         job.require_result()
         if SPLITS not in job.attachments:
-            raise Conflict(f"Run {job.stored.id} is a {job.stored.kind}; only a resampling has splits.")
+            raise Conflict(f"Run {job.stored.id} is of the kind {job.stored.kind}; only a resampling has splits.")
         return cls(pl.read_parquet(job.attachment(SPLITS)))
 
     def __len__(self) -> int:

@@ -150,7 +150,7 @@ def _ranking_charts(result: ComparisonResult, metrics: Sequence[str], names: Nam
             ranks = {names[model]: rank for model, rank in omnibus.average_ranks.items()}
             note = (
                 "Rank 1 is best. Nemenyi's test cannot tell apart models that a thick bar joins. The verdict tests "
-                "each pair on its own scores, and so may tell more of them apart."
+                "each pair on its own scores, and so may tell more or fewer of them apart."
             )
             diagram = CriticalDifference(ranks, omnibus.critical_difference)
             yield Chart(f"critical-difference-{number}", f"Ranks by {text.in_sentence(metric)}", diagram, note, "wide")
