@@ -167,6 +167,14 @@ def test_leave_one_out_at_once_equals_refitting_without_each_row(case):
     assert ours == pytest.approx(theirs, abs=1e-7)
 
 
+@pytest.mark.parametrize("case", FAST)
+def test_the_fit_on_all_rows_predicts_them_as_scikit_learn_does(case):
+    name, params, x, y, weights = FAST[case]
+    examples, rows = examples_of(x, y, weights=weights), np.arange(30)
+    ours = fit(examples, rows, learner=name, params=params, scale=False).predict(examples.features, rows)
+    assert ours.scores == pytest.approx(_refitted(name, params, x, y, weights, rows, rows), abs=1e-7)
+
+
 @pytest.mark.parametrize("case", [case for case in FAST if case.startswith(("naive", "LDA"))])
 def test_a_fit_from_moments_equals_a_fit_on_the_repeated_rows(case):
     name, params, x, y, weights = FAST[case]

@@ -144,6 +144,7 @@ class Qda(_Builtin[allowed.QdaParams]):
 
 class Knn(_Builtin[allowed.KnnParams]):
     takes_weights = False
+    searches_all_rows = True
 
     def estimator(self, seed: int) -> Any:
         from sklearn.neighbors import KNeighborsClassifier

@@ -112,6 +112,8 @@ class Learner(ABC):
     takes_weights: bool = True
     probabilities: bool = True
     """Whether its scores are probabilities."""
+    searches_all_rows: bool = False
+    """Whether its short cut for leave-one-out costs as much for some rows as for all, and so is best left whole."""
 
     def check(self, examples: Examples) -> None:  # noqa: B027 - most learners take any data
         """Raise `InvalidInput` if no fit could succeed. Runs in the API process, so it imports nothing heavy."""

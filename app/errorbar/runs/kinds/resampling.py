@@ -117,11 +117,11 @@ class Resampling(RunKind[ResamplingRequest], KeepsPredictions):
         choice = _interval(job, scheme)
         learner.check(examples)
         seconds = scheme.total * learner.fit_seconds(examples) + _judging_seconds(scheme)
-        if leaves_out_at_once(learner, examples, scheme):
+        if at_once := leaves_out_at_once(learner, examples, scheme):
             seconds = 3 * learner.fit_seconds(examples) + 1e-8 * examples.features.values.size * len(rows.classes)
         stored = model_plan(job, request.model) if isinstance(request.model, str) else Plan()
         return Plan(
-            tasks=batches(scheme.total, seconds),
+            tasks=[[0, scheme.total]] if at_once and learner.searches_all_rows else batches(scheme.total, seconds),
             seconds=seconds,
             state=_State(method=splitting.method, reason=splitting.reason),
             warnings=[*rows.notices, *cautions.about_method(scheme, choice), *unused_weights(learner, examples)],
