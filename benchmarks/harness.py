@@ -67,6 +67,12 @@ class Bench:
             times.append(time.perf_counter() - began)
         return min(times), value
 
+    @classmethod
+    def in_turns(cls, *works: Callable[[], Any], repeats: int) -> list[tuple[float, Any]]:
+        """`seconds` for each of several works, taken in turns, so that a slow spell of the machine falls on all."""
+        rounds = [[cls.seconds(work, 1, warm=False) for work in works] for _ in range(1 + repeats)][1:]
+        return [(min(seconds for seconds, _ in timed), timed[-1][1]) for timed in zip(*rounds, strict=True)]
+
     @staticmethod
     @contextmanager
     def peak_memory(server: Server) -> Iterator[Callable[[], int]]:

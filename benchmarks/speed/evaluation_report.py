@@ -32,16 +32,17 @@ def measure(bench):
         }
         return figures, rapid.confusion_matrix_at_thresholds(labels, scores, metrics=["tpr", "fpr", "precision"])
 
-    ours, (result, roc, pr) = bench.seconds(with_errorbar, repeats=7)
+    timed = bench.in_turns(with_errorbar, with_scikit_learn, with_rapidstats, repeats=7)
+    ours, (result, roc, pr) = timed[0]
     work = f"Binary report with curves, no intervals, {ROWS:,} rows"
 
-    peer, (figures, (fpr, tpr, falling), (precision, _, rising)) = bench.seconds(with_scikit_learn)
+    peer, (figures, (fpr, tpr, falling), (precision, _, rising)) = timed[1]
     assert_same_values(result, figures)
     points = np.searchsorted(-falling, -np.array(roc["threshold"][1:]))
     np.testing.assert_allclose([roc["fpr"][1:], roc["tpr"][1:]], [fpr[points], tpr[points]])
     np.testing.assert_allclose(pr["precision"], precision[np.searchsorted(rising, pr["threshold"])])
     bench.faster(work, ours, "scikit-learn", peer, at_least=5)
 
-    peer, (figures, _) = bench.seconds(with_rapidstats)
+    peer, (figures, _) = timed[2]
     assert_same_values(result, figures)
     bench.faster(work, ours, "rapidstats", peer, at_least=1.2)

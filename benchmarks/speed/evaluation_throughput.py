@@ -12,13 +12,13 @@ from urllib.parse import urlsplit
 from benchmarks.classifiers import assert_same_values, binary
 from tests.servers import ROOT
 
-ROWS, CLIENTS, REQUESTS, ROUNDS = 1000, 8, 240, 3
+ROWS, CLIENTS, REQUESTS, ROUNDS = 1000, 8, 240, 5
 
 
 def measure(bench):
-    ours, runs = round_seconds(bench, urlsplit(bench.server.url).port)
     with _bare_route() as port:
-        peer, answers = round_seconds(bench, port)
+        both = rounds(urlsplit(bench.server.url).port), rounds(port)
+        (ours, runs), (peer, answers) = bench.in_turns(*both, repeats=ROUNDS)
     for run, figures in zip(runs, answers, strict=True):
         assert_same_values(json.loads(run)["result"], json.loads(figures))
     work = f"{REQUESTS} inline requests of {ROWS:,} rows from {CLIENTS} clients, with default intervals and stored"
@@ -30,8 +30,8 @@ def _body(seed):
     return json.dumps({"labels": labels.tolist(), "scores": scores.tolist()}).encode()
 
 
-def round_seconds(bench, port):
-    """The clients share the cores with the server, so they are the lightest that Python has."""
+def rounds(port):
+    """A function that sends the next round. The clients share the cores with the server, so they are light."""
     remaining = iter([[_body(turn * REQUESTS + number) for number in range(REQUESTS)] for turn in range(1 + ROUNDS)])
 
     def client(bodies):
@@ -50,7 +50,7 @@ def round_seconds(bench, port):
             shares = pool.map(client, [bodies[first::CLIENTS] for first in range(CLIENTS)])
             return [answer for share in shares for answer in share]
 
-    return bench.seconds(one_round, repeats=ROUNDS)
+    return one_round
 
 
 @contextmanager

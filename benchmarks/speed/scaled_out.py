@@ -4,7 +4,7 @@ import json
 from functools import partial
 from urllib.parse import urlsplit
 
-from benchmarks.speed.evaluation_throughput import CLIENTS, REQUESTS, ROWS, round_seconds
+from benchmarks.speed.evaluation_throughput import CLIENTS, REQUESTS, ROUNDS, ROWS, rounds
 from tests.servers import Worker
 from tests.services import Postgres, Redis
 from tests.workers.jobs import evaluation
@@ -26,6 +26,6 @@ def measure(bench):
 
 
 def _times(bench, server):
-    many, answers = round_seconds(bench, urlsplit(server.url).port)
+    many, answers = bench.seconds(rounds(urlsplit(server.url).port), repeats=ROUNDS)
     one, _ = bench.seconds(partial(server.api.run, "evaluations", evaluation(ROWS)), repeats=30)
     return one, many, [json.loads(answer)["result"] for answer in answers]

@@ -5,6 +5,7 @@ import pytest
 from scipy.special import expit, logit
 from sklearn import metrics as sk
 
+from errorbar.stats.losses import confidences
 from errorbar.stats.sample import ABSTAINED, MetricOptions, Sample
 from errorbar.stats.values import values
 from tests.stats.samples import binary, generate
@@ -109,6 +110,15 @@ def test_risk_coverage_areas_by_hand():
     found = values(binary([1, 1, 0, 0], [0.99, 0.1, 0.2, 0.6]))
     assert found["aurc"] == pytest.approx((0 + 1 / 2 + 1 / 3 + 2 / 4) / 4)
     assert found["augrc"] == pytest.approx(np.trapezoid([0, 0, 1 / 4, 1 / 4, 2 / 4], dx=1 / 4))
+
+
+@pytest.mark.parametrize("kind", ["binary", "logit"])
+@pytest.mark.parametrize("tied", [False, True])
+@pytest.mark.parametrize("threshold", [None, 0.0, 0.5, 0.8, 1.0])
+def test_the_area_under_the_risk_is_the_mean_error_rate_among_rows_at_least_as_sure(kind, tied, threshold):
+    sample = replace(generate(kind, 200, tied=tied), threshold=threshold)
+    sureness, wrong = confidences(sample), sample.decisions != sample.labels
+    assert values(sample)["aurc"] == pytest.approx(np.mean([wrong[sureness >= least].mean() for least in sureness]))
 
 
 def test_mirrored_probabilities_are_equally_sure():

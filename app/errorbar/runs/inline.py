@@ -10,7 +10,7 @@ from errorbar.errors import Loc
 
 
 def pack(columns: Mapping[Loc, pl.Series]) -> bytes:
-    lists = {json.dumps(loc): values.implode() for loc, values in columns.items()}
+    lists = {json.dumps(loc): pl.Series([values]) for loc, values in columns.items()}
     frame = pl.DataFrame(dict(sorted(lists.items())))
     buffer = io.BytesIO()
     frame.write_parquet(buffer, compression="lz4", statistics=False)

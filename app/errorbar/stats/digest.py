@@ -9,7 +9,7 @@ from errorbar.stats.arrays import Bools, Ints
 from errorbar.stats.class_ranking import ClassAreas
 from errorbar.stats.counts import Cells, Counts, cell_codes
 from errorbar.stats.influence.class_ranking import ClassAreaSlopes
-from errorbar.stats.losses import confidences
+from errorbar.stats.losses import confidences, distances
 from errorbar.stats.operating_points import Criterion, best_points, criteria_for
 from errorbar.stats.sample import Sample
 from errorbar.stats.sweep import Sweep
@@ -63,8 +63,10 @@ class Digest:
     @cached_property
     def risk(self) -> Sweep:
         """From the surest decision down, with errors as the positives."""
-        rows = self.rows
-        return Sweep.of(confidences(rows), self.errors, rows.mass, locate=self.locate or not rows.is_plain)
+        rows, locate = self.rows, self.locate or not self.rows.is_plain
+        if locate or rows.mass is not None or rows.cutoff is None or rows.predictions is not None:
+            return Sweep.of(confidences(rows), self.errors, rows.mass, locate=locate)
+        return self.roc.folded(rows.cutoff, distances(rows, self.roc.thresholds))
 
     @cached_property
     def class_areas(self) -> ClassAreas:

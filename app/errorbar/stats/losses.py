@@ -42,13 +42,19 @@ def top_k_hits(sample: Sample) -> Floats:
     return hits
 
 
-@np.errstate(over="ignore")
 def confidences(sample: Sample) -> Floats:
     """How sure each decision is: the probability or score of the class given, or the distance from the cutoff."""
     assert sample.decisions is not None
-    scores, cutoff = sample.positive_scores, sample.cutoff
-    if scores is None or cutoff is None:
+    if sample.positive_scores is None or sample.cutoff is None:
         return sample.class_scores[np.arange(len(sample.decisions)), sample.decisions]
+    return distances(sample, sample.positive_scores)
+
+
+@np.errstate(over="ignore")
+def distances(sample: Sample, scores: Floats) -> Floats:
+    """The confidences of a sample with a cutoff. `scores` are its rows' own, or any others if it has no predictions."""
+    cutoff = sample.cutoff
+    assert cutoff is not None
     margins = scores - cutoff
     if sample.predictions is None:
         np.abs(margins, out=margins)

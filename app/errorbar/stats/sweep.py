@@ -63,12 +63,29 @@ class Sweep:
             high, high_hit = _sorted_sizes(scores.compress(~below), positive.compress(~below), falling=True)
             low, low_hit = _sorted_sizes(scores.compress(below), positive.compress(below), falling=False)
             ranked, hit = np.concatenate([high, -low]), np.concatenate([high_hit, low_hit])
+        return cls._with_ties_joined(ranked, running(hit), np.arange(len(hit) + 1.0))
+
+    @classmethod
+    def _with_ties_joined(cls, ranked: Floats, tp: Floats, total: Floats) -> Self:
+        """From whole running sums, of which `total` is used up."""
         starts = _starts(ranked)
-        if starts.all():
-            return cls(ranked, running(hit), running(~hit))
-        ranked, edges = ranked.compress(starts), np.flatnonzero(np.append(starts, True))
-        tp = running(hit)[edges]
-        return cls(ranked, tp, edges - tp)
+        if not starts.all():
+            edges = np.flatnonzero(np.append(starts, True))
+            ranked, tp, total = ranked.compress(starts), tp[edges], total[edges]
+        return cls(ranked, tp, np.subtract(total, tp, out=total))
+
+    def folded(self, cutoff: float, sureness: Floats) -> Self:
+        """The sweep of the same unweighted rows by each step's `sureness`, with the errors at `cutoff` as positives.
+
+        Sureness falls down to the cutoff and rises after it, so a stable sort has only two runs to merge.
+        """
+        order = np.argsort(sureness, kind="stable")[::-1]
+        sureness = sureness[order]
+        called = np.count_nonzero(self.thresholds >= cutoff)
+        errors = running(np.concatenate([np.diff(self.fp[: called + 1]), np.diff(self.tp[called:])])[order])
+        is_untied = len(order) == self.positives + self.negatives
+        total = np.arange(len(order) + 1.0) if is_untied else running(np.diff(self.tp + self.fp)[order])
+        return self._with_ties_joined(sureness, errors, total)
 
     @property
     def positives(self) -> float:

@@ -29,6 +29,9 @@ _ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"),
     # loky would take cached columns for a leak, and replace the process behind our back.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",
+    # glibc would give every freed array back to the kernel, and pay page faults for the next. See mallopt(3).
+    "MALLOC_MMAP_THRESHOLD_": str(32 * MB),
+    "MALLOC_TRIM_THRESHOLD_": str(128 * MB),
 }
 
 
