@@ -1,4 +1,7 @@
-"""The arrays of a request as one Parquet blob: a single row, with a list for each array, named by its place."""
+"""The arrays of a request as one blob: a table of a single row, with a list for each array, named by its place.
+
+It is an Arrow IPC stream, which costs a small request far less than Parquet. Stored runs may have either.
+"""
 
 import io
 import json
@@ -11,11 +14,11 @@ from errorbar.errors import Loc
 
 def pack(columns: Mapping[Loc, pl.Series]) -> bytes:
     lists = {json.dumps(loc): pl.Series([values]) for loc, values in columns.items()}
-    frame = pl.DataFrame(dict(sorted(lists.items())))
     buffer = io.BytesIO()
-    frame.write_parquet(buffer, compression="lz4", statistics=False)
+    pl.DataFrame(dict(sorted(lists.items()))).write_ipc_stream(buffer, compression="lz4")
     return buffer.getvalue()
 
 
-def unpack(parquet: bytes) -> dict[Loc, pl.Series]:
-    return {tuple(json.loads(column.name)): column[0] for column in pl.read_parquet(io.BytesIO(parquet))}
+def unpack(blob: bytes) -> dict[Loc, pl.Series]:
+    table = pl.read_parquet(blob) if blob.startswith(b"PAR1") else pl.read_ipc_stream(blob)
+    return {tuple(json.loads(column.name)): column[0] for column in table}
