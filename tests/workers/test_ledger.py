@@ -104,6 +104,17 @@ def test_setbacks_are_counted_apart(database, setback, survived, code):
     assert (error and error.code) == code
 
 
+def test_only_crashes_in_a_row_fail_a_run(database):
+    ledger = Ledger(database, -1)
+    (offer,) = ledger.accept(new_run())
+    for setback in ("crash", "crash", "lost_lease", "crash", "crash"):
+        ledger.claim(offer)
+        (offer,) = ledger.requeue(offer, setback)
+    ledger.claim(offer)
+    assert ledger.requeue(offer, "crash") == []
+    assert head(ledger, offer).error.code == "crashed"
+
+
 def test_cancelling_withdraws_every_task_and_drops_the_parts(ledger):
     done, running, queued = ledger.accept(new_run(tasks=3))
     for offer in (done, running):

@@ -20,6 +20,7 @@ from errorbar.store.tables import run_metrics, runs, tasks, webhooks
 from errorbar.workers.records import COMBINE, PART, Claim, Finished, NewRun, Offer, Queue
 
 MAX_CRASHES = 3
+"""In a row: a task that is to blame crashes every time, while kills from outside come among other setbacks."""
 MAX_LOST_LEASES = 25
 """Higher, since a restart or an outage loses a lease through no fault of the task."""
 
@@ -182,7 +183,7 @@ class Ledger:
         statement = statement.values(
             state="queued",
             attempt=tasks.c.attempt + 1,
-            crashes=tasks.c.crashes + int(setback == "crash"),
+            crashes=tasks.c.crashes + 1 if setback == "crash" else 0,
             lost_leases=tasks.c.lost_leases + int(setback == "lost_lease"),
             offers=0,
             due_at=now() + self._first_reoffer,
@@ -230,7 +231,9 @@ class Ledger:
 
 def _exhausted(task: Row[Any], cause: str) -> Failure | None:
     if task.crashes >= MAX_CRASHES:
-        return Failure(code="crashed", message=f"A task crashed its worker process {MAX_CRASHES} times. {cause}")
+        return Failure(
+            code="crashed", message=f"A task crashed its worker process {MAX_CRASHES} times in a row. {cause}"
+        )
     if task.lost_leases >= MAX_LOST_LEASES:
         return Failure(
             code="lost",
