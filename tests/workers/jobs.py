@@ -52,6 +52,14 @@ def is_alive(process):
         return False
 
 
+def is_bootstrapping(child):
+    """Only a task that resamples loads numba."""
+    try:
+        return any("numba" in region.path for region in child.memory_maps())
+    except psutil.NoSuchProcess:
+        return False
+
+
 def kill_all(processes):
     for process in processes:
         if is_alive(process):

@@ -90,7 +90,12 @@ def test_a_lease_that_is_still_good_is_not_taken_away(ledger):
 
 @pytest.mark.parametrize(
     ("setback", "survived", "code"),
-    [("crash", 2, "crashed"), ("lost_lease", MAX_LOST_LEASES - 1, "lost"), ("shutdown", 40, None)],
+    [
+        ("crash", 2, "crashed"),
+        ("failed_start", MAX_LOST_LEASES - 1, "crashed"),
+        ("lost_lease", MAX_LOST_LEASES - 1, "lost"),
+        ("shutdown", 40, None),
+    ],
 )
 def test_setbacks_are_counted_apart(database, setback, survived, code):
     ledger = Ledger(database, -1)

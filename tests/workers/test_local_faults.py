@@ -15,7 +15,16 @@ from errorbar.store import tables
 from errorbar.store.database import Database
 from tests.servers import Server, wait_until
 from tests.store.made import count
-from tests.workers.jobs import ENDLESS, SEVERAL_TASKS, SMALL, big_children, is_alive, kill_all, under_way
+from tests.workers.jobs import (
+    ENDLESS,
+    SEVERAL_TASKS,
+    SMALL,
+    big_children,
+    is_alive,
+    is_bootstrapping,
+    kill_all,
+    under_way,
+)
 
 
 def test_a_run_survives_the_death_of_a_child_of_the_api_and_of_everything(start_server, undisturbed):
@@ -79,13 +88,21 @@ class TestWithOneSlot:
         run_id = lone.api.start("evaluations", ENDLESS)
 
         def has_ended():
-            kill_all(big_children(lone))
+            kill_all(filter(is_bootstrapping, big_children(lone)))
             return lone.api.get(f"/v1/runs/{run_id}").json()["error"]
 
         error = wait_until(has_ended)
         assert error["code"] == "crashed"
         assert "3 times" in error["message"]
         assert lone.api.run("evaluations", SMALL)["result"]["n"] == 200
+
+    def test_deaths_of_a_child_that_is_still_starting_are_not_blamed_on_its_task(self, lone, undisturbed):
+        run_id = lone.api.start("evaluations", SEVERAL_TASKS)
+        for _ in range(4):
+            (child,) = wait_until(lambda: big_children(lone))
+            child.kill()
+            wait_until(lambda child=child: not is_alive(child))
+        assert lone.api.ended(run_id)["result"] == undisturbed
 
     def test_a_full_queue_says_when_to_come_back(self, lone):
         key = {"Idempotency-Key": "first"}

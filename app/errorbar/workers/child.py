@@ -39,6 +39,10 @@ class Crashed(ErrorbarError):
     code = "crashed"
 
 
+class DiedStarting(Crashed):
+    """Before it had seen its work, which is therefore not to blame."""
+
+
 class OutOfMemory(ErrorbarError):
     status = 413
     code = "out_of_memory"
@@ -83,6 +87,7 @@ class Child:
         self._niceness = niceness
         self._pool: Any = None
         self._pid: Future[int] = Future()
+        self._started: Future[None] = Future()
 
     def begin(
         self, function: Callable[Concatenate[Context, Args], Value], /, *args: Args.args, **kwargs: Args.kwargs
@@ -96,7 +101,7 @@ class Child:
         initargs = os.getpid(), self._niceness
         self._pool = ProcessPoolExecutor(1, initializer=become_child, initargs=initargs, env=_ENVIRONMENT)
         self._pid = self._pool.submit(os.getpid)
-        self._pool.submit(_connect, self._settings)
+        self._started = self._pool.submit(_connect, self._settings)
         return cast("Future[Value]", self._pool.submit(_call, function, args, kwargs))
 
     def result(self, future: Future[Value], seconds: float, watch: Callable[[], None] = lambda: None) -> Value:
@@ -119,7 +124,8 @@ class Child:
         except BrokenProcessPool as error:
             self.kill()
             codes = next((line for line in str(error).splitlines() if "exit codes" in line), "")
-            raise Crashed(f"The worker process died. {codes}".strip()) from None
+            death = Crashed if self._started.done() and self._started.exception() is None else DiedStarting
+            raise death(f"The worker process died. {codes}".strip()) from None
 
     def _check_memory(self) -> None:
         """By resident size: a cap on address space would trip over what Polars and BLAS reserve and never use."""

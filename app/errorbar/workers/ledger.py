@@ -22,9 +22,9 @@ from errorbar.workers.records import COMBINE, PART, Claim, Finished, NewRun, Off
 MAX_CRASHES = 3
 """In a row: a task that is to blame crashes every time, while kills from outside come among other setbacks."""
 MAX_LOST_LEASES = 25
-"""Higher, since a restart or an outage loses a lease through no fault of the task."""
+"""Higher, since a restart or an outage loses a lease through no fault of the task. Failed starts count with them."""
 
-Setback = Literal["crash", "lost_lease", "shutdown"]
+Setback = Literal["crash", "failed_start", "lost_lease", "shutdown"]
 
 _RUN = runs.c.id == bindparam("run")
 _TASK = (
@@ -183,8 +183,8 @@ class Ledger:
         statement = statement.values(
             state="queued",
             attempt=tasks.c.attempt + 1,
-            crashes=tasks.c.crashes + 1 if setback == "crash" else 0,
-            lost_leases=tasks.c.lost_leases + int(setback == "lost_lease"),
+            crashes={"crash": tasks.c.crashes + 1, "failed_start": tasks.c.crashes}.get(setback, 0),
+            lost_leases=tasks.c.lost_leases + int(setback in ("lost_lease", "failed_start")),
             offers=0,
             due_at=now() + self._first_reoffer,
         )
@@ -192,7 +192,7 @@ class Ledger:
             task = connection.execute(statement.returning(tasks.c.crashes, tasks.c.lost_leases), _ids(offer)).first()
             if task is None:
                 return []
-            if (failure := _exhausted(task, cause)) is None:
+            if (failure := _exhausted(task, setback, cause)) is None:
                 return [replace(offer, attempt=offer.attempt + 1)]
             parts = self._stop(connection, offer.run_id, "failed", failure)
         blobs.release(self.database, parts or ())
@@ -229,11 +229,13 @@ class Ledger:
             return {(queue, state): count for queue, state, count in connection.execute(query)}
 
 
-def _exhausted(task: Row[Any], cause: str) -> Failure | None:
+def _exhausted(task: Row[Any], setback: Setback, cause: str) -> Failure | None:
     if task.crashes >= MAX_CRASHES:
         return Failure(
             code="crashed", message=f"A task crashed its worker process {MAX_CRASHES} times in a row. {cause}"
         )
+    if task.lost_leases >= MAX_LOST_LEASES and setback == "failed_start":
+        return Failure(code="crashed", message=f"After {MAX_LOST_LEASES} tries, no process could start a task. {cause}")
     if task.lost_leases >= MAX_LOST_LEASES:
         return Failure(
             code="lost",

@@ -11,8 +11,8 @@ from errorbar.logs import log, log_bug
 from errorbar.schemas.runs import Failure
 from errorbar.settings import Settings
 from errorbar.workers import steps
-from errorbar.workers.child import Child, Children, Crashed
-from errorbar.workers.ledger import Ledger
+from errorbar.workers.child import Child, Children, Crashed, DiedStarting
+from errorbar.workers.ledger import Ledger, Setback
 from errorbar.workers.meters import TASK_RETRIES, TASK_SECONDS
 from errorbar.workers.records import Claim, Finished, Offer, Queue
 
@@ -100,7 +100,8 @@ class Slots:
         except Crashed as error:
             TASK_RETRIES.labels("crash").inc()
             cause = str(error)
-            return "crashed", self._insist(lambda: ledger.requeue(offer, "crash", cause))
+            setback: Setback = "failed_start" if isinstance(error, DiedStarting) else "crash"
+            return "crashed", self._insist(lambda: ledger.requeue(offer, setback, cause))
         except ErrorbarError as error:
             failure = Failure(code=error.code, message=str(error))
             self._insist(lambda: ledger.fail(offer, failure))
