@@ -59,5 +59,5 @@ def measure(bench: Bench) -> None:
     _fill(bench.server, range(1000, 100_000))
     many = _times(bench)
     among_many, among_few, query = max(zip(many, few, QUERIES, strict=True), key=lambda row: row[0] / row[1])
-    work = f"Listing among 100,000 runs, worst of {len(QUERIES)} queries (`{query}`)"
+    work = f"Listing among 100,000 runs, worst of {len(QUERIES)} queries ({f'`{query}`' if query else 'no filter'})"
     bench.within(work, among_many, "among 1,000", among_few, at_most=2)
