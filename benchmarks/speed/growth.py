@@ -58,10 +58,12 @@ def _decisions(api, data):
 def _tenfold(bench, title, rows, make_dataset, make_requests):
     """Returns the larger size's peak in megabytes. The uploads' memory is left behind with their own server."""
     with bench.start_server() as uploader:
-        data = [{"dataset": make_dataset(size, uploader.api), "labels": "label"} for size in (rows, 10 * rows)]
-        requests = [make_requests(uploader.api, each) for each in data]
+        requests = {
+            size: make_requests(uploader.api, {"dataset": make_dataset(size, uploader.api), "labels": "label"})
+            for size in (rows, 10 * rows)
+        }
     with Server(uploader.folder, **uploader.settings) as server:
-        (few, least), (many, most) = (_costs(bench, server, each) for each in requests)
+        (few, least), (many, most) = (_costs(bench, server, *sized) for sized in requests.items())
     size, base = f"{10 * rows:,} rows", f"{rows:,} rows"
     for name in many:
         bench.within(f"{name}, {size}: time", many[name], base, few[name], at_most=13)
@@ -69,9 +71,13 @@ def _tenfold(bench, title, rows, make_dataset, make_requests):
     return most
 
 
-def _costs(bench, server, requests):
+def _costs(bench, server, rows, requests):
     calls = {name: partial(server.api.run, *request) for name, request in requests.items()}
     # Watching the memory takes processor time, so the clock runs apart from it.
     with bench.peak_memory(server) as peak:
-        assert all(call()["status"] == "succeeded" for call in calls.values())
+        assert all(_rows(call()) == rows for call in calls.values())
     return {name: bench.seconds(call, repeats=2, warm=False)[0] for name, call in calls.items()}, peak() / MB
+
+
+def _rows(run):
+    return (run["result"]["rules"][0] if run["kind"] == "gate" else run["result"])["n"]
