@@ -55,6 +55,8 @@ class Cells:
     type: CellType | None = None
     width: int | None = None
     """If the array is a matrix, it has this many columns, and the list holds one row after another."""
+    is_nested: bool = False
+    """Whether cells were sent as arrays or objects, and not as text that may only look like them."""
 
 
 def _read_column(value: object) -> str | Cells:

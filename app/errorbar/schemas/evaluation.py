@@ -1,22 +1,43 @@
 """An evaluation on the wire."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import FailFast, Field, field_validator, model_validator
+from pydantic import BeforeValidator, FailFast, Field, FiniteFloat, TypeAdapter, field_validator, model_validator
 from typing_extensions import Self
 
 from errorbar import formatting
 from errorbar.errors import InvalidInput
 from errorbar.schemas.base import ColumnRef, Request, Result, RunRequest
 from errorbar.schemas.models import ModelUse, UsesModel
-from errorbar.schemas.rows import ClassName, ClassReport, Confusion, Cost, Metrics, ReportedRows, ScoresRef, SliceReport
+from errorbar.schemas.nested import ClassesRef, ScoresRef
+from errorbar.schemas.rows import ClassName, ClassReport, Confusion, Cost, Metrics, ReportedRows, SliceReport
 from errorbar.vocabulary import IntervalMethod, ScoreType
+
+Task = Literal["single_label", "multilabel"]
+LabelFormat = Literal["sets", "indicators"]
 
 _Count = Annotated[int, Field(ge=0, le=10**15)]
 _ABOUT_ROWS = (
-    *("dataset", "labels", "predictions", "scores", "score_type", "threshold"),
-    *("classes", "weights", "groups", "ids", "slices", "model"),
+    *("dataset", "labels", "predictions", "scores", "confidences", "score_type", "threshold"),
+    *("classes", "class_map", "ignore_labels", "weights", "groups", "ids", "slices", "model"),
 )
+_ABOUT_ONE_LABEL = ("confusion", "model", "confidences", "positive_label", "costs", "abstain_label")
+
+
+_NUMBER: TypeAdapter[float] = TypeAdapter(FiniteFloat)
+_NUMBER_PER_LABEL: TypeAdapter[dict[str, float]] = TypeAdapter(dict[str, FiniteFloat])
+_CLASS: TypeAdapter[ClassName] = TypeAdapter(ClassName)
+_CLASSES: TypeAdapter[list[ClassName]] = TypeAdapter(Annotated[list[ClassName], Field(min_length=1, max_length=100)])
+
+# A value is first checked against its own side of each union, which spares the caller a complaint from the other side.
+Threshold = Annotated[
+    float | dict[str, float],
+    BeforeValidator(lambda value: (_NUMBER_PER_LABEL if isinstance(value, dict) else _NUMBER).validate_python(value)),
+]
+AbstainLabels = Annotated[
+    ClassName | list[ClassName],
+    BeforeValidator(lambda value: (_CLASSES if isinstance(value, list) else _CLASS).validate_python(value)),
+]
 
 
 class IntervalOptions(Request):
@@ -47,24 +68,54 @@ class ConfusionCounts(Request):
 class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
     """Give `labels` with `predictions`, `scores` or both, or with a `model`; or else give `confusion`."""
 
-    labels: ColumnRef | None = None
-    """The true classes."""
-    predictions: ColumnRef | None = None
-    """The predicted classes. Where they are given, they decide the confusion matrix."""
+    task: Task = "single_label"
+    """With `multilabel`, a row may have any number of the classes."""
+    labels: ClassesRef | None = None
+    """The true classes. They may also be one-hot rows in the order of `classes`, or a column of 0 and 1 for each class.
+    In a multilabel task, a cell is a list of labels or a row of 0 and 1."""
+    predictions: ClassesRef | None = None
+    """The predicted classes, in any form that `labels` may have. Where they are given, they decide the confusion
+    matrix."""
     scores: ScoresRef | None = None
-    """One column that rises with the positive class, a column per class, or rows in the order of `classes`."""
+    """One column that rises with the positive class, or a column per class. A cell may also be a list in the order of
+    `classes`, a map of class to score, or a list of `{"label", "score"}`. A class that a cell omits is unknown."""
+    confidences: ColumnRef | None = None
+    """With `predictions`, and in place of `scores`: the probability that the model gave its predicted class."""
+    label_format: LabelFormat | None = None
+    """Whether the lists of a multilabel task name labels, or hold a 0 or 1 for each class. It is needed only where
+    both readings fit."""
+    label_separator: str | None = Field(None, min_length=1, max_length=10)
+    """What parts the labels of a multilabel task in cells of plain text, such as `;` in `rock;jazz`."""
     confusion: ConfusionCounts | None = None
     """Counts in place of rows."""
     score_type: ScoreType | None = None
     """By default `probability` if all scores lie from 0 to 1 and any rows sum to about 1, else `raw`."""
-    threshold: float | None = None
+    threshold: Threshold | None = None
     """A score at or above it is positive. It defaults to 0.5 for probabilities and 0 for logits; raw scores get no
-    confusion matrix without it."""
-    abstain_label: ClassName | None = None
-    """The value in `predictions` that means "declined to classify"; `""` for the empty cells."""
+    confusion matrix without it. A multilabel task may have a map of label to threshold."""
+    abstain_label: AbstainLabels | None = None
+    """The value in `predictions` that means "declined to classify", or a list of them; `""` for the empty cells."""
     abstain_cost: Cost | None = None
     """The cost of one abstention, beside `costs` or, without them, beside 1 for each error."""
     intervals: IntervalOptions = IntervalOptions()
+
+    @property
+    def abstain_labels(self) -> list[ClassName]:
+        given = self.abstain_label
+        return given if isinstance(given, list) else [] if given is None else [given]
+
+    @model_validator(mode="after")
+    def _fields_fit_the_task(self) -> Self:
+        if self.task == "multilabel":
+            self._refuse(_ABOUT_ONE_LABEL, "is for rows of one class each, and `task` is multilabel")
+            return self
+        self._refuse(
+            ("label_format", "label_separator"), 'goes with "task": "multilabel"', "Set that, or leave it out."
+        )
+        if isinstance(self.threshold, dict):
+            message = 'A threshold for each label goes with "task": "multilabel". Set that, or give one number.'
+            raise InvalidInput(message, ("threshold",))
+        return self
 
     @model_validator(mode="after")
     def _fields_go_together(self) -> Self:
@@ -76,8 +127,13 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
         if self.labels is None:
             raise InvalidInput("Give the true classes in `labels`, or counts in `confusion`.", ("labels",))
         if self.model is not None:
-            self._refuse(("predictions", "scores"), "would come from `model`")
+            self._refuse(("predictions", "scores", "confidences"), "would come from `model`")
             return self
+        if self.confidences is not None and self.predictions is None:
+            message = "`confidences` are those of the predicted classes. Give these in `predictions`."
+            raise InvalidInput(message, ("predictions",))
+        if self.scores is not None:
+            self._refuse(("confidences",), "stands in place of `scores`, which say more")
         if self.predictions is None and self.scores is None:
             raise InvalidInput("Give `predictions`, `scores` or both, or a `model` to make them.", ("predictions",))
         if self.scores is None:
@@ -86,10 +142,10 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
             self._refuse(("abstain_label",), "is a value in `predictions`, and there are none")
         return self
 
-    def _refuse(self, fields: tuple[str, ...], why: str) -> None:
+    def _refuse(self, fields: tuple[str, ...], why: str, remedy: str = "Leave it out.") -> None:
         for field in fields:
-            if getattr(self, field) not in (None, {}):
-                raise InvalidInput(f"`{field}` {why}. Leave it out.", (field,))
+            if getattr(self, field) not in (None, {}, []):
+                raise InvalidInput(f"`{field}` {why}. {remedy}", (field,))
 
 
 class BestThreshold(Result):
@@ -103,6 +159,7 @@ class BestThreshold(Result):
 
 
 class EvaluationResult(Result):
+    task: Task = "single_label"
     n: int
     """The rows that count, abstentions included."""
     classes: list[str]
@@ -110,13 +167,16 @@ class EvaluationResult(Result):
     score_type: ScoreType | None
     threshold: float | None
     """The one that decided the confusion matrix, if one did."""
+    label_thresholds: dict[str, float] | None = None
+    """In a multilabel task, the threshold that decided each label, if thresholds did."""
     confusion: Confusion | None
-    """Of the classified rows. Null for raw scores without a threshold."""
+    """Of the classified rows. Null for raw scores without a threshold, and in a multilabel task."""
     metrics: Metrics
     """All that the input allows; `GET /v1/metrics` describes them."""
     per_class: dict[str, ClassReport]
     majority_baseline: Metrics
-    """The metrics of always predicting the commonest class, with the classes' shares as probabilities."""
+    """The metrics of always predicting the commonest class, with the classes' shares as probabilities. In a multilabel
+    task, they are those of always predicting the labels that most rows have."""
     thresholds: dict[str, BestThreshold]
     """For two classes with scores: `youden`, `closest_01`, `max_f1` and, given costs, `min_cost`."""
     slices: dict[str, dict[str, SliceReport]]

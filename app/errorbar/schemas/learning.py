@@ -2,9 +2,19 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field, PlainSerializer, PlainValidator, StringConstraints, TypeAdapter, WithJsonSchema
+from pydantic import (
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StringConstraints,
+    TypeAdapter,
+    WithJsonSchema,
+    model_validator,
+)
 
+from errorbar.errors import InvalidInput
 from errorbar.schemas.base import Cells, ColumnRef, RunRequest
+from errorbar.schemas.nested import ClassColumnRef
 from errorbar.schemas.rows import RowRoles
 
 ColumnName = Annotated[str, StringConstraints(max_length=10_000)]
@@ -37,7 +47,7 @@ FeatureColumns = Annotated[
 class LearningRequest(RunRequest, RowRoles):
     """A request that learns from labelled rows."""
 
-    labels: ColumnRef
+    labels: ClassColumnRef
     """The true classes."""
     features: FeatureColumns | None = None
     """By default, every column of `dataset` that is not excluded or used in another role, in its order."""
@@ -45,3 +55,14 @@ class LearningRequest(RunRequest, RowRoles):
     """Columns that are not features."""
     categorical: list[ColumnName] = Field([])
     """Features whose numbers are only names, such as postcodes. Text and booleans are categories anyway."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_single_label(cls, fields: object) -> object:
+        if isinstance(fields, dict) and fields.get("task") == "multilabel":
+            raise InvalidInput(
+                "Learners take one class for each row, so a multilabel task cannot be resampled or fitted here. Fit "
+                "the model yourself, and send its predictions for held-out rows to POST /v1/evaluations.",
+                ("task",),
+            )
+        return fields

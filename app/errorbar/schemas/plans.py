@@ -5,15 +5,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from errorbar.schemas.base import ColumnRef, InProject, Result, StoredInProject, Text
+from errorbar.schemas.base import InProject, Result, StoredInProject, Text
 from errorbar.schemas.methods import AutoMethod, ChosenMethod, Method
+from errorbar.schemas.nested import ClassColumnRef
 from errorbar.schemas.rows import RowRoles
 
 
 class SplitPlanRequest(RowRoles, InProject):
     """The same data, `method` and `seed` give the splits that a resampling would make, so the two can be compared."""
 
-    labels: ColumnRef
+    labels: ClassColumnRef
     method: Method = AutoMethod()
     seed: int = Field(0, ge=0, lt=2**63)
     name: Text | None = None

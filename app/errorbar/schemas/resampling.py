@@ -9,7 +9,8 @@ from errorbar.schemas.base import ColumnRef, Estimate, Name, Request, Result
 from errorbar.schemas.learners import InlineLearner
 from errorbar.schemas.learning import LearningRequest
 from errorbar.schemas.methods import AutoMethod, ChosenMethod, Method
-from errorbar.schemas.rows import Confusion, Metrics, ReportedRows, ScoresRef, SliceReport
+from errorbar.schemas.nested import ClassColumnRef, ScoresRef
+from errorbar.schemas.rows import Confusion, Metrics, ReportedRows, SliceReport
 from errorbar.vocabulary import Aggregate, ResamplingIntervalMethod, ScoreType
 
 
@@ -28,14 +29,18 @@ class PlanPredictions(Request):
     """The split's number."""
     row: ColumnRef
     """The row's number, as the plan lists it."""
-    predicted: ColumnRef | None = None
+    predicted: ClassColumnRef | None = None
     """The predicted class. By default the scores decide."""
     scores: ScoresRef | None = None
     """As in an evaluation."""
+    confidences: ColumnRef | None = None
+    """As in an evaluation: the probability that the model gave the `predicted` class."""
     score_type: ScoreType | None = None
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
+        if self.confidences is not None and (self.predicted is None or self.scores is not None):
+            raise ValueError("`confidences` go with `predicted`, and stand in place of `scores`")
         if self.predicted is None and self.scores is None:
             raise ValueError("give `predicted`, `scores` or both")
         return self

@@ -1,12 +1,11 @@
 """The roles that columns play in every run on labelled rows, and the parts of results that those runs share."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, PlainSerializer, PlainValidator, TypeAdapter, WithJsonSchema
+from pydantic import Field, PlainValidator, WithJsonSchema
 
-from errorbar.cells import cell_type
-from errorbar.schemas.base import Cells, ColumnRef, Estimate, Name, Request, Result, UsesDataset
+from errorbar.schemas.base import ColumnRef, Estimate, Name, Request, Result, UsesDataset
 
 LARGEST = 1e30
 """The bound on costs, weights and logits, within which their fourth powers still fit a float."""
@@ -26,53 +25,6 @@ ClassName = Annotated[
 Cost = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Costs = dict[str, dict[str, Cost]]
 Metrics = dict[str, Estimate]
-
-_ONE_COLUMN: TypeAdapter[str | Cells] = TypeAdapter(ColumnRef)
-_COLUMN_PER_CLASS: TypeAdapter[dict[str, str | Cells]] = TypeAdapter(dict[str, ColumnRef])
-
-
-def _read_scores(value: object) -> str | Cells | dict[str, str | Cells]:
-    if isinstance(value, dict):
-        return _COLUMN_PER_CLASS.validate_python(value)
-    if isinstance(value, list) and value and isinstance(value[0], list):
-        return _score_rows(value)
-    return _ONE_COLUMN.validate_python(value)
-
-
-def _score_rows(rows: list[Any]) -> Cells:
-    width = len(rows[0])
-    for number, row in enumerate(rows):
-        if not isinstance(row, list) or len(row) != width or not row:
-            raise ValueError(f"row {number} is not an array of {width or 'some'} scores; give each row one per class")
-    cells = [cell for row in rows for cell in row]
-    try:
-        return Cells(cells, cell_type(cells), width)
-    except ValueError:
-        raise ValueError("a row of scores holds numbers, and nothing nested") from None
-
-
-def _show_scores(value: str | Cells | dict[str, str | Cells]) -> Any:
-    return (_COLUMN_PER_CLASS if isinstance(value, dict) else _ONE_COLUMN).dump_python(value)  # type: ignore[arg-type]
-
-
-_SCORE = {"type": ["number", "string", "null"]}
-_SCORE_COLUMN = [{"type": "array", "items": _SCORE, "title": "Values"}, {"type": "string", "title": "Column name"}]
-
-ScoresRef = Annotated[
-    str | Cells | dict[str, str | Cells],
-    PlainValidator(_read_scores),
-    PlainSerializer(_show_scores),
-    WithJsonSchema(
-        {
-            "anyOf": [
-                *_SCORE_COLUMN,
-                {"type": "object", "additionalProperties": {"anyOf": _SCORE_COLUMN}, "title": "A column per class"},
-                {"type": "array", "items": {"type": "array", "items": _SCORE}, "title": "Rows, ordered as `classes`"},
-            ]
-        }
-    ),
-]
-"""One column, a column per class, or rows as `predict_proba` gives them."""
 
 
 class MetricOptions(Request):
@@ -98,6 +50,11 @@ class RowRoles(UsesDataset):
     """Clusters of dependent rows, such as the visits of one patient."""
     costs: Costs | None = None
     """True class to predicted class to cost, which may be negative. The diagonal defaults to 0."""
+    class_map: dict[str, ClassName] = Field({}, max_length=10_000)
+    """Other names of the classes, such as `{"POSITIVE": 1, "NEGATIVE": 0}`. Wherever the labels, the predictions or
+    the scores have a name on the left, it is read as the class on the right."""
+    ignore_labels: list[ClassName] = Field([], max_length=100)
+    """Labels that mean "no label", such as `[-100]` or `["NA"]`. Their rows are left out, and counted in a warning."""
     missing: Literal["error", "drop"] = "error"
     """What to do with a row that lacks its label, prediction, score, weight, group or id."""
 

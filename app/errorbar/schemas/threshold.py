@@ -8,6 +8,7 @@ from typing_extensions import Self
 from errorbar.schemas.base import Estimate, Name, Request, Result, RunReference, RunRequest
 from errorbar.schemas.comparison import Confidence
 from errorbar.schemas.gate import Limit
+from errorbar.schemas.rows import ClassName
 from errorbar.vocabulary import Criterion, RuleType
 
 
@@ -34,6 +35,8 @@ class ThresholdRequest(RunRequest):
 
     run: RunReference
     """An evaluation or resampling with scores."""
+    label: ClassName | None = None
+    """For a multilabel run, the label whose threshold is chosen."""
     criterion: Criterion | None = None
     """`min_cost` uses the run's `costs`."""
     maximize: Name | None = None
