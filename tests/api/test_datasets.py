@@ -80,3 +80,47 @@ def test_a_table_past_a_limit_is_refused_by_the_settings_name_and_not_stored(api
     assert response.status_code == 413
     assert "ERRORBAR_MAX_COLUMNS" in response.json()["detail"]
     assert "too wide" not in [dataset["name"] for dataset in api.get("/v1/datasets").json()["items"]]
+
+
+def test_a_joined_data_set_is_like_an_upload_and_outlives_its_sources(api):
+    left = api.upload(b"id,score\n007,0.9\n7,0.2\n8,0.6\n9,0.7\n", "scores.csv")
+    right = api.upload(b"id;label;score\n9;0;0,50\n10;1;0,10\n8;1;0,20\n7;0;0,30\n007;1;0,40\n", "labels.csv")
+    response = api.post("/v1/datasets/join", json={"left": left, "right": right, "on": "id"})
+    dataset = response.json()
+    assert (response.status_code, response.headers["location"]) == (201, f"/v1/datasets/{dataset['id']}")
+    assert (dataset["rows"], dataset["unmatched"]) == (4, {"left": 0, "right": 1})
+    assert (dataset["name"], dataset["format"], dataset["file_type"]) == ("scores.csv + labels.csv", "parquet", "join")
+    assert [column["name"] for column in dataset["columns"]] == ["id", "score_left", "label", "score_right"]
+    assert [warning["code"] for warning in dataset["warnings"]] == ["rows_unmatched"]
+    for source in left, right:
+        api.delete(f"/v1/datasets/{source}").raise_for_status()
+    assert api.get(response.headers["location"]).json() == dataset
+    run = api.run("evaluations", {"dataset": dataset["id"], "labels": "label", "scores": "score_left"})
+    assert run["result"]["metrics"]["roc_auc"]["value"] == 3 / 4
+
+
+@pytest.mark.parametrize(
+    ("fields", "field"),
+    [
+        ({}, "on"),
+        ({"on": None, "right_on": "id"}, "on"),
+        ({"on": "y"}, "on"),
+        ({"on": "id", "right_on": "case"}, "right_on"),
+        ({"on": "id", "right": "gone"}, "right"),
+        ({"on": "id", "suffixes": ["", ""]}, "suffixes"),
+    ],
+)
+def test_a_refused_join_points_to_the_field(api, fields, field):
+    dataset = api.upload(b"id,y\n1,a\n2,a\n")
+    response = api.post("/v1/datasets/join", json={"left": dataset, "right": dataset, **fields})
+    assert (response.status_code, response.json()["errors"][0]["loc"]) == (422, ["body", field])
+
+
+def test_a_join_stays_in_the_project_of_its_sources_and_is_in_its_trail(holder):
+    client = holder("editor", "join-a", "join-b")
+    a, b = (post(client, b"id,y\n1,a\n2,b\n", project=project).json()["id"] for project in ("join-a", "join-b"))
+    made = client.post("/v1/datasets/join", json={"left": b, "right": b, "on": None}).json()
+    entry = client.get("/v1/audit", params={"project": "join-b"}).json()["items"][0]
+    assert (made["project"], entry["action"], entry["target"]) == ("join-b", "dataset.create", made["id"])
+    mixed = client.post("/v1/datasets/join", json={"left": a, "right": b, "on": "id", "project": "join-a"})
+    assert (mixed.status_code, mixed.json()["errors"][0]["loc"]) == (422, ["body", "right"])

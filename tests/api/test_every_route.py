@@ -126,6 +126,9 @@ def calls(of, into, endpoint):
     add("POST /v1/models/upload", content={"files": {"file": ("m.skops", SKOPS)}, "data": there})
     for route in "POST /v1/datasets", "POST /new":
         add(route, content={"files": {"file": ("a.csv", CSV)}, "data": there})
+    add("POST /v1/datasets/join", content={"json": {"left": of.dataset, "right": into.dataset, "on": "id"}})
+    add("POST /v1/datasets/join", content={"json": {"left": into.dataset, "right": of.dataset, "on": "id"}})
+    add("POST /v1/datasets/join", content={"json": {"left": into.dataset, "right": into.dataset, "on": None, **there}})
     add("POST /new/{dataset}", dataset=of.dataset, content={"data": {"labels": "2", "scores": "3"}})
     add("POST /compare", content={"data": {"run": [of.run, of.rival]}})
     add("POST /compare", content={"data": {"run": [into.rival, of.run]}})

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from errorbar.errors import Conflict, InvalidInput, Loc, NotFound
 from errorbar.limits import Limits
+from errorbar.notices import Notice
 from errorbar.runs import inline
 from errorbar.runs.context import Context
 from errorbar.schemas.base import DEFAULT_PROJECT, Cells, InProject, RunRequest, UsesDataset, inline_columns
@@ -141,6 +142,11 @@ class Job(Generic[RequestT]):
     def table(self) -> StoredTable | None:
         """Return the request's data set, if it names one."""
         return self.context.table(self.attachments[DATASET]) if DATASET in self.attachments else None
+
+    @property
+    def join_warnings(self) -> list[Notice]:
+        """Return the warning that the request's data set lost rows in a join, if it did."""
+        return self.table.left_out.warnings if self.table else []
 
     @cached_property
     def inline(self) -> Mapping[Loc, pl.Series]:

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
+from errorbar.errors import InvalidInput
 from errorbar.limits import LAST_HEADER_ROW, MOST_FOOTER_ROWS
-from errorbar.schemas.base import InProject, Result, StoredInProject, Text
+from errorbar.schemas.base import InProject, Name, Notice, PathName, Result, StoredInProject, Text
 
 
 def _tab(value: object) -> object:
@@ -43,6 +44,33 @@ class UploadOptions(InProject):
         return {name: value for name, value in fields.items() if value != ""} if isinstance(fields, dict) else fields
 
 
+class JoinRequest(InProject):
+    """Two stored data sets, such as a model's outputs and their labels, whose columns are to lie side by side."""
+
+    left: Name
+    """The id of a data set. The joined rows come in its order."""
+    right: Name
+    """The id of the other data set."""
+    on: Name | None
+    """The column of ids, which are compared as text, so `007` is not `7`. With null, rows are joined by position."""
+    right_on: Name | None = None
+    """The name of that column in `right`, if it is another. The joined data set has the ids once, under `on`."""
+    suffixes: list[Text] = Field(["_left", "_right"], min_length=2, max_length=2)
+    """What is added, for each side, to the name of a column that both have."""
+    name: Text | None = None
+    """The names of the two data sets by default."""
+    project: PathName | None = None
+    """By default it is the project in which both data sets lie."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _says_how(cls, fields: object) -> object:
+        if isinstance(fields, dict) and fields.get("on") is None and ("on" not in fields or fields.get("right_on")):
+            message = "Set `on` to the column of ids, or to null, with no `right_on`, to join the rows by position."
+            raise InvalidInput(message, ("on",))
+        return fields
+
+
 class DatasetColumn(Result):
     name: str
     type: Literal["integer", "number", "boolean", "text", "other"]
@@ -55,6 +83,9 @@ class DatasetLayout(Result):
     """How the file was read. What has no meaning for its format is null."""
 
     format: Literal["csv", "parquet", "jsonl", "xlsx"]
+    """The family of the format: ARFF counts as `csv`, any JSON as `jsonl`, and NumPy's files and joins as `parquet`."""
+    file_type: str | None = None
+    """The exact format: `csv`, `arff`, `xlsx`, `jsonl`, `json`, `parquet`, `npy`, `npz`, `join`, or a later one."""
     gzip: bool
     encoding: str | None
     separator: str | None
@@ -69,13 +100,46 @@ class DatasetLayout(Result):
     """Blank rows and repeats of the header, below the header."""
 
 
+class Unmatched(Result):
+    """How many rows of each data set a join left out, because the other lacks their ids or they have none."""
+
+    left: int
+    right: int
+
+
+class JoinSources(Result):
+    """What was joined. The joined data set has its own copy of the rows, so these two may since have been deleted."""
+
+    left: str
+    right: str
+    on: str | None
+    right_on: str | None
+
+
 class Dataset(DatasetLayout, StoredInProject):
     id: str
     name: str | None
     created_at: datetime
     sha256: str
-    """Of the file as it was uploaded."""
+    """Of the file as it was uploaded, or of a joined table as it is stored."""
     size: int
     """In bytes, as it was uploaded."""
     rows: int
     columns: list[DatasetColumn]
+    joined: JoinSources | None = None
+    unmatched: Unmatched | None = None
+    """Null unless the data set was made by a join."""
+    warnings: list[Notice] = []
+
+    @model_validator(mode="after")
+    def _has_a_file_type(self) -> "Dataset":
+        """A data set that was stored without a `file_type` has that of its `format`."""
+        self.file_type = self.file_type or self.format
+        return self
+
+
+class JoinedDataset(Dataset):
+    """A data set of the rows that two others both have."""
+
+    joined: JoinSources
+    unmatched: Unmatched

@@ -46,6 +46,20 @@ def column_bytes(cells: pl.Series) -> int:
     return CELL_BYTES * len(cells) + content_bytes(cells)
 
 
+def cell_count(cells: pl.Series) -> int:
+    """Count a column's cells, where each element of a list, a struct or a map is one, and no row is less than one."""
+    match cells.dtype:
+        case pl.List() | pl.Array():
+            return max(len(cells), cell_count(cells.explode(empty_as_null=False, keep_nulls=False)))
+        case pl.Map():
+            return cell_count(cells.map.entries())
+        case pl.BaseExtension():
+            return cell_count(cells.ext.storage())
+        case pl.Struct():
+            return max(len(cells), sum(map(cell_count, cells.struct.unnest())))
+    return len(cells)
+
+
 def unpacked_bytes(blob: bytes) -> int:
     """Estimate the size of the table in a Parquet file or an Arrow stream. Any other blob has its own length."""
     if blob.startswith(_PARQUET):

@@ -5,14 +5,17 @@ from typing import Annotated
 from fastapi import APIRouter, File, Request, Response, UploadFile
 from pydantic import model_validator
 
-from errorbar.api.dependencies import ResourceQuery, ServiceDep
+from errorbar.api.dependencies import RawBody, ResourceQuery, ServiceDep
 from errorbar.api.forms import FormRoute
+from errorbar.api.openapi import json_body
 from errorbar.api.problems import problems
 from errorbar.api.responses import respond
 from errorbar.api.uploads import require_file, store_upload
-from errorbar.schemas.datasets import Dataset, UploadOptions
+from errorbar.runs.resources.datasets import create_joined
+from errorbar.schemas.datasets import Dataset, JoinedDataset, JoinRequest, UploadOptions
 from errorbar.schemas.runs import Page
 from errorbar.service import documents
+from errorbar.service.scoped import ScopedService
 from errorbar.store import resources
 
 router = APIRouter(prefix="/v1/datasets", tags=["Data sets"], route_class=FormRoute)
@@ -22,7 +25,7 @@ class DatasetUpload(UploadOptions):
     """Only `file` is needed. Set another field to override what is inferred, or when a refusal asks for it."""
 
     file: UploadFile
-    """CSV, TSV, Parquet, JSON Lines or xlsx, plain or gzipped."""
+    """CSV or other delimited text, ARFF, xlsx, JSON, JSON Lines, Parquet, or NumPy's npy or npz; plain or gzipped."""
 
     @model_validator(mode="before")
     @classmethod
@@ -30,12 +33,30 @@ class DatasetUpload(UploadOptions):
         return require_file(fields, "table", "data.csv")
 
 
+async def _created(id_: str, service: ScopedService, request: Request) -> Response:
+    location = {"Location": request.url_for("get_dataset", id=id_).path}
+    return respond(await service.answer(documents.resource, "dataset", Dataset, id_), 201, location)
+
+
 @router.post("", status_code=201, response_model=Dataset, responses=problems(413))
 async def upload_dataset(upload: Annotated[DatasetUpload, File()], service: ServiceDep, request: Request) -> Response:
     """Store a table. The reply says how it was read; a run names it in `dataset`, and its columns by name."""
-    id_ = await store_upload(service, upload.file, upload)
-    location = {"Location": request.url_for("get_dataset", id=id_).path}
-    return respond(await service.answer(documents.resource, "dataset", Dataset, id_), 201, location)
+    return await _created(await store_upload(service, upload.file, upload), service, request)
+
+
+@router.post(
+    "/join",
+    status_code=201,
+    response_model=JoinedDataset,
+    responses=problems(413),
+    openapi_extra=json_body(JoinRequest, {}),
+)
+async def join_datasets(body: RawBody, service: ServiceDep, request: Request) -> Response:
+    """Store a new data set of the rows that two others both have, matched by id or by position.
+
+    `unmatched` counts the rows that were left out. Repeated ids, and unequal lengths by position, are refused.
+    """
+    return await _created(await service.work(create_joined, body), service, request)
 
 
 @router.get("", response_model=Page[Dataset])

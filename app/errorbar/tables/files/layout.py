@@ -6,11 +6,23 @@ from typing import Literal
 from errorbar.errors import Loc
 
 Format = Literal["csv", "parquet", "jsonl", "xlsx"]
+FileType = Format | Literal["arff", "json", "npy", "npz", "join"]
 Mark = Literal[".", ","]
 
 FILE: Loc = ("file",)
 SEPARATORS = ",;\t|"
 """These separators are found without an option."""
+_FAMILIES: dict[FileType, Format] = {
+    "csv": "csv",
+    "arff": "csv",
+    "xlsx": "xlsx",
+    "jsonl": "jsonl",
+    "json": "jsonl",
+    "parquet": "parquet",
+    "npy": "parquet",
+    "npz": "parquet",
+    "join": "parquet",
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +44,7 @@ class ReadOptions:
 class Layout:
     """The settings with which a file was read. A field that means nothing for the format is `None`."""
 
-    format: Format
+    file_type: FileType
     gzip: bool = False
     encoding: str | None = None
     separator: str | None = None
@@ -44,3 +56,8 @@ class Layout:
     sheets: tuple[str, ...] | None = None
     skipped_rows: int = 0
     """This counts the blank rows and repeats of the header, below the header."""
+
+    @property
+    def format(self) -> Format:
+        """Return the nearest of the four formats that every released client knows."""
+        return _FAMILIES[self.file_type]

@@ -28,15 +28,21 @@ def check_shape(rows: int, columns: int, limits: Limits) -> None:
 
     Either count may be a lower bound, so that a reader can stop as soon as it knows.
     """
-    for count, most, unit in (
-        (rows, limits.max_rows, "rows"),
-        (columns, limits.max_columns, "columns"),
-        (rows * columns, limits.max_cells, "cells"),
-    ):
-        if count > most:
-            raise TooLarge(
-                f"The table has more than {most:,} {unit}. Upload a part of it, or raise ERRORBAR_MAX_{unit.upper()}."
-            )
+    _check_count(rows, limits.max_rows, "rows")
+    _check_count(columns, limits.max_columns, "columns")
+    _check_count(rows * columns, limits.max_cells, "cells")
+
+
+def check_elements(cells: int, limits: Limits) -> None:
+    """Refuse a table that has too many cells once every element of its nested cells counts as one."""
+    _check_count(cells, limits.max_cells, "cells", ", counting each element of a nested cell")
+
+
+def _check_count(count: int, most: int, unit: str, how: str = "") -> None:
+    if count > most:
+        raise TooLarge(
+            f"The table has more than {most:,} {unit}{how}. Upload a part of it, or raise ERRORBAR_MAX_{unit.upper()}."
+        )
 
 
 def most_rows(columns: int, limits: Limits) -> int:
