@@ -249,3 +249,36 @@ def test_scores_that_are_not_numbers_fail_the_split():
 def test_a_solver_that_stops_early_says_so():
     model = fit(examples_of(), TRAIN, learner="logistic_regression", params={"max_iter": 1})
     assert [notice.code for notice in model.notices] == ["not_converged"]
+
+
+STEPS = np.tile(np.arange(50.0), 4)[:, None]
+LATE = (STEPS[:, 0] >= 25).astype(int)
+
+
+@pytest.mark.parametrize("learner", ["random_forest", "gradient_boosting"])
+@pytest.mark.parametrize(
+    "x",
+    [STEPS + 1_700_000_000, STEPS * 1e-9, STEPS * 1e60, np.where(STEPS == 0, -1, STEPS + 1.7e12)],
+    ids=["seconds", "tiny", "huge", "beside a marker"],
+)
+def test_forests_tell_apart_what_single_precision_merges(learner, x):
+    examples = examples_of(x, LATE)
+    model = fit(examples, np.arange(150), learner=learner, params=FEW_TREES)
+    assert (model.predict(examples.features, np.arange(150, 200)).predicted == LATE[150:]).all()
+
+
+def test_an_offset_changes_no_score_of_a_forest():
+    x = np.round(X * [10, 1, 100])
+    expected = RandomForestClassifier(**FEW_TREES).fit(x[TRAIN], Y[TRAIN]).predict_proba(x[TEST])
+    examples = examples_of(x + 1_700_000_000)
+    model = fit(examples, TRAIN, learner="random_forest", params=FEW_TREES)
+    assert model.predict(examples.features, TEST).scores == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("learner", ["knn", "logistic_regression", "svm"])
+def test_large_values_without_scaling_are_told_of(learner):
+    def told(x, scale):
+        notices = fit(examples_of(x, LATE), np.arange(150), learner=learner, scale=scale).notices
+        return "feature_values_merged" in [notice.code for notice in notices]
+
+    assert (told(STEPS + 1.7e9, False), told(STEPS + 1.7e9, True), told(STEPS, False)) == (True, False, False)

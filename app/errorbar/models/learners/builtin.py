@@ -145,6 +145,7 @@ class Qda(_Builtin[allowed.QdaParams]):
 class Knn(_Builtin[allowed.KnnParams]):
     takes_weights = False
     searches_all_rows = True
+    multiplies_features = True
 
     def estimator(self, seed: int) -> Any:
         from sklearn.neighbors import KNeighborsClassifier
@@ -163,6 +164,8 @@ class Knn(_Builtin[allowed.KnnParams]):
 
 
 class LogisticRegression(_Builtin[allowed.LogisticRegressionParams]):
+    multiplies_features = True
+
     def estimator(self, seed: int) -> Any:
         from sklearn import linear_model
 
@@ -173,6 +176,8 @@ class LogisticRegression(_Builtin[allowed.LogisticRegressionParams]):
 
 
 class Svm(_Builtin[allowed.SvmParams]):
+    multiplies_features = True
+
     def __init__(self, params: allowed.SvmParams, scale: bool = True) -> None:
         super().__init__(params, scale)
         self.probabilities = self.predicts_most_probable = params.probability
@@ -193,6 +198,8 @@ class Svm(_Builtin[allowed.SvmParams]):
 
 
 class RandomForest(_Builtin[allowed.RandomForestParams]):
+    single_precision = True
+
     def estimator(self, seed: int) -> Any:
         from sklearn.ensemble import RandomForestClassifier
 
@@ -203,6 +210,8 @@ class RandomForest(_Builtin[allowed.RandomForestParams]):
 
 
 class GradientBoosting(_Builtin[allowed.GradientBoostingParams]):
+    single_precision = True
+
     def estimator(self, seed: int) -> Any:
         from sklearn.ensemble import GradientBoostingClassifier
 

@@ -1,10 +1,11 @@
 """Imputing, one-hot encoding and scaling, learnt from the training rows alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from errorbar.models.learners.precision import TREE_RESOLUTION, merges, spread_out
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.tables.features import Features
 
@@ -34,6 +35,8 @@ class Encoding:
     """These means and standard deviations standardise the numeric features."""
     indicated: tuple[tuple[int, Floats], ...]
     """Each text feature's column, and the codes that have an indicator. Any other code gives all zeros."""
+    spread: tuple[tuple[int, Floats, Floats], ...] = ()
+    """Each numeric feature that single precision would merge: its place, its distinct values and what they become."""
 
     @classmethod
     def fit(cls, features: Features, rows: Ints, *, scale: bool, impute: bool, full_rank: bool) -> Self:
@@ -60,6 +63,15 @@ class Encoding:
             indicated.append((int(column), codes[1:] if len(codes) == 2 or (full_rank and len(codes) > 1) else codes))
         return cls(numeric, medians, standard, tuple(indicated))
 
+    def for_single_precision(self, features: Features, rows: Ints) -> Self:
+        """Return the encoding with the values of `rows` kept apart in single precision, for scikit-learn's trees.
+
+        Each feature keeps its order, which is all that a tree learns from.
+        """
+        numbers = self.apply(features, rows).T[: len(self.numeric)]
+        merged = {place: np.unique(column) for place, column in enumerate(numbers) if merges(column, TREE_RESOLUTION)}
+        return replace(self, spread=tuple((place, values, spread_out(values)) for place, values in merged.items()))
+
     def apply(self, features: Features, rows: Ints) -> Floats:
         values = features.values[rows]
         numbers = values[:, self.numeric] if self.indicated else values
@@ -67,6 +79,8 @@ class Encoding:
             numbers = np.where(np.isnan(numbers), self.medians, numbers)
         if self.standard is not None:
             numbers = (numbers - self.standard[0]) / self.standard[1]
+        for place, distinct, spread in self.spread:
+            numbers[:, place] = np.interp(numbers[:, place], distinct, spread)
         if not self.indicated:
             return numbers
         indicators = [np.nan_to_num(values[:, [column]], nan=_ABSENT) == codes for column, codes in self.indicated]

@@ -10,6 +10,7 @@ import numpy as np
 
 from errorbar.formatting import listed
 from errorbar.models.learners.encoding import MOST_CATEGORIES, Encoding
+from errorbar.models.learners.precision import merges
 from errorbar.models.protocol import Examples, Learner, Predictions, Predictor, Trainer, finite
 from errorbar.notices import Notice
 from errorbar.stats.arrays import Floats, Ints
@@ -32,6 +33,10 @@ class EstimatorLearner(Learner):
     scale: bool = False
     full_rank: bool = False
     """Whether indicators that sum to one would break the fit."""
+    single_precision: bool = False
+    """Whether the estimator's trees round the features to 32 bits."""
+    multiplies_features: bool = False
+    """Whether the estimator works on products of features, in which a large offset drowns their differences."""
     predicts_most_probable: bool = False
     """Whether `predict` is known to follow `predict_proba`, which saves predicting twice."""
     notices: tuple[Notice, ...] = ()
@@ -70,9 +75,7 @@ class EstimatorTrainer(Trainer):
                 _widened(np.ones((1, 1)), seen, len(examples.classes), learner.probabilities)[0], learner.probabilities
             )
         own = learner.own_encoding()
-        encoding = own or Encoding.fit(
-            examples.features, rows, scale=learner.scale, impute=self._has_holes, full_rank=learner.full_rank
-        )
+        encoding = own or self._encoding(rows)
         estimator = learner.estimator(seed)
         learner.adapt(estimator, examples, seen)
         weights = examples.weights if learner.takes_weights else None
@@ -81,11 +84,18 @@ class EstimatorTrainer(Trainer):
             warnings.simplefilter("always")
             estimator.fit(encoding.apply(examples.features, rows), labels, **options)
         fitted = FittedEstimator(learner, estimator, encoding, seen, len(examples.classes))
-        fitted.notices = learner.notices + (() if own else self._notices)
+        fitted.notices = learner.notices + (() if own else self._many_categories + self._drowned_features)
         if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
             message = "The learner's solver stopped before it converged. Raise `max_iter`, or scale the features."
             fitted.notices += (Notice("not_converged", message),)
         return fitted
+
+    def _encoding(self, rows: Ints) -> Encoding:
+        learner, features = self.learner, self.examples.features
+        encoding = Encoding.fit(
+            features, rows, scale=learner.scale, impute=self._has_holes, full_rank=learner.full_rank
+        )
+        return encoding.for_single_precision(features, rows) if learner.single_precision else encoding
 
     @cached_property
     def _has_holes(self) -> bool:
@@ -94,7 +104,22 @@ class EstimatorTrainer(Trainer):
         return bool(np.any(np.isnan(features.values).any(axis=0) & is_numeric))
 
     @cached_property
-    def _notices(self) -> tuple[Notice, ...]:
+    def _drowned_features(self) -> tuple[Notice, ...]:
+        if self.learner.scale or not self.learner.multiplies_features:
+            return ()
+        features = self.examples.features
+        if not (
+            names := [name for name, column in zip(features.names, features.values.T, strict=True) if merges(column)]
+        ):
+            return ()
+        message = (
+            f"The values of {listed(names)} are so large beside their differences that the learner may lose those in "
+            "rounding. Set `scale` to true, or subtract the smallest from them."
+        )
+        return (Notice("feature_values_merged", message),)
+
+    @cached_property
+    def _many_categories(self) -> tuple[Notice, ...]:
         features = self.examples.features
         pairs = zip(features.names, features.categories, strict=True)
         if not (wide := [name for name, levels in pairs if len(levels or ()) > MOST_CATEGORIES]):
