@@ -16,9 +16,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from errorbar.errors import InvalidInput
+from errorbar.models.trained.outputs import OutputReader, as_output
 from errorbar.runs.catalogue import kind_named
 from errorbar.runs.context import Context
 from errorbar.runs.job import Job
+from errorbar.runs.kinds.evaluation import predicting
 from errorbar.runs.kinds.evaluation.predicting import plan_model
 from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.settings import Settings
@@ -292,3 +294,26 @@ def test_a_lone_surrogate_in_a_models_names_is_refused(api, listed_peer):
     form = {"files": {"file": as_skops(ESTIMATOR)}, "data": {"classes": json.dumps(["a", lone])}}
     assert api.post("/v1/models/upload", **form).status_code == 422
     api.refused("models", {"url": listed_peer.origin, "protocol": "mlflow", "classes": ["a", lone]})
+
+
+def test_kserve_is_listed_under_a_protocol_that_released_clients_know(api, listed_peer, data):
+    url = listed_peer.on(
+        "/v1/models/k:predict", lambda call: {"predictions": [[0.5, 0.5]] * len(call.json["instances"])}
+    )
+    model = store(api, url, "kserve_v1", layout="columns")
+    assert (model["protocol"], model["dialect"]) == ("tf_serving", "kserve_v1")
+    api.run("evaluations", {**data, "model": model["id"]})
+    assert listed_peer.posts("/v1/models/k:")[0].json["instances"][0]["radius"] == [X["radius"][0]]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_scores_are_kept_in_the_precision_that_the_model_gave_them(dtype):
+    scores = np.array([[0.3, 0.7], [0.9, 0.1]], dtype)
+    output = OutputReader(("a", "b"), ("a", "b")).read({"p": as_output(scores.tolist())})
+    kept = pd.read_parquet(io.BytesIO(predicting._parquet(output, predicting._OutputMetadata.model_construct(), None)))
+    assert (kept.to_numpy().dtype, kept.to_numpy().tolist()) == (dtype, scores.tolist())
+
+
+def test_whole_numbers_too_long_for_double_precision_are_told_of(api):
+    body = {"labels": [0] * 5 + [1] * 5, "features": {"nanoseconds": [17 * 10**17 + step for step in range(10)]}}
+    assert "feature_values_merged" in [warning["code"] for warning in api.run("feature-gains", body)["warnings"]]

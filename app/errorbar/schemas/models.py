@@ -12,7 +12,7 @@ from errorbar.limits import MB
 from errorbar.schemas.base import ONE_LINE, InProject, Name, Request, Result, StoredInProject, Text
 from errorbar.schemas.learning import ColumnName, FeatureColumns
 from errorbar.schemas.rows import ClassName
-from errorbar.vocabulary import FeatureType, FileFormat, Layout, Meaning, ProtocolName, Returns
+from errorbar.vocabulary import Dialect, FeatureType, FileFormat, Layout, Meaning, ProtocolName, Returns
 
 _MOST_FEATURES = 100_000
 _OWN_HEADERS = frozenset({"host", "content-length", "transfer-encoding", "connection", "accept-encoding", "upgrade"})
@@ -76,7 +76,7 @@ class EndpointOptions(Request):
     url: Annotated[str, StringConstraints(max_length=2000, pattern=ONE_LINE)]
     """Where predictions are posted, with its whole path. Its origin must be in `ERRORBAR_OUTBOUND_ORIGINS`. A query
     may hold a key, so it is sent but never shown again."""
-    protocol: ProtocolName
+    protocol: Literal[ProtocolName, Dialect]
     layout: Layout | None = None
     """Send the features as one matrix of numbers, or as named columns. By default as the server's metadata say; if
     they say nothing, as columns to MLflow or if any feature is text, else as a matrix."""
@@ -119,6 +119,9 @@ class StoredEndpoint(ModelHead):
     url: str
     """Without its query."""
     protocol: ProtocolName
+    dialect: Dialect | None = None
+    """`kserve_v1` for a model that was stored with that protocol. Its `protocol` is shown as `tf_serving`, whose routes
+    it shares."""
     output: str | None
     returns: Meaning | None
     layout: Layout | None

@@ -1,6 +1,8 @@
+import json
 import os
 import runpy
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -133,3 +135,23 @@ def test_telemetry_is_off_before_onnx_runtime_is_imported(monkeypatch):
     with pytest.raises(ImportError, match="onnxruntime"):
         runpy.run_path(onnx_file.__file__)
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+@pytest.mark.parametrize("output", [None, "label"])
+@pytest.mark.parametrize("name", ["minus_one_and_one", "one_and_two"])
+def test_catboosts_classes_are_read_from_its_probabilities(name, output):
+    folder = Path(__file__).with_name("catboost")
+    expected = json.loads((folder / "expected.json").read_text())
+    found = answer(load((folder / f"{name}.onnx").read_bytes(), output), np.array(expected["features"]))
+    assert found.predictions.cast(int).to_list() == expected[name]["predict"]
+    assert found.predictions.n_unique() == 2
+    if output is None:
+        assert found.scores == pytest.approx(np.array(expected[name]["proba"]), abs=1e-6)
+
+
+@pytest.mark.parametrize(("dtype", "told"), [(np.float32, True), (np.float64, False)])
+def test_features_that_merge_in_the_models_input_are_named(dtype, told):
+    table = np.column_stack([X[:, 0], 1_700_000_000 + np.arange(len(X))])
+    model = load(as_onnx(GaussianNB().fit(table, Y), table.astype(dtype), zipmap=False))
+    model.predict(columns(table))
+    assert ['reads "x1" in single' in notice.message for notice in model.notices] == [True] * told

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 
 from errorbar.errors import InvalidInput
 from errorbar.formatting import listed, shown
+from errorbar.models.learners.precision import merged_in_model, merges
+from errorbar.notices import Notice
 from errorbar.tables.columns import Column, is_numeric, numbers, texts
 from errorbar.tables.features import is_boolean
 from errorbar.tables.names import column_name
@@ -104,7 +107,22 @@ def typed(column: Column, type_: FeatureType) -> pl.Series:
 
 
 def tensors(inputs: Sequence[Input], columns: Mapping[str, Column]) -> dict[str, NDArray[Any]]:
-    """Return an array for each input: by name if each is one feature, else filled from the columns in turn."""
+    """Return an array for each input."""
+    filled = {}
+    for each, own in _assigned(inputs, columns):
+        matrix = np.column_stack([_array(column, each) for column in own.values()])
+        filled[each.name] = matrix.reshape(len(matrix), *(size or len(own) for size in each.row_shape))
+    return filled
+
+
+def merged_by_inputs(inputs: Sequence[Input], columns: Mapping[str, Column]) -> tuple[Notice, ...]:
+    """Warn of the features whose values merge in an input of single precision."""
+    single = [own for each, own in _assigned(inputs, columns) if each.dtype in (np.float16, np.float32)]
+    return merged_in_model([name for own in single for name, column in own.items() if merges(numbers(column))])
+
+
+def _assigned(inputs: Sequence[Input], columns: Mapping[str, Column]) -> Iterator[tuple[Input, dict[str, Column]]]:
+    """Yield each input with its columns: by name if each is one feature, else taken from the columns in turn."""
     if names := input_names(inputs):
         columns = dict(zip(names, (columns[name] for name in match_names(names, columns)), strict=True))
     if all(each.width is not None for each in inputs):
@@ -113,14 +131,9 @@ def tensors(inputs: Sequence[Input], columns: Mapping[str, Column]) -> dict[str,
         shapes = ", ".join(f"{shown(each.name)} {[None, *each.row_shape]}" for each in inputs[:10])
         message = f"The model's inputs ({shapes}) leave open which feature goes where. Export it with fixed sizes."
         raise InvalidInput(message, ("model",))
-    rest = list(columns.values())
-    filled = {}
+    rest = iter(columns.items())
     for each in inputs:
-        width = each.width or len(rest)
-        matrix = np.column_stack([_array(column, each) for column in rest[:width]])
-        filled[each.name] = matrix.reshape(len(matrix), *(size or width for size in each.row_shape))
-        rest = rest[width:]
-    return filled
+        yield each, dict(islice(rest, each.width))
 
 
 def _array(column: Column, target: Input) -> NDArray[Any]:

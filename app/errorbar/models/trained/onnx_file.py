@@ -13,9 +13,9 @@ import onnx
 import onnxruntime
 
 from errorbar.errors import InvalidInput
-from errorbar.formatting import shown
+from errorbar.formatting import listed, shown
 from errorbar.models.trained.files import FILE
-from errorbar.models.trained.inputs import TEXT, Input, input_names, input_types, tensors
+from errorbar.models.trained.inputs import TEXT, Input, input_names, input_types, merged_by_inputs, tensors
 from errorbar.models.trained.model import (
     ModelDescription,
     ModelFailed,
@@ -62,6 +62,7 @@ class OnnxModel(TrainedModel):
             raise InvalidInput(f"An ONNX model must take between 1 and {max_features:,} features.", FILE)
         self._fixed_rows = next((each.shape[0] for each in declared if each.shape and _size(each.shape[0])), None)
         self._classes = _classes(model.graph)
+        self._label_is_unsound = _label_is_unsound(model.graph)
         self._summary = _summary(model)
 
     def describe(self) -> ModelDescription:
@@ -71,6 +72,7 @@ class OnnxModel(TrainedModel):
 
     def predict(self, columns: Mapping[str, Column]) -> Outputs:
         whole = tensors(self._inputs, columns)
+        self.notices = merged_by_inputs(self._inputs, columns)
         rows, size = len(next(iter(whole.values()))), self._fixed_rows or _BATCH_ROWS
         batches: list[Outputs] = []
         for start in range(0, rows, size):
@@ -83,15 +85,33 @@ class OnnxModel(TrainedModel):
         rows = len(next(iter(feed.values())))
         if self._fixed_rows and rows < self._fixed_rows:
             feed = {name: np.resize(tensor, (self._fixed_rows, *tensor.shape[1:])) for name, tensor in feed.items()}
-        names = [self._output] if self._output else [each.name for each in self._session.get_outputs()]
+        names = [each.name for each in self._session.get_outputs()]
+        if self._output and not self._label_is_unsound:
+            names = [self._output]
         try:
             results = self._session.run(names, feed)
         except MemoryError:
             raise
         except Exception as error:
             raise ModelFailed(f"ONNX Runtime refused the features: {cause(error)}.") from None
-        outputs = chosen(dict(zip(names, map(self._read, results), strict=True)), None, self._fixed_rows or rows)
+        found = dict(zip(names, map(self._read, results), strict=True))
+        outputs = chosen(self._with_sound_labels(found), self._output, self._fixed_rows or rows)
         return {name: Output(each.values[:rows], each.classes, each.meaning) for name, each in outputs.items()}
+
+    def _with_sound_labels(self, outputs: Outputs) -> Outputs:
+        """Take the predicted classes from the scores where the runtime gets them wrong, as CatBoost advises."""
+        labels = [name for name, each in outputs.items() if each.meaning == "class_index"]
+        scores = [each.values for each in outputs.values() if each.values.shape[1:] == (2,)]
+        if self._label_is_unsound and len(scores) == 1:
+            top = Output(scores[0].argmax(axis=1).astype(np.float64), meaning="class_index")
+            return {**outputs, **dict.fromkeys(labels, top)}
+        for name in labels:
+            if np.isnan(outputs[name].values).any():
+                raise ModelFailed(
+                    f"The model's output {shown(name)} holds values that are not among its own classes, "
+                    f"{listed(self._classes or ())}. Store it with `output` set to its probabilities."
+                )
+        return outputs
 
     def _read(self, result: Any) -> Output:
         """Convert one of the runtime's results.
@@ -159,6 +179,19 @@ def _classes(graph: Any) -> list[str | int] | None:
             if math.prod(table.dims) > 1 and (found := onnx.numpy_helper.to_array(table)).dtype.kind != "f":
                 return list(found.ravel().tolist())
     return None
+
+
+def _label_is_unsound(graph: Any) -> bool:
+    """Return whether the graph has trees with weights for both of two numbered classes, as CatBoost exports them.
+
+    ONNX Runtime labels their rows 0 and 1, whatever the classes are.
+    """
+    for node in graph.node:
+        if node.op_type == "TreeEnsembleClassifier":
+            lists = {attribute.name: attribute.ints for attribute in node.attribute}
+            if len(lists.get("classlabels_int64s", ())) == len(set(lists.get("class_ids", ()))) == 2:
+                return True
+    return False
 
 
 def _summary(model: Any) -> str:

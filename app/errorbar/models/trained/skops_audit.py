@@ -13,10 +13,12 @@ from sklearn.tree import BaseDecisionTree
 
 from errorbar.errors import InvalidInput
 from errorbar.formatting import listed
+from errorbar.models.trained import skops_scipy
 from errorbar.models.trained.files import FILE
 from errorbar.models.trained.model import cause
 
 _BY_MODULE = {
+    skops_scipy.__name__: "distribution spline",
     "functools": "partial",
     "numpy": "dtype",
     "sklearn.calibration": "_CalibratedClassifier _SigmoidCalibration _TemperatureScaling",
@@ -28,6 +30,7 @@ _BY_MODULE = {
     "sklearn.gaussian_process.kernels": (
         "ConstantKernel DotProduct Matern Product RBF RationalQuadratic Sum WhiteKernel"
     ),
+    "sklearn.impute._iterative": "_ImputerTriplet",
     "sklearn.metrics._classification": (
         "accuracy_score balanced_accuracy_score brier_score_loss f1_score fbeta_score log_loss matthews_corrcoef "
         "precision_score recall_score"
@@ -60,6 +63,7 @@ def load(content: bytes, max_bytes: int) -> Any:
         if unpacked > _MOST_UNPACKED * max_bytes:
             message = f"The file unpacks to {unpacked:,} bytes, over {_MOST_UNPACKED} times ERRORBAR_MAX_FILE_BYTES."
             raise InvalidInput(message, FILE)
+        content = skops_scipy.with_constructors(content)
         needed = skops.io.get_untrusted_types(data=content)
         if strangers := [name for name in needed if name not in ALLOWED_TYPES]:
             raise InvalidInput(

@@ -1,7 +1,7 @@
 """A scikit-learn classifier from a skops file, to predict with or to refit. Import this only in a child process."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,18 +9,17 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from sklearn.base import clone, is_classifier
-from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import InconsistentVersionWarning, NotFittedError
-from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from errorbar.errors import InvalidInput
 from errorbar.models.learners.estimators import EstimatorLearner
-from errorbar.models.protocol import Examples
+from errorbar.models.learners.precision import TREE_RESOLUTION, merged_in_model, merges
+from errorbar.models.protocol import Examples, Trainer
 from errorbar.models.trained import skops_audit
 from errorbar.models.trained.files import FILE
-from errorbar.models.trained.inputs import match_names, typed
+from errorbar.models.trained.inputs import match_names, require_count, typed
 from errorbar.models.trained.model import (
     ModelDescription,
     ModelFailed,
@@ -32,6 +31,7 @@ from errorbar.models.trained.model import (
     naming_place,
 )
 from errorbar.models.trained.outputs import as_output, chosen, joined
+from errorbar.models.trained.skops_inputs import cuts_in_single_precision, feature_types, takes_documents
 from errorbar.notices import Notice
 from errorbar.stats.arrays import Ints
 from errorbar.tables.classes import Classes
@@ -57,7 +57,7 @@ class SkopsModel(TrainedModel):
                 self.notices = (Notice("model_version_differs", message),)
         try:
             self._description = _describe(self.estimator)
-        except (AttributeError, TypeError, ValueError, LookupError) as error:
+        except (AttributeError, TypeError, ValueError, LookupError, RecursionError) as error:
             message = f"The file holds no usable scikit-learn classifier: {cause(error)}. Save the classifier itself."
             raise InvalidInput(message, FILE) from None
         self.raw_scores = not hasattr(self.estimator, "predict_proba")
@@ -68,9 +68,15 @@ class SkopsModel(TrainedModel):
     def predict(self, columns: Mapping[str, Column]) -> Outputs:
         types = self._description.feature_types or _ANY * len(columns)
         cells = [typed(column, type_) for column, type_ in zip(columns.values(), types, strict=True)]
-        rows, batches = len(cells[0]), []
+        if cuts_in_single_precision(self.estimator):
+            numeric = {name: series for name, series in zip(columns, cells, strict=True) if series.dtype.is_numeric()}
+            self.notices += merged_in_model(
+                [name for name, series in numeric.items() if merges(series.cast(float).to_numpy(), TREE_RESOLUTION)]
+            )
+        rows, batches, documents = len(cells[0]), [], takes_documents(self.estimator)
         for start in range(0, rows, _BATCH_ROWS):
-            table = _table([series.slice(start, _BATCH_ROWS) for series in cells], self._description.features)
+            batch = [series.slice(start, _BATCH_ROWS) for series in cells]
+            table = _documents(batch[0]) if documents else _table(batch, self._description.features)
             with naming_place(batch_name(start, _BATCH_ROWS, rows)):
                 batches.append(chosen(self._run(table), None, len(table)))
         return joined(batches)
@@ -106,6 +112,11 @@ def _table(cells: list[pl.Series], names: tuple[str, ...] | None) -> Any:
     return frame.to_numpy() if names is None else frame
 
 
+def _documents(cells: pl.Series) -> Any:
+    """Return the texts as a vectoriser takes them. A file cannot tell an empty text from a missing one."""
+    return cells.fill_null("").to_numpy()
+
+
 def _describe(estimator: Any) -> ModelDescription:
     if not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):
         raise TypeError(f"it holds a {type(estimator).__name__}")
@@ -118,42 +129,7 @@ def _describe(estimator: Any) -> ModelDescription:
         raise ValueError("it predicts several labels for each row")
     classes = tuple(map(str, estimator.classes_.tolist()))
     names = tuple(map(str, estimator.feature_names_in_)) if hasattr(estimator, "feature_names_in_") else None
-    return ModelDescription(summary, classes, names, _feature_types(estimator, names), takes_weights=takes_weights)
-
-
-def _feature_types(estimator: Any, names: tuple[str, ...] | None) -> tuple[FeatureType, ...] | None:
-    """Find the type in which the estimator learned each feature.
-
-    An encoder that learned the category "7" would silently take the number 7 for an unknown one.
-    """
-    if not hasattr(estimator, "n_features_in_"):
-        return None
-    if estimator.n_features_in_ > 1_000_000:
-        raise ValueError("it takes over a million features")
-    text: set[str] = set()
-    takes_text = False
-    for part in skops_audit.parts(estimator):
-        takes_text |= isinstance(part, ColumnTransformer) or hasattr(part, "categories_")
-        if isinstance(part, ColumnTransformer):
-            for _, step, selected in part.transformers_:
-                selected = [selected] if isinstance(selected, str) else selected
-                if isinstance(selected, list) and (flags := _text_flags(step, len(selected))):
-                    text |= {name for name, flag in zip(selected, flags, strict=False) if flag}
-        elif hasattr(part, "categories_") and hasattr(part, "feature_names_in_"):
-            text |= {n for n, flag in zip(part.feature_names_in_, _text_flags(part, 0), strict=False) if flag}
-    other: FeatureType = "any" if takes_text else "number"
-    return tuple("text" if name in text else other for name in names or ("",) * estimator.n_features_in_)
-
-
-def _text_flags(step: Any, width: int) -> list[bool]:
-    """Return, for each column that a transformer is given, whether it learned it as text."""
-    for part in skops_audit.parts(step):
-        if isinstance(part, CountVectorizer | HashingVectorizer):
-            return [True] * width
-        if hasattr(part, "categories_"):
-            # An imputer in front may have added a word such as "missing" to a column of numbers.
-            return [all(isinstance(c, str) for c in known if not pd.isna(c)) for known in part.categories_]
-    return []
+    return ModelDescription(summary, classes, names, feature_types(estimator), takes_weights=takes_weights)
 
 
 def _summary(estimator: Any) -> str:
@@ -185,7 +161,16 @@ class SkopsLearner(EstimatorLearner):
         self.weight_option = _weight_option(model.estimator) or ""
 
     def own_encoding(self) -> "_AsGiven":
-        return _AsGiven(self._features, self._description)
+        return _AsGiven(self._features, self._description, takes_documents(self._estimator))
+
+    def prepare(self, examples: Examples) -> Trainer:
+        if cuts_in_single_precision(self._estimator):
+            features = examples.features
+            given = self.own_encoding().names(features)
+            self.notices = merged_in_model(
+                [name for name in given if merges(features.values[:, features.names.index(name)], TREE_RESOLUTION)]
+            )
+        return super().prepare(examples)
 
     def estimator(self, seed: int) -> Any:
         estimator = clone(self._estimator)
@@ -210,10 +195,19 @@ class SkopsLearner(EstimatorLearner):
 class _AsGiven:
     wanted: tuple[str, ...] | None
     description: ModelDescription
+    documents: bool
+
+    def names(self, features: Features) -> Sequence[str]:
+        """Return the features that the estimator is given, in its order."""
+        names = features.names if self.wanted is None else match_names(self.wanted, features.names)
+        if self.documents:
+            require_count(1, names)
+        return names
 
     def apply(self, features: Features, rows: Ints) -> Any:
-        names = features.names if self.wanted is None else match_names(self.wanted, features.names)
-        types = self.description.feature_types if self.wanted else None
+        names = self.names(features)
+        learned = self.description.feature_types or ()
+        types = learned if len(learned) == len(names) and (self.wanted or "text" in learned) else None
         cells = []
         for name, type_ in zip(names, types or _ANY * len(names), strict=True):
             place = features.names.index(name)
@@ -222,6 +216,8 @@ class _AsGiven:
                 series = pl.Series(levels, dtype=pl.String).gather(series.cast(pl.Int64))
                 type_ = "any" if set(levels) <= {"false", "true"} else "text"
             cells.append(typed(Column(series, ("features", name)), type_))
+        if self.documents:
+            return _documents(cells[0].cast(pl.String))
         # An estimator that was never fitted may pick its columns by name; one fitted on an array cannot.
         positional = self.description.fitted and self.description.features is None
         return _table(cells, None if positional else self.description.features or tuple(names))

@@ -1,14 +1,18 @@
 """Reads a request's features and labels into what a learner takes."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
+
+import numpy as np
 
 from errorbar.errors import InvalidInput, Loc
 from errorbar.formatting import listed, shown
 from errorbar.models.protocol import Examples, Learner
 from errorbar.notices import Notice
+from errorbar.runs.inputs.model_record import record_of
 from errorbar.runs.inputs.rows import RowReader, Rows
 from errorbar.runs.job import Job
 from errorbar.schemas.base import Cells
@@ -16,8 +20,16 @@ from errorbar.schemas.learning import LearningRequest
 from errorbar.schemas.methods import PredefinedMethod, TimeSeriesMethod
 from errorbar.schemas.rows import ReportedRows
 from errorbar.stats.splitting.leaks import is_id_like, leaking_features
-from errorbar.tables.columns import Column
+from errorbar.tables.columns import Column, numbers
 from errorbar.tables.features import read_features, words_among_numbers
+from errorbar.tables.saved_index import saved_indexes
+from errorbar.vocabulary import FeatureType
+
+
+@dataclass(frozen=True, eq=False)
+class ChosenFeatures:
+    columns: dict[str, Column]
+    notices: list[Notice]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +42,11 @@ def read_examples(job: Job[LearningRequest]) -> TrainingData:
     """Read the rows that count, with their features. Call it through `job.once`, so that a run's tasks share them."""
     request = job.request
     reader = RowReader(job, request.labels)
-    columns = feature_columns(job, request.features, request.exclude, _roles(request))
+    own = _features_of_model(job)
+    chosen = choose_features(
+        job, request.features, request.exclude, _roles(request), named={*request.categorical, *own}
+    )
+    columns, categorical = chosen.columns, {*request.categorical, *(name for name in own if own[name] == "text")}
     labels = job.column(request.labels, "labels").name
     for name, column in columns.items():
         reader.column(column, *column.loc)
@@ -40,9 +56,10 @@ def read_examples(job: Job[LearningRequest]) -> TrainingData:
     if unknown := [name for name in request.categorical if name not in columns]:
         message = f"`categorical` names {listed(unknown)}, but the features are {listed(list(columns), 30)}."
         raise InvalidInput(message, ("categorical",))
+    reader.notices += chosen.notices + _too_long_for_floats(columns, categorical)
     rows = reader.finish()
     examples = Examples(
-        read_features(columns, rows.keep, categorical=request.categorical),
+        read_features(columns, rows.keep, categorical=categorical),
         rows.labels,
         rows.classes.names,
         weights=rows.weights,
@@ -52,6 +69,28 @@ def read_examples(job: Job[LearningRequest]) -> TrainingData:
         options=rows.options,
     )
     return TrainingData(rows, examples)
+
+
+def _features_of_model(job: Job[LearningRequest]) -> dict[str, FeatureType]:
+    """Return the features that a stored estimator names, if the request refits one, with the type of each."""
+    if not isinstance(model := getattr(job.request, "model", None), str):
+        return {}
+    record = record_of(job, model)
+    return dict(zip(record.features or (), record.feature_types or repeat("any"), strict=False))
+
+
+def _too_long_for_floats(columns: Mapping[str, Column], categorical: Collection[str]) -> list[Notice]:
+    """Warn of whole numbers that even double precision merges, as with times in nanoseconds."""
+    whole = {name: c for name, c in columns.items() if c.values.dtype.is_integer() and name not in categorical}
+    long = {name: column for name, column in whole.items() if (np.abs(numbers(column)) >= 2**53).any()}
+    merged = [name for name, c in long.items() if c.values.cast(float).n_unique() < 0.99 * c.values.n_unique()]
+    if not merged:
+        return []
+    message = (
+        f"The values of {listed(merged)} differ only after their 15th digit, so many were read as one. Subtract the "
+        "smallest from them or, if they are only names, list them in `categorical`."
+    )
+    return [Notice("feature_values_merged", message)]
 
 
 def _roles(request: LearningRequest) -> list[str | Cells | None]:
@@ -64,15 +103,19 @@ def _roles(request: LearningRequest) -> list[str | Cells | None]:
     return roles
 
 
-def feature_columns(
+def choose_features(
     job: Job[Any],
     features: Sequence[str] | Mapping[str, str | Cells] | None,
     exclude: Sequence[str],
     roles: Iterable[object],
-) -> dict[str, Column]:
+    *,
+    named: Collection[str] = (),
+    count: int | None = None,
+) -> ChosenFeatures:
     """Return the features by name.
 
-    `roles` are the request's other columns as it gives them, which the default leaves out.
+    `roles` are the request's other columns as it gives them, which the default leaves out. It also leaves out a saved
+    index, unless that is `named` elsewhere, or a model needs it to make up its `count` of features.
     """
     table = job.table
     given: dict[str, tuple[str | Cells, Loc]]
@@ -99,12 +142,28 @@ def feature_columns(
     given = {name: source for name, source in given.items() if name not in excluded}
     if not given:
         raise InvalidInput("No column is left to learn from. Give `features`, or exclude fewer.", ("features",))
+    notices = []
     if table is not None:
+        if features is None and (indexes := saved_indexes(table, [name for name in given if name not in named])):
+            needed = len(given) in (len(indexes), count)
+            given = {name: source for name, source in given.items() if needed or name not in indexes}
+            notices.append(_about_indexes(indexes, needed))
         if (cells := len(given) * table.rows) > job.limits.max_cells:
             message = f"The features have {cells:,} cells, and the limit is {job.limits.max_cells:,}."
             raise InvalidInput(f"{message} Use fewer of them, or raise ERRORBAR_MAX_CELLS.", ("features",))
         table.load([value for value, _ in given.values() if isinstance(value, str)])
-    return {name: job.column(value, *loc) for name, (value, loc) in given.items()}
+    return ChosenFeatures({name: job.column(value, *loc) for name, (value, loc) in given.items()}, notices)
+
+
+def _about_indexes(indexes: Sequence[str], needed: bool) -> Notice:
+    seen = (
+        f"{listed(indexes)} looks like an index that was saved with the table, which tells only the order of its rows."
+    )
+    if needed:
+        message = "There are too few features without it, so it was used as one. Check the data set and `features`."
+        return Notice("index_used_as_feature", f"{seen} {message}")
+    message = "It was left out of the features. Name it in `features` to use it, or in `exclude` to confirm this."
+    return Notice("index_left_out", f"{seen} {message}")
 
 
 def unused_weights(learner: Learner, examples: Examples) -> list[Notice]:

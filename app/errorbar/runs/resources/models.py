@@ -19,11 +19,11 @@ from errorbar.models.trained.model import ModelDescription
 from errorbar.models.tree_format import FittedTree, dump_tree
 from errorbar.outbound import require_allowed
 from errorbar.runs.context import Body, Context
-from errorbar.runs.inputs.rows import declared_classes
+from errorbar.runs.inputs.model_record import RECORD, record_of
+from errorbar.runs.inputs.roles import declared_classes
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Plan
 from errorbar.schemas.models import (
-    AnyStoredModel,
     EndpointOptions,
     EndpointRequest,
     ModelForm,
@@ -45,8 +45,6 @@ if TYPE_CHECKING:
 
 CONTENT = "model"
 """The attachment that holds a file's or a tree's bytes, on the model and on each run that uses it."""
-RECORD = "model_record"
-"""The attachment by which a run keeps its model's record, should the model be deleted."""
 LOC = ("model",)
 
 
@@ -62,6 +60,8 @@ def store_endpoint(context: Context, body: Body) -> str:
     require_allowed(request.url, context.settings.outbound_origins, ("url",))
     if request.protocol == "tf_serving" and set(request.parameters) - {"signature_name"}:
         raise InvalidInput("TensorFlow Serving takes no parameter but `signature_name`.", ("parameters",))
+    if (kserve := request.protocol == "kserve_v1") and request.parameters:
+        raise InvalidInput("Version 1 of KServe's protocol takes no `parameters`. Leave them out.", ("parameters",))
     if request.layout == "matrix" and (request.text_features or request.url.partition("?")[0].endswith(":classify")):
         raise InvalidInput("Text features and `:classify` need named columns. Leave `layout` out.", ("layout",))
     if request.returns == "class_index" and request.classes is None:
@@ -69,7 +69,12 @@ def store_endpoint(context: Context, body: Body) -> str:
     url = httpx.URL(request.url)
     record = StoredEndpoint(
         **_head(project, request.name),
-        **{field: getattr(request, field) for field in EndpointOptions.model_fields if field != "url"},
+        **{
+            field: getattr(request, field) for field in EndpointOptions.model_fields if field not in ("url", "protocol")
+        },
+        # Released clients list all models, and would fail on a protocol that they do not know.
+        protocol="tf_serving" if kserve else request.protocol,
+        dialect=request.protocol if kserve else None,
         url=str(url.copy_with(query=None, fragment=None)),
         classes=_given_classes(context, request),
         features=_given_features(request),
@@ -208,13 +213,6 @@ def _file_features(found: ModelDescription, options: ModelOptions) -> list[str] 
             ("features",),
         )
     return given
-
-
-def record_of(job: Job[Any], model_id: str) -> AnyStoredModel:
-    """Return the model that a run names, as it was when the run was accepted."""
-    if RECORD in job.attachments:
-        return StoredModel.model_validate_json(job.attachment(RECORD)).root
-    return job.resource("model", model_id, LOC).read(StoredModel).root
 
 
 def model_plan(job: Job[Any], model_id: str) -> Plan:

@@ -7,6 +7,7 @@ import pytest
 from errorbar.errors import InvalidInput
 from errorbar.models.trained.model import ModelFailed
 from tests.models.exports import columns
+from tests.stand_in import Reply
 
 NUMBERS = columns({"age": [31, 58], "dose": [0.5, None]})
 MIXED = columns({"age": [31, 58], "city": ["Lyon", None], "smoker": [True, False]})
@@ -135,3 +136,56 @@ def test_classify_scores_follow_their_labels_in_every_row_and_batch(peer, endpoi
         (output,) = endpoint(url, "tf_serving", batch_size=batch_size).predict(NUMBERS).values()
         assert output.values[:, output.classes.index("old")].tolist() == [0.31, 0.58]
     assert peer.calls[-1].json == {"examples": [{"age": 31, "dose": 0.5}, {"age": 58}]}
+
+
+def test_kserve_gets_strict_json_and_a_list_for_each_feature(peer, endpoint):
+    url = peer.on(PREDICT, lambda _: {"predictions": SCORES})
+    assert values(endpoint(url, "kserve_v1").predict(NUMBERS)) == {"predictions": SCORES}
+    (model := endpoint(url, "kserve_v1")).predict(MIXED)
+    endpoint(url, "kserve_v1", layout="matrix").predict(columns({"review": ["fine", "awful"]}))
+    assert peer.calls[0].body == b'{"instances":[[31.0,0.5],[58.0,null]]}'
+    assert peer.calls[1].json["instances"][1] == {"age": [58], "city": [None], "smoker": [False]}
+    assert peer.calls[2].json == {"instances": ["fine", "awful"]}
+    assert [notice.code for notice in model.notices] == ["missing_text_sent_as_null"]
+
+
+def test_a_server_that_refuses_null_gets_nan_from_then_on(peer, endpoint):
+    def triton(call):
+        if b"null" in call.body:
+            return Reply({"error": "Unable to parse 'data': attempt to access JSON non-number as double"}, 400)
+        return {"outputs": [TENSOR]}
+
+    gappy = columns({"dose": [1, 2, None, 3, 4, None]})
+    assert values(endpoint(peer.on(INFER, triton), "open_inference", batch_size=2).predict(gappy)) == {"p": SCORES * 3}
+    sent = [call.body.partition(b'"data":')[2].removesuffix(b"}]}") for call in peer.posts()]
+    assert sent == [b"[1.0,2.0]", b"[null,3.0]", b"[NaN,3.0]", b"[4.0,NaN]"]
+
+
+def test_both_refusals_of_a_missing_number_are_quoted(peer, endpoint):
+    url = peer.on(INFER, lambda call: Reply({"error": "bad JSON" if b"NaN" in call.body else "no gaps, please"}, 400))
+    with pytest.raises(ModelFailed, match=r"no gaps, please.*NaN in place of null.*bad JSON"):
+        endpoint(url, "open_inference").predict(NUMBERS)
+
+
+@pytest.mark.parametrize(
+    ("cells", "told"),
+    [
+        (["01234", "NA", "75001"], True),
+        (["1", "2", "3"], True),
+        ([75001, 75002, None] * 2, True),
+        ([212, 415, 646] * 2, True),
+        (["31", "NA", "58"], False),
+        ([31, 58, 44] * 2, False),
+        ([171, 175, 180] * 2, False),
+        ([1998, 2004, 2019] * 2, False),
+        ([31_000, 45_500, 52_250], False),
+        ([True, False] * 2, False),
+    ],
+    ids=str,
+)
+def test_codes_that_go_as_numbers_are_told_of(peer, endpoint, cells, told):
+    url = peer.on("/invocations", lambda _: {"predictions": [0.5] * len(cells)})
+    (guessing := endpoint(url)).predict(columns({"zip": cells}))
+    (settled := endpoint(url, text_features=["zip"])).predict(columns({"zip": cells}))
+    assert ["`text_features`" in notice.message for notice in guessing.notices] == [True] * told
+    assert settled.notices == ()

@@ -11,17 +11,21 @@ from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
 from errorbar.errors import ErrorbarError
-from errorbar.models.trained.endpoints.calls import CallSettings, EndpointClient
-from errorbar.models.trained.endpoints.protocols import MATRIX, InputBatch, ServingProtocol
-from errorbar.models.trained.inputs import TEXT, Input, input_names, tensors, typed
+from errorbar.models.trained.endpoints.calls import CallSettings, EndpointClient, Reply
+from errorbar.models.trained.endpoints.codes import codes_sent_as_numbers
+from errorbar.models.trained.endpoints.protocols import MATRIX, InputBatch, NanSpelling, ServingProtocol
+from errorbar.models.trained.inputs import TEXT, Input, input_names, merged_by_inputs, tensors, typed
 from errorbar.models.trained.model import ModelFailed, Outputs, TrainedModel, batch_name, naming_place
 from errorbar.models.trained.outputs import chosen, joined, require_alike
+from errorbar.notices import Notice
 from errorbar.outbound import connection_options
-from errorbar.tables.columns import Column
+from errorbar.tables.columns import Column, is_numeric
 from errorbar.vocabulary import Layout
 
 _OTHER_FORM = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 """Reading JSON of an unexpected form raises one of these."""
+_UNREADABLE = (400, 422, 500)
+"""Servers answer with one of these statuses to a body that they cannot parse."""
 
 
 @dataclass(eq=False)
@@ -44,6 +48,8 @@ class Endpoint(TrainedModel):
     declared_names: tuple[str, ...] | None = field(default=None, init=False)
     """The features that the server asked for by name."""
     by_name: bool = field(default=False, init=False)
+    _nan_spelling: NanSpelling | None = field(default=None, init=False)
+    """How the server has taken a missing number, once it has."""
 
     def predict(self, columns: Mapping[str, Column]) -> Outputs:
         try:
@@ -57,6 +63,7 @@ class Endpoint(TrainedModel):
             caller = EndpointClient(client, self.origins, self.settings, self.headers, self.query)
             inputs = await self._declared_inputs(caller)
             whole = InputBatch(tensors(inputs, columns) if inputs else self._tensors(columns), declared=bool(inputs))
+            self.notices = merged_by_inputs(inputs, columns) if inputs else self._warnings(columns, whole)
             self.declared_names = input_names(inputs)
             self.by_name = self.declared_names is not None if inputs else not whole.is_matrix
             done: dict[int, Outputs] = {}
@@ -90,6 +97,8 @@ class Endpoint(TrainedModel):
 
     def _tensors(self, columns: Mapping[str, Column]) -> dict[str, NDArray[Any]]:
         if self.layout == "matrix":
+            if len(columns) == 1 and not is_numeric(*columns.values()):
+                return tensors([Input(MATRIX, TEXT, ())], columns)
             return tensors([Input(MATRIX, np.dtype(np.float64), (None,))], columns)
         cells = {name: typed(c, "text" if name in self.text_features else "any") for name, c in columns.items()}
         arrays = {
@@ -100,13 +109,34 @@ class Endpoint(TrainedModel):
             return arrays
         return {MATRIX: np.column_stack(list(arrays.values())).astype(np.float64, copy=False)}
 
+    def _warnings(self, columns: Mapping[str, Column], whole: InputBatch) -> tuple[Notice, ...]:
+        """Warn of what may reach the model in another form than it learned, where the server declares no inputs."""
+        guessed = {name: column for name, column in columns.items() if name not in self.text_features}
+        return self.protocol.warnings(whole) + (() if self.layout == "matrix" else codes_sent_as_numbers(guessed))
+
+    async def _post(self, caller: EndpointClient, batch: InputBatch) -> Reply:
+        """Return the server's successful reply to the batch, trying each way to write a missing number."""
+        protocol, request = self.protocol, self.protocol.request(batch)
+        spellings = protocol.nan_spellings if self._nan_spelling is None else (self._nan_spelling,)
+        refusals = []
+        for spelling in spellings if batch.has_nan else spellings[:1]:
+            reply = await caller.call(protocol.url, to_json(request, inf_nan_mode=spelling))
+            if reply.status == 200:
+                self._nan_spelling = spelling if batch.has_nan else self._nan_spelling
+                return reply
+            refusals.append(caller.refusal(reply))
+            if reply.status not in _UNREADABLE:
+                break
+        hint = protocol.advice(batch) if reply.status in _UNREADABLE else ""
+        if reply.status in (404, 405):
+            hint = f" This protocol's URLs usually end in {protocol.usual_path}."
+        refused = ". With NaN in place of null for the missing numbers, it ".join(dict.fromkeys(refusals))
+        raise ModelFailed(f"The endpoint {refused}.{hint}")
+
     async def _ask(self, caller: EndpointClient, whole: InputBatch, start: int, stop: int) -> Outputs:
         protocol = self.protocol
         batch = InputBatch({name: tensor[start:stop] for name, tensor in whole.tensors.items()}, whole.declared)
-        reply = await caller.call(protocol.url, to_json(protocol.request(batch), inf_nan_mode=protocol.missing))
-        if reply.status != 200:
-            hint = f" This protocol's URLs usually end in {protocol.usual_path}." if reply.status in (404, 405) else ""
-            raise ModelFailed(f"The endpoint {caller.refusal(reply)}.{hint}")
+        reply = await self._post(caller, batch)
         self.latencies.append(reply.seconds)
         try:
             outputs = protocol.outputs(from_json(reply.body))

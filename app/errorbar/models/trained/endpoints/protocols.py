@@ -9,12 +9,16 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from errorbar.formatting import listed
 from errorbar.models.trained.inputs import TEXT, Input
 from errorbar.models.trained.model import ModelFailed, Outputs
 from errorbar.models.trained.outputs import as_output
-from errorbar.vocabulary import ProtocolName
+from errorbar.notices import Notice
+from errorbar.vocabulary import Dialect, ProtocolName
 
 Parameters = Mapping[str, str | bool | int | float]
+NanSpelling = Literal["null", "constants"]
+"""How NaN is written, in the terms of pydantic's JSON writer: as `null` or as `NaN`."""
 
 MATRIX = "input-0"
 """The name of the one tensor that holds all the features, where the server declares none."""
@@ -29,7 +33,11 @@ class InputBatch:
 
     @property
     def is_matrix(self) -> bool:
-        return not self.declared and next(iter(self.tensors.values())).ndim == 2
+        return not self.declared and list(self.tensors) == [MATRIX]
+
+    @property
+    def has_nan(self) -> bool:
+        return any(tensor.dtype.kind == "f" and np.isnan(tensor).any() for tensor in self.tensors.values())
 
     def rows(self) -> list[tuple[Any, ...]]:
         return list(zip(*(tensor.tolist() for tensor in self.tensors.values()), strict=True))
@@ -48,8 +56,8 @@ class ServingProtocol(ABC):
 
     usual_path: ClassVar[str]
     reply_key: ClassVar[str]
-    missing: ClassVar[Literal["null", "constants"]] = "null"
-    """How NaN is written, in the terms of pydantic's JSON writer."""
+    nan_spellings: ClassVar[tuple[NanSpelling, ...]] = ("null",)
+    """The ways in which the protocol's servers take a missing number, in the order in which they are tried."""
 
     @property
     def takes_columns(self) -> bool:
@@ -62,6 +70,14 @@ class ServingProtocol(ABC):
 
     def inputs(self, metadata: Any) -> Sequence[Input]:
         return ()
+
+    def warnings(self, batch: InputBatch) -> tuple[Notice, ...]:
+        """Warn of features that the protocol cannot carry as they are."""
+        return ()
+
+    def advice(self, batch: InputBatch) -> str:
+        """Return a sentence to add when the server refuses this batch, or nothing."""
+        return ""
 
     @abstractmethod
     def request(self, batch: InputBatch) -> object: ...
@@ -112,6 +128,8 @@ class OpenInference(ServingProtocol):
 
     usual_path = "/v2/models/NAME/infer"
     reply_key = "outputs"
+    # The specification has no missing number. MLServer's parser takes only `null`, and Triton's only `NaN`.
+    nan_spellings = ("null", "constants")
 
     @property
     def metadata_url(self) -> str | None:
@@ -156,11 +174,11 @@ _TENSORFLOW_TYPES = {"DT_STRING": "BYTES", "DT_HALF": "FP16", "DT_FLOAT": "FP32"
 
 
 class TensorFlowServing(ServingProtocol):
-    """TensorFlow Serving's `:predict`, in its row format. KServe's version 1 has the same form."""
+    """TensorFlow Serving's `:predict`, in its row format."""
 
     usual_path = "/v1/models/NAME:predict"
     reply_key = "predictions"
-    missing = "constants"
+    nan_spellings = ("constants",)
 
     @property
     def metadata_url(self) -> str | None:
@@ -179,6 +197,11 @@ class TensorFlowServing(ServingProtocol):
             for name, tensor in sorted(declared.items())
         ]
         return inputs if all(tensor["tensor_shape"]["dim"] for tensor in declared.values()) else ()
+
+    def advice(self, batch: InputBatch) -> str:
+        if batch.declared or (batch.is_matrix and not batch.has_nan):
+            return ""
+        return " If the server is KServe, store the model with the `protocol` kserve_v1."
 
     def request(self, batch: InputBatch) -> object:
         if batch.is_matrix or (batch.declared and len(batch.tensors) == 1):
@@ -214,7 +237,35 @@ class TensorFlowClassify(ServingProtocol):
         return {self.reply_key: as_output([dict(row) if labelled else [score for _, score in row] for row in rows])}
 
 
-def protocol_for(name: ProtocolName, url: str, output: str | None, parameters: Parameters) -> ServingProtocol:
+class KServeV1(ServingProtocol):
+    """Version 1 of KServe's protocol, as its Python servers read it.
+
+    They parse strict JSON, and make a data frame of each instance, which takes a list of values for each feature.
+    """
+
+    usual_path = "/v1/models/NAME:predict"
+    reply_key = "predictions"
+
+    def warnings(self, batch: InputBatch) -> tuple[Notice, ...]:
+        if not (gappy := [name for name, cells in batch.tensors.items() if cells.dtype == TEXT and None in cells]):
+            return ()
+        message = (
+            f"Missing text in {listed(gappy)} reaches a model in KServe as None. One that was trained on NaN, as "
+            "pandas reads an empty cell, may take that for an unknown category. Give its imputer "
+            "`missing_values=None`, or fill in the cells."
+        )
+        return (Notice("missing_text_sent_as_null", message),)
+
+    def request(self, batch: InputBatch) -> object:
+        if batch.is_matrix:
+            return {"instances": batch.tensors[MATRIX].tolist()}
+        instances = [{name: [cell] for name, cell in zip(batch.tensors, row, strict=True)} for row in batch.rows()]
+        return {"instances": instances}
+
+
+def protocol_for(name: ProtocolName | Dialect, url: str, output: str | None, parameters: Parameters) -> ServingProtocol:
+    if name == "kserve_v1":
+        return KServeV1(url, output, parameters)
     if name == "tf_serving":
         return (TensorFlowClassify if url.endswith(":classify") else TensorFlowServing)(url, output, parameters)
     return (Mlflow if name == "mlflow" else OpenInference)(url, output, parameters)

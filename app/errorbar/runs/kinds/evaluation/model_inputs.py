@@ -8,10 +8,11 @@ import polars as pl
 from errorbar.errors import InvalidInput
 from errorbar.formatting import listed, shown
 from errorbar.models.trained.inputs import match_names, require_count, typed
-from errorbar.runs.inputs.examples import feature_columns
+from errorbar.runs.inputs.examples import ChosenFeatures, choose_features
+from errorbar.runs.inputs.model_record import record_of
 from errorbar.runs.inputs.rows import RowReader
 from errorbar.runs.job import Job
-from errorbar.runs.resources.models import LOC, record_of
+from errorbar.runs.resources.models import LOC
 from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.schemas.models import AnyStoredModel, StoredEndpoint, StoredModelFile
 from errorbar.tables.classes import Classes
@@ -50,7 +51,7 @@ class ModelInputs:
         return None if self._reader.keep is None else pl.Series(self._reader.keep)
 
     @cached_property
-    def offered(self) -> dict[str, Column]:
+    def offered(self) -> ChosenFeatures:
         """Return the features in the model's order, under the request's names."""
         job, request, wanted = self.job, self.job.request, self.record.features
         features, identifiers = request.features, self.record.format == "onnx"
@@ -58,29 +59,31 @@ class ModelInputs:
         if wanted and features is None and job.table is not None:
             # Only these are decoded, and one of them may be a slice or a group as well.
             features = match_names(wanted, job.table.names, identifiers=identifiers)
-        columns = feature_columns(job, features, request.exclude, roles)
+        types = self.record.feature_types
+        chosen = choose_features(job, features, request.exclude, roles, count=None if types is None else len(types))
+        columns = chosen.columns
         if wanted:
             columns = {name: columns[name] for name in match_names(wanted, columns, identifiers=identifiers)}
-        elif self.record.feature_types is not None:
-            require_count(len(self.record.feature_types), columns)
+        elif types is not None:
+            require_count(len(types), columns)
         labels = job.column(request.labels, "labels").name if isinstance(request.labels, str) else None
         for name, column in columns.items():
             self._reader.column(column, *column.loc)
             if labels is not None and column.name == labels:
                 message = f"The feature {shown(name)} is the column of labels, so the model would see its answers."
                 raise InvalidInput(f"{message} Name other `labels`, or other `features`.", column.loc)
-        return columns
+        return replace(chosen, columns=columns)
 
     @property
     def names(self) -> list[str]:
         """Return the model's own names for the features."""
-        return self.record.features or list(self.offered)
+        return self.record.features or list(self.offered.columns)
 
     def columns(self) -> dict[str, Column]:
         """Return the columns that the model gets. It never sees a row that the run leaves out."""
         return {
             name: column if self.keep is None else replace(column, values=column.values.filter(self.keep))
-            for name, column in zip(self.names, self.offered.values(), strict=True)
+            for name, column in zip(self.names, self.offered.columns.values(), strict=True)
         }
 
     def check(self) -> None:
@@ -110,8 +113,8 @@ class ModelInputs:
             )
 
     def _check_types(self) -> None:
-        types = self.record.feature_types or ["any"] * len(self.offered)
-        for column, type_ in zip(self.offered.values(), types, strict=True):
+        types = self.record.feature_types or ["any"] * len(self.names)
+        for column, type_ in zip(self.offered.columns.values(), types, strict=True):
             if self.keep is None:
                 typed(column, type_)
             else:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from errorbar.errors import InvalidInput
@@ -25,6 +26,7 @@ from errorbar.runs.kinds.evaluation.model_inputs import ModelInputs
 from errorbar.runs.resources.models import CONTENT, LOC, EndpointSecret, load_file, model_plan
 from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.schemas.models import AnyStoredModel, Latency, ModelUse, StoredEndpoint, StoredModelFile, StoredTree
+from errorbar.stats.arrays import Floats
 from errorbar.tables.classes import Classes
 from errorbar.tables.columns import Column
 
@@ -69,7 +71,7 @@ def plan_model(job: Job[EvaluationRequest], rows: int) -> Plan:
         # However few its rows, an endpoint can keep a slot waiting.
         return replace(plan, seconds=_SECONDS_TO_LOAD + _SECONDS_A_CALL * rows / record.batch_size)
     load = 0.0 if isinstance(record, StoredTree) else _SECONDS_TO_LOAD
-    return replace(plan, seconds=load + 1e-7 * rows * len(inputs.offered))
+    return replace(plan, seconds=load + 1e-7 * rows * len(inputs.names))
 
 
 def model_classes(job: Job[EvaluationRequest]) -> tuple[str, ...] | None:
@@ -120,13 +122,13 @@ def _predict(inputs: ModelInputs) -> bytes:
         id=record.id,
         format=record.format,
         name=record.name,
-        features=list((endpoint and endpoint.declared_names) or inputs.offered),
+        features=list((endpoint and endpoint.declared_names) or inputs.offered.columns),
         matched_by="name" if record.features or (endpoint and endpoint.by_name) else "position",
         returns=answer.returns,
         seconds=seconds,
         latency=None if endpoint is None else _latency(endpoint),
     )
-    notices = [*model.notices, *answer.notices, *_score_warnings(answer, reader, job.request)]
+    notices = [*inputs.offered.notices, *model.notices, *answer.notices, *_score_warnings(answer, reader, job.request)]
     facts = _OutputMetadata(use=use, classes=list(answer.classes), raw_scores=model.raw_scores, notices=notices)
     return _parquet(answer, facts, inputs.keep)
 
@@ -139,7 +141,7 @@ def _load(job: Job[EvaluationRequest], record: AnyStoredModel, reader: OutputRea
     # A run keeps no copy of the headers, so deleting the model withdraws them.
     secret = EndpointSecret.model_validate_json(job.resource("model", record.id, LOC).secret or "")
     return Endpoint(
-        protocol_for(record.protocol, record.url, record.output, record.parameters),
+        protocol_for(record.dialect or record.protocol, record.url, record.output, record.parameters),
         CallSettings(record.timeout_seconds, record.retries, record.max_reply_bytes),
         job.context.settings.outbound_origins,
         batch_size=record.batch_size,
@@ -201,11 +203,21 @@ def _latency(endpoint: Endpoint) -> Latency:
     )
 
 
+def _in_own_precision(scores: Floats) -> NDArray[np.floating[Any]]:
+    """Return scores that a model computed in single precision as that, so that its 0.7 is not below a threshold of 0.7.
+
+    The values themselves tell, since JSON and ONNX's maps of class to score arrive with no type.
+    """
+    with np.errstate(over="ignore"):
+        single = scores.astype(np.float32)
+    return single if (single == scores).all() else scores
+
+
 def _parquet(answer: DecodedOutput, facts: _OutputMetadata, keep: pl.Series | None) -> bytes:
     columns: dict[str, Any] = {} if answer.predictions is None else {_PREDICTIONS: answer.predictions}
     if answer.scores is not None:
         by_class = answer.scores.reshape(len(answer.scores), -1).T
-        columns |= {f"score_{position}": scores for position, scores in enumerate(by_class)}
+        columns |= {f"score_{position}": _in_own_precision(scores) for position, scores in enumerate(by_class)}
     frame = pl.DataFrame(columns)
     if keep is not None:
         frame = frame.select(pl.all().gather(pl.when(keep).then(keep.cum_sum().cast(pl.Int64) - 1)))
