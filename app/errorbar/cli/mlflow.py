@@ -1,29 +1,27 @@
 """Logs a run to an MLflow tracking server, through the REST API and without the MLflow package."""
 
 import hashlib
-import os
 import re
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-import httpx
+from errorbar.cli.mlflow_connection import Connection, TrackingError
 
-from errorbar.client.errors import ClientError
-from errorbar.client.transport import bearer, server_url
+__all__ = ["LoggedRun", "TrackingClient", "TrackingError", "metric_values"]
 
 _METRICS_A_CALL = 1000
+_TAGS_A_CALL = 100
 _LONGEST_KEY = 250
 _SUFFIXES = {"value": "", "low": "_low", "high": "_high"}
 _USUAL_PARTS = ("metrics", "slices")
-
-
-class TrackingError(ClientError):
-    def __init__(self, message: str, error_code: str = "") -> None:
-        super().__init__(message)
-        self.error_code = error_code
+_OUR_TAGS = "errorbar."
+_LOGGED_AT = "errorbar.logged_at"
+"""This tag holds the timestamp of an export's metrics, by which a later export tells them from all others."""
+_NOT_A_NUMBER = "NaN"
 
 
 @dataclass(frozen=True)
@@ -34,44 +32,51 @@ class LoggedRun:
 
 
 class TrackingClient:
-    """A client of an MLflow tracking server. Credentials come from the variables that MLflow's own client reads."""
+    """A client of an MLflow tracking server."""
 
     def __init__(self, uri: str) -> None:
-        url = server_url(
-            uri,
-            "Set MLFLOW_TRACKING_URI, or --tracking-uri, to a tracking server's address, such as "
-            "http://127.0.0.1:5000. A folder or a database needs `mlflow server` in front of it.",
-        )
-        self.url = str(url.copy_with(userinfo=b"", query=None, fragment=None)).rstrip("/")
-        user, password = (os.environ.get(f"MLFLOW_TRACKING_{name}") for name in ("USERNAME", "PASSWORD"))
-        self._http = httpx.Client(
-            base_url=f"{self.url}/api/2.0/mlflow",
-            auth=(user, password) if user and password else (url.username, url.password) if url.userinfo else None,
-            headers=bearer(os.environ.get("MLFLOW_TRACKING_TOKEN", ""), "MLFLOW_TRACKING_TOKEN"),
-            timeout=120,
-        )
+        self._connection = Connection(uri)
+        self._call = self._connection.call
+        self.url = self._connection.url
 
     def close(self) -> None:
-        self._http.close()
+        self._connection.close()
 
-    def log(self, run: Mapping[str, Any], *, experiment: str, into: str | None, everything: bool) -> LoggedRun:
-        """Log to the MLflow run `into`, which stays as open as it was, or else to a new one in the experiment."""
+    def log(
+        self,
+        run: Mapping[str, Any],
+        *,
+        experiment: str | None,
+        into: str | None,
+        everything: bool,
+        experiment_id: str | None = None,
+    ) -> LoggedRun:
+        """Log to the MLflow run `into`, which stays as open as it was, or else to a new one in the experiment.
+
+        With neither a name nor an id, the experiment is named for the run's project.
+        """
         if not (values := metric_values(run["result"], everything=everything)):
             raise TrackingError(f"Run {run['id']} ({run['kind']}) has no estimates, so there is nothing to log.")
         if into is not None:
-            info = self._call("runs/get", "run", params={"run_id": into})["info"]
-            self._write(info["run_id"], run, values)
+            target = self._call("runs/get", "run", params={"run_id": into})
+            info = target["info"]
+            self._write(info["run_id"], *_superseding(target.get("data", {}), run, values))
             return LoggedRun(info["run_id"], info["experiment_id"], len(values))
-        experiment_id = self._experiment_id(experiment)
+        if experiment_id is None:
+            experiment_id = self._experiment_named(experiment or run["project"])
+        else:
+            self._check_experiment(experiment_id, experiment)
         new = {
             "experiment_id": experiment_id,
             "run_name": run["name"] or f"{run['kind']} {run['id']}",
             "start_time": _milliseconds(run["started_at"]),
         }
-        run_id = self._call("runs/create", "run", json=new)["info"]["run_id"]
-        end = {"run_id": run_id, "end_time": _milliseconds(run["finished_at"])}
+        run_id = self._call("runs/create", "run", json=new, repeatable=False)["info"]["run_id"]
+        when = _milliseconds(run["finished_at"])
+        end = {"run_id": run_id, "end_time": when}
+        metrics = [{"key": key, "value": value, "timestamp": when, "step": 0} for key, value in values.items()]
         try:
-            self._write(run_id, run, values)
+            self._write(run_id, metrics, _tags(run, when))
         except TrackingError:
             with suppress(TrackingError):
                 self._call("runs/update", json={**end, "status": "FAILED"})
@@ -79,16 +84,29 @@ class TrackingClient:
         self._call("runs/update", json={**end, "status": "FINISHED"})
         return LoggedRun(run_id, experiment_id, len(values))
 
-    def _write(self, run_id: str, run: Mapping[str, Any], values: Mapping[str, float]) -> None:
-        tags = [{"key": key, "value": value} for key, value in _tags(run).items()]
-        self._call("runs/log-batch", json={"run_id": run_id, "tags": tags})
-        # With the run's own time, the server takes a second export for the same points.
-        when = _milliseconds(run["finished_at"])
-        metrics = [{"key": key, "value": value, "timestamp": when, "step": 0} for key, value in values.items()]
+    def _write(self, run_id: str, metrics: list[dict[str, Any]], tags: Mapping[str, str]) -> None:
+        # The tags go last, so that they name this run only once all its figures are there.
         for start in range(0, len(metrics), _METRICS_A_CALL):
             self._call("runs/log-batch", json={"run_id": run_id, "metrics": metrics[start : start + _METRICS_A_CALL]})
+        pairs = [{"key": key, "value": value} for key, value in tags.items()]
+        for start in range(0, len(pairs), _TAGS_A_CALL):
+            self._call("runs/log-batch", json={"run_id": run_id, "tags": pairs[start : start + _TAGS_A_CALL]})
 
-    def _experiment_id(self, name: str) -> str:
+    def _check_experiment(self, experiment_id: str, name: str | None) -> None:
+        remedy = "Check MLFLOW_EXPERIMENT_ID, or --experiment-id"
+        try:
+            found = self._call("experiments/get", "experiment", params={"experiment_id": experiment_id})
+        except TrackingError as error:
+            if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+                raise
+            raise TrackingError(f"MLflow has no experiment with the id {experiment_id!r}. {remedy}.") from None
+        if name is not None and found["name"] != name:
+            raise TrackingError(
+                f"The experiment with the id {experiment_id!r} is named {found['name']!r}, not {name!r}. "
+                f"{remedy}, against MLFLOW_EXPERIMENT_NAME, or --experiment."
+            )
+
+    def _experiment_named(self, name: str) -> str:
         def find() -> str:
             found = self._call("experiments/get-by-name", "experiment", params={"experiment_name": name})
             return str(found["experiment_id"])
@@ -101,31 +119,35 @@ class TrackingClient:
         try:
             return str(self._call("experiments/create", "experiment_id", json={"name": name}))
         except TrackingError as error:
-            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # a parallel job was faster
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # a parallel job, or an earlier attempt, was faster
                 raise
         return find()
 
-    def _call(self, path: str, field: str | None = None, **content: Any) -> Any:
-        try:
-            response = self._http.request("POST" if "json" in content else "GET", path, **content)
-        except httpx.RequestError as error:
-            raise TrackingError(f"{self.url} did not answer ({str(error) or type(error).__name__}).") from None
-        if response.status_code in (401, 403):
-            raise TrackingError(
-                f"MLflow at {self.url} answered {response.status_code}. Check MLFLOW_TRACKING_TOKEN, or "
-                "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, and that the server allows this host name."
-            )
-        try:
-            answer = response.json()
-            if response.is_success:
-                return None if field is None else answer[field]
-            code = answer["error_code"]
-            raise TrackingError(f"MLflow refused {path}: {answer.get('message', code)}", code)
-        except (ValueError, KeyError, TypeError):
-            message = (
-                f"{self.url} answered {response.status_code} to {path}, and not as an MLflow tracking server does."
-            )
-            raise TrackingError(f"{message} Check the address.") from None
+
+def _superseding(
+    held: Mapping[str, Any], run: Mapping[str, Any], values: Mapping[str, float]
+) -> tuple[list[dict[str, Any]], dict[str, str]]:
+    """Return the metrics and tags after which an MLflow run that holds this data shows the figures of `run` alone.
+
+    MLflow shows each metric's point with the highest step and then the latest timestamp. It deletes none, so what only
+    an earlier export had becomes NaN.
+    """
+    tags = {tag["key"]: tag.get("value", "") for tag in held.get("tags", ()) if tag["key"].startswith(_OUR_TAGS)}
+    shown = {metric["key"]: metric for metric in held.get("metrics", ())}
+    times = {key: int(metric.get("timestamp", 0)) for key, metric in shown.items()}
+    exported = [key for key in shown if str(times[key]) == tags.get(_LOGGED_AT)]
+    again = tags.get(f"{_OUR_TAGS}run_id") == run["id"]
+    logged = {key: shown[key].get("value", 0) if again else _NOT_A_NUMBER for key in exported} | dict(values)
+    if again and exported and all(key in exported for key in logged if key in shown):
+        when = times[exported[0]]  # the server then takes the points for those that it has
+    else:
+        when = max([round(time.time() * 1000), *(times[key] + 1 for key in logged if key in shown)])
+    metrics = [
+        {"key": key, "value": value, "timestamp": when, "step": int(shown.get(key, {}).get("step", 0))}
+        for key, value in logged.items()
+        if value != _NOT_A_NUMBER or shown[key].get("value") != _NOT_A_NUMBER
+    ]
+    return metrics, dict.fromkeys(tags, "") | _tags(run, when)
 
 
 def metric_values(result: Mapping[str, Any], *, everything: bool) -> dict[str, float]:
@@ -163,7 +185,7 @@ def _key(path: tuple[str, ...], suffix: str = "") -> str:
     return key + suffix
 
 
-def _tags(run: Mapping[str, Any]) -> dict[str, str]:
+def _tags(run: Mapping[str, Any], when: int) -> dict[str, str]:
     facts = {
         "run_id": run["id"],
         "kind": run["kind"],
@@ -174,7 +196,7 @@ def _tags(run: Mapping[str, Any]) -> dict[str, str]:
         **{f"sha256.{name}": digest for name, digest in run["provenance"]["hashes"].items()},
         **{f"tags.{name}": value for name, value in run["tags"].items()},
     }
-    return {_key((f"errorbar.{name}",)): str(value) for name, value in facts.items() if value}
+    return {_key((_OUR_TAGS + name,)): str(value) for name, value in facts.items() if value} | {_LOGGED_AT: str(when)}
 
 
 def _milliseconds(moment: str) -> int:
