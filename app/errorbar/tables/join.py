@@ -52,6 +52,7 @@ def join(
     suffixes: Sequence[str] = ("_left", "_right"),
 ) -> Join:
     """Return the rows that both tables have, in the order of `left`. Without `on`, rows are matched by position."""
+    keys: tuple[str | None, str | None]
     if on is None:
         matching, keys = _by_position(left, right), (None, None)
     else:

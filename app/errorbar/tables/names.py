@@ -17,8 +17,8 @@ def column_name(cell: str) -> str:
 
 
 def as_spoken(name: str) -> str:
-    """Return what is left of a name without its letter case and its way of joining words."""
-    return re.sub(r"(?<=\w)[_-](?=\w)", " ", column_name(name).casefold())
+    """Return what is left of a name without its letter case, its way of joining words, and a comment's `# `."""
+    return re.sub(r"(?<=\w)[_-](?=\w)", " ", column_name(name).casefold().removeprefix("# "))
 
 
 def column_names(header: Sequence[str]) -> list[str]:

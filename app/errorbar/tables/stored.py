@@ -14,6 +14,7 @@ from errorbar.formatting import joined, listed, plural, shown
 from errorbar.limits import MB
 from errorbar.notices import Notice
 from errorbar.tables.columns import Column
+from errorbar.tables.extensions import plain
 from errorbar.tables.names import as_spoken, column_name
 from errorbar.tables.unpacked import LONG_CELLS, content_bytes
 
@@ -111,7 +112,7 @@ class StoredTable:
         if wanted:
             # By position, since Polars reads a name such as `*` or `^x$` as a pattern.
             frame = pl.scan_parquet(self._parquet).select(pl.nth(wanted)).collect()
-            self._decoded |= {series.name: series.rechunk() for series in frame}
+            self._decoded |= {series.name: plain(series.rechunk()) for series in frame}
 
     @cached_property
     def _positions(self) -> dict[str, int]:

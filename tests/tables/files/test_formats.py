@@ -1,12 +1,14 @@
 import gzip
 import io
+import random
 import zipfile
 
+import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
 
-from errorbar.errors import InvalidInput, TooLarge
+from errorbar.errors import ErrorbarError, InvalidInput, TooLarge
 from errorbar.limits import Limits
 
 FRAME = pl.DataFrame({"label": ["01", "NA", "não"], "score": [1e-12, 0.12345678901234, None], "n": [1, 2, 3]})
@@ -33,11 +35,24 @@ def as_workbook(frame):
     return workbook(Data={f"A{at}": row for at, row in enumerate([frame.columns, *frame.rows()], start=1)})
 
 
+def as_arff(frame):
+    header = "".join(f"@attribute {name} string\n" for name in frame.columns)
+    return f"@relation r\n{header}@data\n{frame.write_csv(include_header=False, null_value='?')}".encode()
+
+
+def as_arrays(frame):
+    return {cells.name: np.array(cells.to_list()) if cells.dtype == pl.String else cells.to_numpy() for cells in frame}
+
+
 WRITERS = {
     "csv": lambda frame: frame.write_csv().encode(),
     "parquet": lambda frame: written(frame.write_parquet),
     "jsonl": lambda frame: frame.write_ndjson().encode(),
     "xlsx": as_workbook,
+    "json": lambda frame: frame.write_json().encode(),
+    "arff": as_arff,
+    "npy": lambda frame: written(lambda file: np.save(file, frame.to_numpy(structured=True))),
+    "npz": lambda frame: written(lambda file: np.savez(file, **as_arrays(frame))),
 }
 
 
@@ -46,16 +61,30 @@ WRITERS = {
 def test_every_format_gives_the_same_cells(upload, format_, packed):
     data = WRITERS[format_](FRAME)
     table = upload(gzip.compress(data) if packed else data)
-    assert (table.layout.format, table.layout.gzip) == (format_, packed)
+    assert (table.layout.file_type, table.layout.gzip) == (format_, packed)
+    assert table.layout.format in ("csv", "parquet", "jsonl", "xlsx")
     assert table.texts("label") == ["01", "NA", "não"]
     assert table.numbers("score") == [1e-12, 0.12345678901234, None]
     assert table.summary == {"label": ("text", 0), "score": ("number", 1), "n": ("integer", 0)}
 
 
-@pytest.mark.parametrize("format_", ["parquet", "jsonl", "xlsx"])
+@pytest.mark.parametrize("format_", ["parquet", "jsonl", "xlsx", "json", "npy", "npz"])
 def test_a_file_cut_short_is_refused(upload, format_):
     with pytest.raises(InvalidInput, match=r"cut short|Line 3 is not valid JSON"):
         upload(WRITERS[format_](FRAME)[:-9])
+
+
+@pytest.mark.parametrize("format_", ["json", "arff", "npy", "npz"])
+def test_a_file_with_a_byte_changed_is_read_or_refused_and_never_crashes(upload, format_):
+    data, draw, refused = WRITERS[format_](FRAME), random.Random(0), 0
+    for _ in range(60):
+        at = draw.randrange(len(data))
+        try:
+            table = upload(data[:at] + bytes([draw.choice(data)]) + data[at + 1 :])
+            assert table.rows == table.stored.rows
+        except ErrorbarError:
+            refused += 1
+    assert refused
 
 
 def test_json_lines_may_vary_in_keys_and_types(upload):
@@ -75,7 +104,6 @@ def test_json_lines_may_change_far_down_the_file(upload):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('[{"a": 1}]', "one JSON array"),
         ('{"a": 1}\n[2]\n', "Line 2 is not an object"),
         ('// export\n{"a": 1}\n', "Line 1 is not valid JSON"),
         ('{"a": "\\ud800"}\n', "Line 1 is not valid JSON"),
@@ -100,15 +128,16 @@ def test_a_workbooks_table_is_found_behind_a_cover_and_under_a_title(upload):
     )
     assert (table.texts("label"), table.numbers("score")) == (["true", "false"], [1.234, 2.345])
     assert upload(data, sheet="Old").numbers("score") == [9]
-    with pytest.raises(InvalidInput, match='Its sheets are "Notes", "Scores", "Old"'):
+    with pytest.raises(InvalidInput, match=r'^The workbook has no sheet "New". Its sheets are "Notes", "Sc') as refusal:
         upload(data, sheet="New")
+    assert refusal.value.loc == ("sheet",)
 
 
 def test_a_zipped_csv_is_told_from_a_workbook(upload):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr("scores.csv", "a,b\n1,2\n")
-    with pytest.raises(InvalidInput, match="zip archive but not an xlsx"):
+    with pytest.raises(InvalidInput, match=r"^The file is a zip archive but not an xlsx"):
         upload(file.getvalue())
 
 

@@ -69,7 +69,7 @@ def create_joined(context: Context, body: Body) -> str:
         left, right, context.settings.limits, on=request.on, right_on=request.right_on, suffixes=request.suffixes
     )
     parquet = to_parquet(made.table, made.decimal_comma, made.left_out)
-    id_, layout = ids.new_id(), Layout("join")
+    id_, layout = ids.new_id(), Layout("join", warnings=tuple(made.warnings))
     dataset = JoinedDataset(
         id=id_,
         project=project,
@@ -81,7 +81,6 @@ def create_joined(context: Context, body: Body) -> str:
         columns=summarise(made.table, made.decimal_comma),
         joined=JoinSources.model_validate(request),
         unmatched=Unmatched.model_validate(made.left_out),
-        warnings=made.warnings,
         format=layout.format,
         **asdict(layout),
     )

@@ -56,7 +56,7 @@ def _settled(cells: pl.Series, layout: Layout, known: Mark | None) -> Mark:
     """Return the mark of a column whose cells read both ways."""
     cell: str = cells.filter(cells.str.contains(_EITHER))[0]
     # A workbook's or JSON's own numbers always have a point. Semicolons hint at a country where it groups thousands.
-    if "." in cell and (layout.format != "csv" or (known is None and layout.separator != ";")):
+    if "." in cell and (layout.file_type != "csv" or (known is None and layout.separator != ";")):
         return "."
     if known is not None:
         return known

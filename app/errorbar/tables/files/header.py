@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import TypeVar
 
 import polars as pl
@@ -19,6 +20,8 @@ Row = Sequence[str]
 
 _NUMBER = re.compile(r"[+\-\N{MINUS SIGN}]?[.,]?\d[\d.,'\s]*(?:[eE][+-]?\d+)?%?")
 _WHOLE = re.compile(r"[+-]?\d+")
+_SAVETXT = re.compile(r"-?\d\.\d{3,}e[+-]\d{2,3}")
+_LIST = re.compile(r"""\[\s*(?:[-\d.'"\[{].*)?\]|\{\s*(?:[\d'"].*)?\}""", re.DOTALL)
 _SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|totaa?le?|mean|average|итого|合计|合計|합계):?")
 _ROWS_STUDIED = 100
 _CELLS_STUDIED = 50_000
@@ -38,13 +41,42 @@ def header_row(top: Sequence[Row], given: int | None) -> int:
     grid = _TopRows([top[number - 1] for number in filled])
     found = grid.header(filled)
     if grid.is_headless(found):
-        raise InvalidInput(
-            f"Row {filled[found]} ({listed(grid.rows[found], 5)}) could be the header or the first row of data. Set "
-            f"`header_row` to {filled[found]} if it names the columns, or to 0 to have them named column_1, column_2 "
-            "and so on. If it was split in the wrong places, set `separator`.",
-            ("header_row",),
-        )
+        raise InvalidInput(header_or_data(filled[found], grid.rows[found]), ("header_row",))
     return filled[found]
+
+
+def header_or_data(number: int, row: Row) -> str:
+    """Return the message that asks whether a row is the header."""
+    return (
+        f"Row {number} ({listed(row, 5)}) could be the header or the first row of data. Set `header_row` to {number} "
+        "if it names the columns, or to 0 to have them named column_1, column_2 and so on. If it was split in the "
+        "wrong places, set `separator`."
+    )
+
+
+def recurs_as_data(header: Row, below: Sequence[Row]) -> bool:
+    """Return whether each name is also a cell further down, other than in a repeat of a header of several names."""
+    rows = [row for row in below[:_ROWS_STUDIED] if row != header or len(header) == 1]
+    return set(header) <= set(chain.from_iterable(rows))
+
+
+def is_matrix(top: Sequence[Row], spaced: bool) -> bool:
+    """Return whether the first rows are numbers from the very top, of a kind that nobody would name columns with.
+
+    Between commas that takes the notation of `numpy.savetxt`, since thresholds and classes do name columns.
+    """
+    first, *below = [row for row in top[:_ROWS_STUDIED] if any(row)] or [[]]
+    if not any(map(is_number, first)) or not all(cell and is_number_or_missing(cell) for cell in first):
+        return False
+    if any(map(_SAVETXT.fullmatch, first)) or (len(first) == 1 and "." in first[0]):
+        return True
+    over_fractions = (not all(is_whole(row[at]) for row in below if at < len(row)) for at in range(len(first)))
+    return spaced and len(first) > 1 and not (all(map(is_whole, first)) and all(over_fractions))
+
+
+def starts_with_data(rows: Sequence[Row]) -> bool:
+    """Return whether the first of these rows looks like the others, and so is no header."""
+    return _TopRows(list(rows)).holds_data(0)
 
 
 class _TopRows:
@@ -57,7 +89,7 @@ class _TopRows:
         self._counts = [Counter(column) for column in self._columns]
         data = [column[len(rows) // 2 :] for column in self._columns]
         self._used = [at for at, cells in enumerate(data) if any(cells)]
-        self._numeric = [at for at, cells in enumerate(data) if 2 * sum(map(_is_number, cells)) > _present(cells)]
+        self._numeric = [at for at, cells in enumerate(data) if 2 * sum(map(_is_value, cells)) > _present(cells)]
 
     def header(self, numbers: list[int]) -> int:
         """Return the first row that spans the table, unless a row between it and the data has a better claim."""
@@ -65,7 +97,7 @@ class _TopRows:
         best, *later = spanning or [0]
         for index in later:
             wider = self._span(index) > self._span(best)
-            if self._holds_data(index):
+            if self.holds_data(index):
                 # Names such as 0 and 1 look like data, but no header is a single cell over a fuller row.
                 if wider and self._span(best) == 1 and index == later[0] and not self._is_index_header(best):
                     best = index
@@ -78,16 +110,14 @@ class _TopRows:
     def is_headless(self, index: int) -> bool:
         """Return whether the row has a number above every column of numbers, and so may well be data."""
         row = self.rows[index]
-        if not self._numeric or not all(_is_number(row[at]) for at in self._numeric):
+        if not self._numeric or not all(_is_value(row[at]) for at in self._numeric):
             return False
         # Whole numbers above fractions, beside a name, are classes above their probabilities.
         fractions = any(
-            _is_number(cell) and not _WHOLE.fullmatch(cell)
-            for at in self._numeric
-            for cell in self._columns[at][index + 1 :]
+            is_number(cell) and not is_whole(cell) for at in self._numeric for cell in self._columns[at][index + 1 :]
         )
-        named = any(cell and not _is_number(cell) and self._counts[at][cell] == 1 for at, cell in enumerate(row))
-        return not (named and fractions and all(_WHOLE.fullmatch(row[at]) for at in self._numeric))
+        named = any(cell and not is_number(cell) and self._counts[at][cell] == 1 for at, cell in enumerate(row))
+        return not (named and fractions and all(is_whole(row[at]) for at in self._numeric))
 
     def _span(self, index: int) -> int:
         return sum(bool(self.rows[index][at]) for at in self._used)
@@ -96,12 +126,12 @@ class _TopRows:
         """Return whether the row is a header whose first column, of row names, is unnamed, as pandas and R leave it."""
         return not self.rows[index][0] and self._used[0] == 0
 
-    def _holds_data(self, index: int) -> bool:
+    def holds_data(self, index: int) -> bool:
         row = self.rows[index]
         if self._numeric and all(row[at].lower() in MISSING_NUMBERS for at in self._numeric):
             return True
         recurring = any(row[at] and self._counts[at][row[at]] > 1 for at in self._used)
-        return recurring or any(_is_number(row[at]) for at in self._numeric)
+        return recurring or any(_is_value(row[at]) for at in self._numeric)
 
     def _outranks(self, index: int, numbers: list[int]) -> bool:
         """Return whether a row with no sign of data is the header, though a row above it is as wide."""
@@ -109,11 +139,24 @@ class _TopRows:
             return all(self.rows[index][at] for at in self._numeric)
         # Where all is text, a header shows by a gap above it, and by classes below it of which it holds none.
         after_gap = numbers[index] - numbers[index - 1] > 1
-        return after_gap and index + 1 < len(self.rows) and self._holds_data(index + 1)
+        return after_gap and index + 1 < len(self.rows) and self.holds_data(index + 1)
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def is_whole(cell: str) -> bool:
+    return _WHOLE.fullmatch(cell) is not None
+
+
+def is_number_or_missing(cell: str) -> bool:
+    return is_number(cell) or cell.lower() in (*MISSING_NUMBERS, "inf", "-inf")
+
+
+def _is_value(cell: str) -> bool:
+    """Return whether the cell is a number or a list, neither of which is likely to name a column."""
+    return is_number(cell) or _LIST.fullmatch(cell) is not None
 
 
 def _present(cells: Sequence[str]) -> int:
@@ -137,7 +180,7 @@ def under_header(body: pl.DataFrame, header: Row) -> tuple[pl.DataFrame, int]:
         skipped |= body.select(pl.all_horizontal(pl.all().is_null())).to_series()
     named = [(name, cells) for name, cells in kept if name]
     # Files that were joined end to end repeat their header, which would otherwise be read as a class.
-    if len(named) > 1 and not all(_is_number(name) for name, _ in named) and (named[0][1] == named[0][0]).any():
+    if len(named) > 1 and not all(is_number(name) for name, _ in named) and (named[0][1] == named[0][0]).any():
         skipped |= body.select(pl.all_horizontal(pl.col(c.name).eq_missing(name) for name, c in named)).to_series()
     names = column_names([name for name, _ in kept])
     table = pl.DataFrame([cells.alias(name) for name, (_, cells) in zip(names, kept, strict=True)])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from errorbar.errors import Loc
+from errorbar.notices import Notice
 
 Format = Literal["csv", "parquet", "jsonl", "xlsx"]
 FileType = Format | Literal["arff", "json", "npy", "npz", "join"]
@@ -56,6 +57,8 @@ class Layout:
     sheets: tuple[str, ...] | None = None
     skipped_rows: int = 0
     """This counts the blank rows and repeats of the header, below the header."""
+    warnings: tuple[Notice, ...] = ()
+    """These say what was assumed or left out that the other fields do not show."""
 
     @property
     def format(self) -> Format:

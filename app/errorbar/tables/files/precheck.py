@@ -3,6 +3,7 @@
 The counts are lower bounds. Whatever passes here is counted exactly when it is parsed.
 """
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import IO
@@ -16,12 +17,14 @@ from errorbar.tables.files.sizes import PIECE, check_shape, most_rows
 _NEWLINE, _QUOTE = b'\n"'
 _BLANK = f" \r{SEPARATORS}".encode()
 _NOT_DATA = LAST_HEADER_ROW + MOST_FOOTER_ROWS
+_NOT_BY_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:[%@\[]|\{(?![^\n]*\}\r?\n))")
+"""In ARFF and in a JSON document, many lines are not rows. Their readers count for themselves."""
 
 
 def check_lines(file: IO[bytes], limits: Limits) -> None:
     opening = next(_pieces(file), b"")
     # A NUL marks a binary format or UTF-16, in which the byte of a line feed may be part of something else.
-    if b"\0" in opening:
+    if b"\0" in opening or _NOT_BY_LINE.match(opening):
         return
     columns = _least_columns(opening)
     if sum(piece.count(b"\n") for piece in _pieces(file)) <= most_rows(columns, limits) + _NOT_DATA:

@@ -1,7 +1,6 @@
 """From an uploaded file to its stored form. The format is told by the content, never by the name."""
 
 import io
-import re
 from dataclasses import asdict, dataclass, replace
 from typing import IO
 
@@ -9,25 +8,25 @@ import polars as pl
 
 from errorbar.errors import InvalidInput
 from errorbar.limits import Limits
+from errorbar.tables.files.arff import ARFF, read_arff
 from errorbar.tables.files.contents import ColumnSummary, compact, summarise
 from errorbar.tables.files.decimals import decimal_marks
 from errorbar.tables.files.delimited import read_delimited
 from errorbar.tables.files.header import above_footer
-from errorbar.tables.files.json_lines import read_json_lines
+from errorbar.tables.files.json_files import read_json
 from errorbar.tables.files.layout import FILE, Layout, ReadOptions
+from errorbar.tables.files.numpy_arrays import NPY, is_npz, read_npy, read_npz
 from errorbar.tables.files.parquet import read_parquet
 from errorbar.tables.files.precheck import check_lines
 from errorbar.tables.files.sizes import ShapeWatcher, check_bytes, check_shape, gunzip
 from errorbar.tables.files.survey import text_columns
 from errorbar.tables.files.text import to_utf8
+from errorbar.tables.files.weka import read_aligned
 from errorbar.tables.files.workbook import read_workbook
 from errorbar.tables.stored import to_parquet
 
 _GZIP, _PARQUET, _ZIP = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
 _OLE = b"\xd0\xcf\x11\xe0"
-_OPENING = 2**16
-_JSON_LINES = re.compile(rb'\s*+(\{\s*["}]|[^\n]*\n\{"[^\n]*\}\r?\n)')
-"""An object opens the file, or fills its second line: a stray first line is then reported as what it is."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +39,12 @@ class ParsedFile:
 
 def is_packed(file: IO[bytes]) -> bool:
     """Return whether the file's size says little about the size of its table."""
-    return _magic(file).startswith((_GZIP, _PARQUET, _ZIP))
+    return _magic(file).startswith((_GZIP, _PARQUET, _ZIP, NPY))
 
 
 def _magic(file: IO[bytes]) -> bytes:
     file.seek(0)
-    magic = file.read(4)
+    magic = file.read(len(NPY))
     file.seek(0)
     return magic
 
@@ -66,7 +65,7 @@ def read_file(
     with_commas: set[str] = set()
     if layout.format != "parquet":
         text = text_columns(table)
-        decimal, marks = decimal_marks(text, layout, options.decimal)
+        decimal, marks = decimal_marks(text, layout, options.decimal or ("." if layout.file_type == "arff" else None))
         layout = replace(layout, decimal=decimal)
         # A column that goes against the file's mark may be a list of codes, so its role in a run has the last word.
         table = compact(table, {name: text[name] for name in text if marks[name] == decimal}, decimal)
@@ -85,21 +84,23 @@ def _cells(file: IO[bytes], options: ReadOptions, limits: Limits, watch: ShapeWa
     # Parquet's first page header follows its magic, where a CSV column named PAR1 would go on with text.
     if data.startswith(_PARQUET) and (data.endswith(_PARQUET) or data[4:5] == b"\x15"):
         return read_parquet(data, limits), Layout("parquet")
+    if data.startswith(NPY):
+        return read_npy(data, limits)
     if data.startswith(_ZIP):
-        return read_workbook(data, options, limits)
+        return read_npz(data, limits) if is_npz(data) else read_workbook(data, options, limits)
     if data.startswith(_OLE):
         raise InvalidInput("The workbook is in the old xls format or has a password. Save it as plain xlsx.", FILE)
     data, encoding = to_utf8(data, options.encoding)
-    if re.match(rb"\s*\[\s*\{", data):
-        message = 'The file is one JSON array. Write JSON Lines, as pandas does with `orient="records", lines=True`.'
-        raise InvalidInput(message, FILE)
-    if _JSON_LINES.match(data[:_OPENING]):
-        return read_json_lines(data, limits, watch), Layout("jsonl", encoding=encoding)
-    table, layout = read_delimited(data, options, limits, watch)
+    table, layout = (
+        (read_arff(data, limits, watch) if ARFF.match(data) else None)
+        or read_json(data, limits, watch)
+        or read_aligned(data, limits, watch)
+        or read_delimited(data, options, limits, watch)
+    )
     return table, replace(layout, encoding=encoding)
 
 
 def _refuse_idle(options: ReadOptions, layout: Layout) -> None:
     for option, value in asdict(options).items():
         if value is not None and getattr(layout, option) is None:
-            raise InvalidInput(f"`{option}` has no meaning for a {layout.format} file. Leave it out.", (option,))
+            raise InvalidInput(f"`{option}` has no meaning for a {layout.file_type} file. Leave it out.", (option,))

@@ -1,6 +1,8 @@
 """The limits on a table's size, and unpacking that stops at them."""
 
 import gzip
+import lzma
+import zipfile
 import zlib
 from collections.abc import Callable
 from typing import IO
@@ -10,6 +12,8 @@ from errorbar.limits import Limits
 from errorbar.tables.files.layout import FILE
 
 PIECE = 2**20
+ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, ValueError, RuntimeError)
+"""Reading a damaged zip archive raises one of these. Note that `InvalidInput` is a `ValueError` too."""
 
 ShapeWatcher = Callable[[int, int], None]
 """A reader of text calls this with the rows and columns that it is about to build. It may raise to stop the reader."""

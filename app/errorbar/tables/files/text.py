@@ -17,8 +17,8 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     encoding = encoding or chardet.detect(data, encoding_era=_ERAS, max_bytes=len(data), compat_names=False)["encoding"]
     if encoding is None:
         raise InvalidInput(
-            "The file is not text, Parquet or xlsx. Upload CSV, TSV, JSON Lines, Parquet or xlsx, plain or gzipped; "
-            "if it is text, set `encoding`.",
+            "The file is not text, nor a format that is known. Upload CSV or other delimited text, ARFF, xlsx, JSON, "
+            "JSON Lines, Parquet, npy or npz, plain or gzipped; if it is text, set `encoding`.",
             FILE,
         )
     try:

@@ -3,7 +3,6 @@
 import io
 import re
 import zipfile
-import zlib
 
 import fastexcel
 import polars as pl
@@ -13,7 +12,7 @@ from errorbar.formatting import listed, shown
 from errorbar.limits import LAST_HEADER_ROW, Limits
 from errorbar.tables.files.header import header_row, trimmed, under_header
 from errorbar.tables.files.layout import FILE, Layout, ReadOptions
-from errorbar.tables.files.sizes import PIECE, check_bytes, check_shape
+from errorbar.tables.files.sizes import PIECE, ZIP_FAULTS, check_bytes, check_shape
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)([0-9]{1,18})["'][^<>]*(?<!/)>""")
 _LONGEST_TAG = 1024
@@ -26,14 +25,9 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> tuple[pl
         book = fastexcel.read_excel(data)
         sheet = _sheet(book, options.sheet)
         grid = _cells(book, sheet)
-    except (
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        ValueError,
-        RuntimeError,
-    ) as error:
+    except InvalidInput:
+        raise
+    except (fastexcel.FastExcelError, *ZIP_FAULTS) as error:
         cause = str(error).partition("\n")[0][:200]
         raise InvalidInput(f"The workbook is damaged or cut short ({cause}). Save it again as xlsx.", FILE) from error
     top = grid.head(LAST_HEADER_ROW + 1).fill_null("").rows()
@@ -46,7 +40,7 @@ def _check_size(data: bytes, limits: Limits) -> None:
     """Refuse what would not fit, before the workbook's reader asks for the memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            message = "The file is a zip archive but not an xlsx workbook. Upload the table itself, plain or gzipped."
+            message = "The file is a zip archive but not an xlsx workbook or npz. Upload the table, plain or gzipped."
             raise InvalidInput(message, FILE)
         check_bytes(sum(part.file_size for part in archive.infolist()), limits, unpacked=True)
         # Reading each part to its end also proves the size that it declares.
@@ -76,7 +70,9 @@ def _sheet(book: fastexcel.ExcelReader, given: str | None) -> str:
     """Return the sheet asked for, or else the first visible one that can hold a table, which a cover note cannot."""
     names = book.sheet_names
     if given is not None and given not in names:
-        raise InvalidInput(f"The workbook has no sheet {shown(given)}. Its sheets are {listed(names)}.", ("sheet",))
+        raise InvalidInput(
+            f"The workbook has no sheet {shown(given)}. Its sheets are {listed(names, 100)}.", ("sheet",)
+        )
     if not names:
         raise InvalidInput("The workbook has no sheets. Save it again with the table in one.", FILE)
     if given is not None or len(names) == 1:
