@@ -10,7 +10,7 @@ from errorbar.errors import InvalidInput
 from errorbar.schemas.base import ColumnRef, Request, Result, RunRequest
 from errorbar.schemas.models import ModelUse, UsesModel
 from errorbar.schemas.nested import ClassesRef, ScoresRef
-from errorbar.schemas.rows import ClassName, ClassReport, Confusion, Cost, Metrics, ReportedRows, SliceReport
+from errorbar.schemas.rows import ClassMap, ClassName, ClassReport, Confusion, Cost, Metrics, ReportedRows, SliceReport
 from errorbar.vocabulary import IntervalMethod, ScoreType
 
 Task = Literal["single_label", "multilabel"]
@@ -81,6 +81,9 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
     `classes`, a map of class to score, or a list of `{"label", "score"}`. A class that a cell omits is unknown."""
     confidences: ColumnRef | None = None
     """With `predictions`, and in place of `scores`: the probability that the model gave its predicted class."""
+    class_map: ClassMap = {}
+    """The class that each of the model's own names stands for, such as `{"POSITIVE": 1, "NEGATIVE": 0}`. It applies to
+    `predictions` and to the names in `scores`."""
     label_format: LabelFormat | None = None
     """Whether the lists of a multilabel task name labels, or hold a 0 or 1 for each class. It is needed only where
     both readings fit."""
@@ -128,6 +131,9 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
             raise InvalidInput("Give the true classes in `labels`, or counts in `confusion`.", ("labels",))
         if self.model is not None:
             self._refuse(("predictions", "scores", "confidences"), "would come from `model`")
+            self._refuse(
+                ("class_map",), "is not for a `model`", "Store the model with `classes` spelled as the labels."
+            )
             return self
         if self.confidences is not None and self.predictions is None:
             message = "`confidences` are those of the predicted classes. Give these in `predictions`."

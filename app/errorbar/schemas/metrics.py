@@ -19,6 +19,8 @@ class MetricDescription(Result):
     """The input that it takes. Scores with a threshold, or with a column per class, also give predictions."""
     scope: Scope
     """`binary` metrics need a `positive_label`."""
+    tasks: list[str]
+    """The values of an evaluation's `task` that have it."""
     per_class: bool
     """Whether it is also reported for each class against the rest."""
     from_counts: bool

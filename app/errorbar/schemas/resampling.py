@@ -10,7 +10,7 @@ from errorbar.schemas.learners import InlineLearner
 from errorbar.schemas.learning import LearningRequest
 from errorbar.schemas.methods import AutoMethod, ChosenMethod, Method
 from errorbar.schemas.nested import ClassColumnRef, ScoresRef
-from errorbar.schemas.rows import Confusion, Metrics, ReportedRows, SliceReport
+from errorbar.schemas.rows import ClassMap, Confusion, Metrics, ReportedRows, SliceReport
 from errorbar.vocabulary import Aggregate, ResamplingIntervalMethod, ScoreType
 
 
@@ -36,6 +36,8 @@ class PlanPredictions(Request):
     confidences: ColumnRef | None = None
     """As in an evaluation: the probability that the model gave the `predicted` class."""
     score_type: ScoreType | None = None
+    class_map: ClassMap = {}
+    """As in an evaluation: the class that each of the model's own names stands for."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

@@ -24,6 +24,7 @@ ClassName = Annotated[
 
 Cost = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Costs = dict[str, dict[str, Cost]]
+ClassMap = Annotated[dict[str, ClassName], Field(max_length=10_000)]
 Metrics = dict[str, Estimate]
 
 
@@ -50,9 +51,6 @@ class RowRoles(UsesDataset):
     """Clusters of dependent rows, such as the visits of one patient."""
     costs: Costs | None = None
     """True class to predicted class to cost, which may be negative. The diagonal defaults to 0."""
-    class_map: dict[str, ClassName] = Field({}, max_length=10_000)
-    """Other names of the classes, such as `{"POSITIVE": 1, "NEGATIVE": 0}`. Wherever the labels, the predictions or
-    the scores have a name on the left, it is read as the class on the right."""
     ignore_labels: list[ClassName] = Field([], max_length=100)
     """Labels that mean "no label", such as `[-100]` or `["NA"]`. Their rows are left out, and counted in a warning."""
     missing: Literal["error", "drop"] = "error"

@@ -1,21 +1,33 @@
 """Label encoding: which classes there are, in what order, and which is the positive one."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 
 from errorbar.errors import InvalidInput, Loc
 from errorbar.formatting import listed, shown
 from errorbar.notices import Notice
-from errorbar.tables.columns import Categories, Codes, Column, name_of, names_of, recode, sorted_names
+from errorbar.tables.columns import MISSING_NUMBERS, Categories, Codes, Column, name_of, names_of, recode, sorted_names
 
 _BOOLEANS = frozenset({"false", "true"})
 _DIGITS = frozenset({"0", "1"})
 _TWIN = {"true": "1", "false": "0", "1": "true", "0": "false"}
-_USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"))
+_USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("-1", "+1"))
 """The pairs of classes whose second is the positive one without saying."""
+_NUMBER = re.compile(r"[+\-\N{MINUS SIGN}]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+"""A class that is a number matches this. One with a leading zero, such as `01`, is a code and not a number."""
+_OTHER_REMEDIES = {
+    "labels": "Rows without a true class can be left out with `ignore_labels`.",
+    "predictions": "`class_map` renames a model's classes, and `abstain_label` marks the rows that it declined.",
+}
+_NO_LABEL = frozenset({*MISSING_NUMBERS, "<null>", "-99", "-100", "-999", "-9999"})
+"""These are more often a mark for a row without a label than a class."""
+_PERHAPS_NO_LABEL = frozenset({"-1", "99", "255", "999", "unknown", "unlabeled", "unlabelled", "missing"})
+"""So are these, if the model has no such class."""
 
 
 @dataclass(frozen=True)
@@ -30,13 +42,34 @@ class Classes:
     @cached_property
     def _codes(self) -> dict[str, int]:
         codes = {name: code for code, name in enumerate(self.names)}
-        return {name: codes[twin] for name in _TWIN if (twin := in_terms_of(self.names, name)) in codes} | codes
+        for own, other in ((_BOOLEANS, _DIGITS), (_DIGITS, _BOOLEANS)):
+            if own.isdisjoint(self.names):
+                codes |= {_TWIN[name]: codes[name] for name in other if name in self.names}
+        return codes
+
+    @cached_property
+    def _codes_by_value(self) -> dict[Decimal | None, int]:
+        values = list(map(_value, self.names))
+        uses = Counter(values)
+        return {value: code for code, value in enumerate(values) if value is not None and uses[value] == 1}
 
     def find(self, cell: object) -> int | None:
         """Return the code of the class that a cell spells in any of its ways."""
         if isinstance(cell, str) and cell in self._codes:
             return self._codes[cell]
-        return self._codes.get(name_of(cell) or "")
+        return self._find_name(name_of(cell) or "")
+
+    def _find_name(self, name: str) -> int | None:
+        return self._codes[name] if name in self._codes else self._codes_by_value.get(_value(name))
+
+    def spelling(self, name: str) -> str:
+        """Return another column's name for a class as these classes would spell it: `1` for `true` or for `+1`."""
+        if (code := self._find_name(name)) is not None:
+            return self.names[code]
+        if name not in _TWIN:
+            return name
+        own, other = (_BOOLEANS, _DIGITS) if name in _BOOLEANS else (_DIGITS, _BOOLEANS)
+        return _TWIN[name] if own.isdisjoint(self.names) and not other.isdisjoint(self.names) else name
 
     def code(self, cell: object, loc: Loc) -> int:
         """Return the code of the class that the request names at `loc`, and refuse a name that is no class."""
@@ -49,12 +82,25 @@ class Classes:
         return recode(found.codes, [self.code(name, loc) for name in found.names])
 
 
-def in_terms_of(known: Collection[str], name: str) -> str:
-    """Return `name`, or its twin where it is a boolean and the known names use 1 and 0, or the other way round."""
-    if name not in _TWIN:
-        return name
-    own, other = (_BOOLEANS, _DIGITS) if name in _BOOLEANS else (_DIGITS, _BOOLEANS)
-    return _TWIN[name] if own.isdisjoint(known) and not other.isdisjoint(known) else name
+def _value(name: str) -> Decimal | None:
+    """Return the number that a name spells, if it spells one."""
+    return Decimal(name.replace("\N{MINUS SIGN}", "-")) if len(name) < 40 and _NUMBER.fullmatch(name) else None
+
+
+def with_signs_merged(found: Categories, literal: Sequence[str] = ()) -> Categories:
+    """Return one column's classes with a number that it has in two ways, such as `+1` and `1`, read as one.
+
+    `1.1` and `1.10` stay apart, as the sections of a document do, and so do the spellings in `literal`.
+    """
+    alike = _grouped(
+        (name for name in found.names if name not in literal and _value(name) is not None),
+        lambda name: name.removeprefix("+").removesuffix(".").replace("\N{MINUS SIGN}", "-"),
+    )
+    if not alike:
+        return found
+    shortest = {name: min(spellings, key=len) for spellings in alike for name in spellings}
+    merged = found.renamed([shortest.get(name, name) for name in found.names])
+    return replace(merged, merged=(*found.merged, *map(tuple, alike)))
 
 
 def declared_names(cells: Sequence[object], loc: Loc) -> tuple[str, ...]:
@@ -83,9 +129,9 @@ def literal_spellings(declared: Sequence[str]) -> list[str]:
 
 def infer_classes(labels: Sequence[str], others: Iterable[str] = (), loc: Loc = ("labels",)) -> Classes:
     """Return the classes of the labels and of whatever else names some, such as predictions, sorted."""
-    names = {*labels, *(in_terms_of(labels, name) for name in others)}
+    names = {*labels, *map(Classes(tuple(labels)).spelling, others)}
     if names <= _BOOLEANS | _DIGITS and names & _DIGITS:
-        names = {in_terms_of(_DIGITS, name) for name in names}
+        names = {_TWIN[name] if name in _BOOLEANS else name for name in names}
     if clashes := _grouped(names, str.casefold):
         raise InvalidInput(
             f"The classes {listed(clashes[0])} differ only in letter case. Spell them alike if they are one class, "
@@ -98,20 +144,18 @@ def infer_classes(labels: Sequence[str], others: Iterable[str] = (), loc: Loc = 
 def check_declared(classes: Classes, found: Categories, column: Column) -> None:
     """Refuse a column with values beyond the classes that the request lists."""
     if strangers := [name for name in found.names if classes.find(name) is None]:
-        raise InvalidInput(
-            f"{column.title} holds {listed(strangers)}, but `classes` lists only {listed(classes.names)}. "
-            "Correct the values, or list them in `classes`.",
-            column.loc,
-        )
+        remedy = f"Correct the values, or list them in `classes`. {_OTHER_REMEDIES.get(str(column.loc[0]), '')}"
+        message = f"{column.title} holds {listed(strangers)}, but `classes` lists only {listed(classes.names)}."
+        raise InvalidInput(f"{message} {remedy}".strip(), column.loc)
 
 
 def check_same_vocabulary(labels: Sequence[str], predictions: Sequence[str], column: Column) -> list[Notice]:
     """Refuse predictions that are scores or use other names than the labels; note classes that only they hold."""
-    predicted = {in_terms_of(labels, name) for name in predictions}
+    predicted = set(map(Classes(tuple(labels)).spelling, predictions))
     strangers = sorted_names(list(predicted - set(labels)))
     if not strangers:
         return []
-    if any(_is_fraction(name) for name in strangers) and not any(_is_fraction(name) for name in labels):
+    if any(is_fraction(name) for name in strangers) and not any(is_fraction(name) for name in labels):
         raise InvalidInput(
             f"{column.title} holds numbers like {listed(strangers, 3)}, which are not among the classes "
             f"{listed(labels)}. If they are scores or probabilities, send them as `scores`.",
@@ -121,12 +165,13 @@ def check_same_vocabulary(labels: Sequence[str], predictions: Sequence[str], col
     if _grouped(union, str.casefold):
         return []  # `infer_classes` has the more exact message.
     # One true class and one predicted class can be a model that is always wrong.
-    always_wrong = len(union) == 2 and len({_is_number(name) or name in _BOOLEANS for name in union}) == 1
+    always_wrong = len(union) == 2 and len({is_number(name) or name in _BOOLEANS for name in union}) == 1
     other_coding = {frozenset(labels), frozenset(predicted)} == {frozenset(pair) for pair in _USUAL_PAIRS[:2]}
     if other_coding or (predicted.isdisjoint(labels) and not always_wrong):
         raise InvalidInput(
             f"The labels are {listed(labels)} but the predictions are {listed(predictions)}. Use the same names "
-            "in both, or list all the classes in `classes` if they really are different ones.",
+            "in both, say in `class_map` which class each prediction stands for, or list all the classes in "
+            "`classes` if they really are different ones.",
             column.loc,
         )
     message = (
@@ -153,6 +198,29 @@ def similar_classes(classes: Classes) -> list[Notice]:
         return []
     sets = "; ".join(listed(spellings, 4) for spellings in looks[:5])
     return [Notice("similar_classes", f"These count as different classes: {sets}. Spell them alike if they are one.")]
+
+
+def marks_of_no_label(labels: Sequence[str], of_model: Sequence[str]) -> list[Notice]:
+    """Return the warning for labels such as `NA` or -100. `of_model` are the classes that the model's outputs name."""
+    known = Classes(tuple(of_model))
+    marks = [
+        name
+        for name in labels
+        if name.casefold() in _NO_LABEL
+        or (name.casefold() in _PERHAPS_NO_LABEL and len(labels) > 2 and _is_stray(name, labels, known))
+    ]
+    if not marks:
+        return []
+    message = (
+        f"The labels hold {listed(marks)}, which counts as a class. If that marks a row without a label, name it in "
+        "`ignore_labels`; if it is a class, list it in `classes` with the others."
+    )
+    return [Notice("label_may_be_missing", message)]
+
+
+def _is_stray(name: str, labels: Sequence[str], of_model: Classes) -> bool:
+    """Return whether the model lacks the class or, if it names none, whether there are just two others."""
+    return of_model.find(name) is None if len(of_model) else len(labels) == 3 and {"0", "1"} < set(labels)
 
 
 def _grouped(names: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
@@ -184,7 +252,7 @@ def _completed(classes: Classes, positive_label: object | None) -> Classes:
     return classes if positive_label is None else Classes(sorted_names([only, f"not {only}"]))
 
 
-def _is_number(name: str) -> bool:
+def is_number(name: str) -> bool:
     try:
         float(name)
     except ValueError:
@@ -192,5 +260,5 @@ def _is_number(name: str) -> bool:
     return True
 
 
-def _is_fraction(name: str) -> bool:
-    return _is_number(name) and not float(name).is_integer() and any(letter.isdigit() for letter in name)
+def is_fraction(name: str) -> bool:
+    return is_number(name) and not float(name).is_integer() and any(letter.isdigit() for letter in name)

@@ -77,12 +77,23 @@ class Categories:
     merged: tuple[tuple[str, ...], ...] = ()
     """The sets of spellings that were read as one name."""
 
-    def take(self, rows: Bools) -> "Categories":
+    def take(self, rows: Bools | slice) -> "Categories":
         """Return the marked rows, without the names that none of them holds."""
         codes = self.codes[rows]
         held = np.bincount(codes + 1, minlength=len(self.names) + 1)[1:] > 0
         names = tuple(name for name, is_held in zip(self.names, held, strict=True) if is_held)
         return Categories(names, recode(codes, np.cumsum(held) - 1), self.merged)
+
+    def renamed(self, names: Sequence[str | None]) -> "Categories":
+        """Return the rows with each name replaced by its like in `names`. Equal names merge, and `None` is missing."""
+        kept = sorted_names([name for name in dict.fromkeys(names) if name is not None])
+        index: dict[str | None, int] = {name: code for code, name in enumerate(kept)}
+        return Categories(kept, recode(self.codes, [index.get(name, MISSING) for name in names]), self.merged)
+
+    def holding(self, marked: Sequence[bool], *, empty: bool = False) -> Bools:
+        """Mark the rows that hold one of the marked names and, with `empty`, those whose cell is empty."""
+        rows: Bools = np.array([*marked, empty])[self.codes]
+        return rows
 
     def members(self) -> dict[str, Ints]:
         """Return the rows that hold each name, in their order."""

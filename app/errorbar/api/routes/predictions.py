@@ -19,23 +19,29 @@ from errorbar.schemas.curves import CURVE_TYPES, CurveName
 router = APIRouter(prefix="/v1", tags=["Runs"])
 
 Axis = Annotated[str | None, Query(max_length=100, description="For `tradeoff`: a metric of the confusion matrix.")]
+Label = Annotated[
+    str | None,
+    Query(description="The label or class to draw it for. Without one, a multilabel run's labels are pooled."),
+]
 _MEDIA_TYPES: dict[TableFormat, str] = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 _FILES = {media_type: {"schema": {"type": "string", "format": "binary"}} for media_type in _MEDIA_TYPES.values()}
 
 
-def _curve(context: Context, run_id: str, name: CurveName, x: str | None, y: str | None) -> bytes:
-    return curve_json(Job.load(context, run_id), name, x, y)
+def _curve(context: Context, run_id: str, name: CurveName, x: str | None, y: str | None, label: str | None) -> bytes:
+    return curve_json(Job.load(context, run_id), name, x, y, label)
 
 
 @router.get(
     "/runs/{id}/curves/{name}", response_model=reduce(operator.or_, CURVE_TYPES.values()), responses=problems(404, 409)
 )
-async def get_curve(run_id: RunId, name: CurveName, service: ServiceDep, x: Axis = None, y: Axis = None) -> Response:
+async def get_curve(
+    run_id: RunId, name: CurveName, service: ServiceDep, x: Axis = None, y: Axis = None, label: Label = None
+) -> Response:
     """A curve of an evaluation or a resampling, as parallel arrays.
 
     It is exact up to 2,000 points. A longer one is thinned, and keeps its shape and the chosen thresholds.
     """
-    return respond(await service.answer(_curve, run_id, name, x, y))
+    return respond(await service.answer(_curve, run_id, name, x, y, label))
 
 
 @router.get(

@@ -6,6 +6,7 @@ from errorbar.errors import InvalidInput, InvalidQuery, NotFound
 from errorbar.runs.finished.run_sample import run_sample
 from errorbar.runs.job import Job
 from errorbar.schemas.curves import CURVE_TYPES, CurveName
+from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.evaluation.curves import curve_of, curves_for
 from errorbar.stats.metrics.registry import find_metric
 from errorbar.stats.metrics.summaries import Summaries
@@ -24,13 +25,23 @@ def curve_attachments(summaries: Summaries) -> dict[str, bytes]:
     return {_ATTACHMENT.format(name): _as_json(summaries, name) for name in _KEPT if name in available}
 
 
-def curve_json(job: Job[Any], name: CurveName, x: str | None = None, y: str | None = None) -> bytes:
-    """Return the curve as its schema in `CURVE_TYPES` has it. `x` and `y` are the metrics of a `tradeoff`."""
+def curve_json(
+    job: Job[Any], name: CurveName, x: str | None = None, y: str | None = None, label: str | None = None
+) -> bytes:
+    """Return the curve as its schema in `CURVE_TYPES` has it. `x` and `y` are the metrics of a `tradeoff`.
+
+    With `label`, it is the curve of that label or class. Without it, a multilabel run's labels are pooled.
+    """
     if name != "tradeoff" and (x or y):
         raise InvalidQuery(f"The {name} curve has fixed axes. Ask for the tradeoff curve.", ("x" if x else "y",))
-    if (kept := _ATTACHMENT.format(name)) in job.attachments:
+    if label is None and (kept := _ATTACHMENT.format(name)) in job.attachments:
         return job.attachment(kept)
-    summaries = job.once(_summaries)
+    try:
+        summaries = job.once(_summaries) if label is None else Summaries(run_sample(job).of_label(label, ("label",)))
+    except InvalidInput as error:
+        raise InvalidQuery(str(error), error.loc) from None
+    if name == "reject" and label is None and isinstance(run_sample(job).sample, MultilabelSample):
+        raise InvalidQuery("Each label has a reject curve of its own. Name one in `label`.", ("label",))
     try:
         return _as_json(summaries, name, x, y)
     except InvalidInput as error:
@@ -40,7 +51,8 @@ def curve_json(job: Job[Any], name: CurveName, x: str | None = None, y: str | No
 
 
 def _summaries(job: Job[Any]) -> Summaries:
-    return Summaries(run_sample(job).sample)
+    sample = run_sample(job).sample
+    return Summaries(sample.pooled(by_row=True) if isinstance(sample, MultilabelSample) else sample)
 
 
 def _as_json(summaries: Summaries, name: CurveName, x: str | None = None, y: str | None = None) -> bytes:

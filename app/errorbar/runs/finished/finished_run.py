@@ -18,11 +18,13 @@ from errorbar.schemas.base import Estimate, inline_columns
 from errorbar.schemas.methods import BootstrapMethod
 from errorbar.schemas.resampling import ResamplingRequest, ResamplingResult
 from errorbar.stats.arrays import Floats
+from errorbar.stats.data.multilabel import MultilabelSample
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.performance import Performance, Splits, is_drawn
 from errorbar.stats.inference.bounds import Student
 from errorbar.stats.inference.design import critical_value
 from errorbar.stats.metrics.metric import Metric
-from errorbar.stats.metrics.registry import METRICS, find_metric
+from errorbar.stats.metrics.registry import METRICS, MULTILABEL_METRICS, find_metric, tasks_of
 from errorbar.stats.resampling.intervals import METHODS
 from errorbar.vocabulary import ScoreType
 
@@ -88,8 +90,8 @@ class FinishedRun:
     def seconds(self, metric: str | None = None, parts: int = 1) -> float:
         """A rough guess at the work of bounding one metric on each of some parts of the rows."""
         sample = self.predictions.sample
-        cells = len(sample.labels) if sample.scores is None else sample.scores.size
-        drawn = metric is not None and is_drawn(sample.n // parts, find_metric(metric))
+        cells = sample.labels.size if sample.scores is None else sample.scores.size
+        drawn = metric is not None and isinstance(sample, Sample) and is_drawn(sample.n // parts, find_metric(metric))
         return parts * 0.03 + cells * 1e-5 if drawn else parts * 0.003 + cells * 3e-7
 
     @cached_property
@@ -134,7 +136,11 @@ class FinishedRun:
         metric, sample = find_metric(name, loc), self.predictions.sample
         if metric.name in self.reported.metrics:
             return metric
-        if metric.scope == "binary" and sample.positive is None:
+        if isinstance(sample, MultilabelSample):
+            why = _NEEDS[metric.needs] if metric.name in MULTILABEL_METRICS else "It is for rows of one class each."
+        elif "single_label" not in tasks_of(metric.name):
+            why = "It is for a multilabel task."
+        elif metric.scope == "binary" and sample.positive is None:
             why = "It needs `positive_label`."
         elif metric.scope == "multiclass" and sample.is_binary:
             why = "It is for three classes or more."

@@ -12,8 +12,11 @@ import polars as pl
 from errorbar.errors import InvalidInput, Loc
 from errorbar.formatting import listed, shown
 from errorbar.runs.finished.finished_run import FinishedRun
+from errorbar.runs.finished.run_sample import RunSample
+from errorbar.runs.inputs.rows import Rows
 from errorbar.schemas.comparison import PairedBy
 from errorbar.stats.arrays import Ints
+from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import MetricOptions, Sample
 from errorbar.stats.decisions.performance import Performance, Relation
 from errorbar.stats.metrics.registry import METRICS
@@ -36,10 +39,13 @@ class MetricSetup:
     costs: Mapping[tuple[str, str], float]
     abstain_cost: float | None
     options: MetricOptions
+    is_multilabel: bool = False
 
     @classmethod
     def of(cls, run: FinishedRun) -> Self:
         sample = run.predictions.sample
+        if isinstance(sample, MultilabelSample):
+            return cls(run.title, run.loc, frozenset(sample.classes), None, {}, None, sample.options, True)
         names, present = sample.classes, np.flatnonzero(np.bincount(sample.labels))
         costs = {}
         if sample.costs is not None:
@@ -54,6 +60,12 @@ class MetricSetup:
             raise InvalidInput(f"Cannot compare {self.title} with {other.title}: {why}", other.loc)
 
     def _clash(self, other: "MetricSetup", metrics: Iterable[str], same_data: bool) -> str | None:
+        if self.is_multilabel != other.is_multilabel:
+            return "only one of them is multilabel. Give both the same `task`."
+        if self.is_multilabel and self.classes != other.classes:
+            # A label that no row has still counts in the Hamming loss and in the macro averages.
+            extra = listed(sorted(self.classes ^ other.classes))
+            return f"only one of them has the labels {extra}. List the same labels in the `classes` of both."
         if self.classes != other.classes and (same_data or self.classes.isdisjoint(other.classes)):
             both = f"{listed(sorted(self.classes))} in one and {listed(sorted(other.classes))} in the other"
             return f"the classes are {both}. Evaluate both against the same labels."
@@ -193,10 +205,17 @@ def _entry_order(a: Performance, b: Performance, places: Ints | None) -> Ints | 
     return order if np.array_equal(theirs[order], ours) else None
 
 
-def _disagreement(a: Sample, b: Sample) -> str | None:
-    """The first role in which the rows differ. Weights may differ by a factor, and groups in their names."""
+def _same_labels(a: AnySample, b: AnySample) -> bool:
     codes = {name: code for code, name in enumerate(a.classes)}
-    if not np.array_equal(np.array([codes.get(name, -1) for name in b.classes])[b.labels], a.labels):
+    in_a = np.array([codes.get(name, -1) for name in b.classes])
+    if isinstance(a, Sample) and isinstance(b, Sample):
+        return np.array_equal(in_a[b.labels], a.labels)
+    return type(a) is type(b) and set(a.classes) == set(b.classes) and np.array_equal(a.labels[in_a], b.labels)
+
+
+def _disagreement(a: AnySample, b: AnySample) -> str | None:
+    """The first role in which the rows differ. Weights may differ by a factor, and groups in their names."""
+    if not _same_labels(a, b):
         return "labels"
     if a.weights is not None or b.weights is not None:
         shares = [(1.0 if each.weights is None else each.weights) / each.total for each in (a, b)]
@@ -210,16 +229,23 @@ def _disagreement(a: Sample, b: Sample) -> str | None:
     return None if a.design.units == b.design.units and np.array_equal(partner[ours], theirs) else "groups"
 
 
+def _label_hashes(found: RunSample) -> np.ndarray:
+    """A number for each row that is the same for the same labels, whatever the order of the classes."""
+    hashes = pl.Series(found.sample.classes).hash().to_numpy()
+    if isinstance(found.rows, Rows):
+        return hashes[found.rows.labels]
+    return np.asarray(sum(has * each for has, each in zip(found.sample.labels, hashes, strict=True)))
+
+
 def data_marks(run: FinishedRun, pair_by: str) -> set[str]:
     """Runs that share a mark are taken to be on one data set. That groups them; it does not pair them."""
     rows, sample = run.predictions.rows, run.predictions.sample
     if rows is None:
-        supports = sample.sum_by(sample.labels, len(sample.classes))
-        return {f"counts:{sorted(zip(sample.classes, supports.tolist(), strict=True))}"}
+        return {f"counts:{sorted(zip(sample.classes, sample.support.tolist(), strict=True))}"}
     marks = {f"dataset:{run.dataset}"} if run.dataset else set()
     if rows.ids is None and marks and pair_by != "position":
         return marks
-    labels = pl.Series(rows.classes.names).hash().to_numpy()[rows.labels]
+    labels = _label_hashes(run.predictions)
     if rows.ids is not None:
         marks.add(f"ids:{pl.DataFrame({'id': rows.ids, 'label': labels}).hash_rows().to_numpy().sum()}")
     if not marks or pair_by == "position":

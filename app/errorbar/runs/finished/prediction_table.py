@@ -13,7 +13,8 @@ from errorbar.runs.context import Context
 from errorbar.runs.finished.run_sample import RunSample, run_sample
 from errorbar.runs.job import Job
 from errorbar.stats.arrays import Ints
-from errorbar.stats.data.sample import ABSTAINED
+from errorbar.stats.data.multilabel import MultilabelSample
+from errorbar.stats.data.sample import ABSTAINED, Sample
 from errorbar.tables.unpacked import CELL_BYTES, column_bytes
 
 TableFormat = Literal["csv", "parquet"]
@@ -31,7 +32,7 @@ def predictions_file(context: Context, run_id: str, format_: TableFormat) -> Ite
     if found.rows is None:
         raise NotFound(f"Run {run_id} was made from a confusion matrix, so it has no rows.")
     # A resampling repeats its rows' ids, groups and slices for each time that they were tested.
-    context.require_child_for(CELL_BYTES * len(found.sample.labels) * len(found.slices))
+    context.require_child_for(CELL_BYTES * found.sample.design.entries * len(found.slices))
     table = _table(found, _escape_formulas if format_ == "csv" else lambda text: text)
     context.require_child_for_measured(lambda: sum(map(column_bytes, table)))
     yield from _as_parquet(table) if format_ == "parquet" else _as_csv(table)
@@ -79,18 +80,42 @@ def _table(found: RunSample, spell: Callable[[pl.Series], pl.Series]) -> pl.Data
         "row": found.row_numbers,
         "id": ids if ids is None or found.entries is None else ids.gather(found.entries),
         "split": found.splits,
-        "label": named(sample.classes, sample.labels),
-        "prediction": None if sample.decisions is None else named(sample.classes, sample.decisions),
-        "abstained": sample.decisions == ABSTAINED if sample.may_abstain else None,
+        **(_label_sets(sample) if isinstance(sample, MultilabelSample) else _classes(sample, named)),
     }
-    if sample.scores is not None and sample.scores.ndim == 1:
-        columns["score"] = sample.scores
-    elif sample.scores is not None:
-        columns |= {f"score_{name}": sample.scores[:, code] for code, name in enumerate(sample.classes)}
     columns["weight"] = sample.weights
     columns["group"] = None if found.groups is None else named(found.groups.names, found.groups.codes)
     columns |= {f"slice_{name}": named(values.names, values.codes) for name, values in found.slices.items()}
     return pl.DataFrame({name: values for name, values in columns.items() if values is not None})
+
+
+def _classes(sample: Sample, named: Callable[[Sequence[str], Ints], pl.Series]) -> dict[str, Any]:
+    """Return the columns of rows that have one class each. A score that is unknown is an empty cell."""
+    columns: dict[str, Any] = {
+        "label": named(sample.classes, sample.labels),
+        "prediction": None if sample.decisions is None else named(sample.classes, sample.decisions),
+        "abstained": sample.decisions == ABSTAINED if sample.may_abstain else None,
+    }
+    if sample.confidences is not None:
+        given = np.where(sample.decisions == ABSTAINED, np.nan, sample.confidences)
+        columns["confidence"] = pl.Series(given, nan_to_null=True)
+    if sample.scores is not None and sample.scores.ndim == 1:
+        columns["score"] = sample.scores
+    elif sample.scores is not None:
+        columns |= {f"score_{name}": sample.scores[:, code] for code, name in enumerate(sample.classes)}
+    elif sample.listed is not None:
+        for place, (classes, scores) in enumerate(zip(sample.listed.classes.T, sample.listed.scores.T, strict=True), 1):
+            columns[f"class_{place}"] = named(sample.classes, classes)
+            columns[f"class_{place}_score"] = pl.Series(scores, nan_to_null=True)
+    return columns
+
+
+def _label_sets(sample: MultilabelSample) -> dict[str, Any]:
+    """Return a column of 0 and 1 for each label, the same for the predictions, and a column of scores for each."""
+    columns: dict[str, Any] = {}
+    for role, table in (("label", sample.labels), ("prediction", sample.decisions), ("score", sample.scores)):
+        for name, line in zip(sample.classes, () if table is None else table, strict=False):
+            columns[f"{role}_{name}"] = pl.Series(line.view(np.int8) if line.dtype == bool else line, nan_to_null=True)
+    return columns
 
 
 def _escape_formulas(cells: pl.Series) -> pl.Series:

@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from errorbar.errors import Conflict, InvalidInput, Loc
-from errorbar.runs.inputs.rows import Rows
+from errorbar.runs.inputs.roles import KeptRows
 from errorbar.runs.job import Job
 from errorbar.stats.arrays import Ints
+from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import Sample
+from errorbar.tables.classes import Classes
 from errorbar.tables.columns import Categories
 
 
@@ -18,8 +20,8 @@ from errorbar.tables.columns import Categories
 class RunSample:
     """A finished run's predictions beside their labels. Each property has one value for each entry of `sample`."""
 
-    sample: Sample
-    rows: Rows | None
+    sample: AnySample
+    rows: KeptRows | None
     """The labelled rows behind the sample, or `None` for a bare confusion matrix."""
     entries: Ints | None = None
     """Each entry's index into `rows`, where they are not one to one: a resampling may test a row often, or never."""
@@ -40,6 +42,16 @@ class RunSample:
     @cached_property
     def slices(self) -> Mapping[str, Categories]:
         return {} if self.rows is None else {name: self._per_entry(found) for name, found in self.rows.slices.items()}
+
+    def of_label(self, label: object, loc: Loc) -> Sample:
+        """Return the sample with one of its labels, or one of its classes, as the positive one."""
+        sample = self.sample
+        code = Classes(sample.classes).code(label, loc)
+        if isinstance(sample, MultilabelSample):
+            return sample.of_label(code)
+        if code != sample.positive and (sample.listed is not None or sample.scores is None or sample.scores.ndim == 1):
+            raise InvalidInput("This run does not have a score for each class. Leave `label` out.", loc)
+        return sample if code == sample.positive else replace(sample, positive=code, threshold=None)
 
     def _per_entry(self, found: Categories) -> Categories:
         return found if self.entries is None else Categories(found.names, found.codes[self.entries])

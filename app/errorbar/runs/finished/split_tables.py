@@ -4,7 +4,7 @@ import io
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from errorbar.runs.job import Job
 from errorbar.schemas.resampling import SplitFigures
 from errorbar.schemas.runs import Page
 from errorbar.stats.arrays import Floats, Ints
+from errorbar.stats.data.listed import ListedScores
 from errorbar.stats.resampling.split_sample import Figures, SplitSample
 from errorbar.vocabulary import ScoreType
 
@@ -34,6 +35,7 @@ def pack_predictions(tested: SplitSample) -> bytes:
     """Pack the test predictions for storage.
 
     `row` counts among the rows that were kept. `score` is the positive class's; without one, each class has a column.
+    Scores that are known for only some classes are two columns of arrays.
     """
     sample = tested.sample
     columns: dict[str, Any] = {"split": tested.splits.astype(np.int32), "row": tested.rows.astype(np.int32)}
@@ -43,6 +45,11 @@ def pack_predictions(tested: SplitSample) -> bytes:
         columns["score"] = sample.scores
     elif sample.scores is not None:
         columns |= {f"score.{code}": column for code, column in enumerate(sample.scores.T)}
+    if sample.confidences is not None:
+        columns["confidence"] = sample.confidences
+    if sample.listed is not None:
+        kind = "top" if sample.listed.are_top else "listed"
+        columns |= {f"{kind}.classes": sample.listed.classes, f"{kind}.scores": sample.listed.scores}
     return parquet(pl.DataFrame(columns))
 
 
@@ -54,9 +61,17 @@ def unpack_predictions(stored: bytes, rows: Rows, score_type: ScoreType | None) 
     elif "score.0" in frame:
         scores = frame.select(pl.selectors.starts_with("score.")).to_numpy(order="c")
     predicted = frame["predicted"].to_numpy() if "predicted" in frame else None
-    return SplitSample.of(
+    tested = SplitSample.of(
         rows.sample(), frame["row"].to_numpy(), frame["split"].to_numpy(), predicted, scores, score_type
     )
+    listed = None
+    for kind in ("top", "listed"):
+        if f"{kind}.classes" in frame:
+            listed = ListedScores(
+                frame[f"{kind}.classes"].to_numpy(), frame[f"{kind}.scores"].to_numpy(), kind == "top"
+            )
+    confidences = frame["confidence"].to_numpy() if "confidence" in frame else None
+    return replace(tested, sample=replace(tested.sample, listed=listed, confidences=confidences))
 
 
 @dataclass(frozen=True, eq=False)

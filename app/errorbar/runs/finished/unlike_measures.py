@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from errorbar.notices import Notice
 from errorbar.runs.finished.finished_run import FinishedRun
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.metrics.registry import METRICS
 
 
@@ -14,7 +15,7 @@ def unlike_measures(
     samples = [run.predictions.sample for run in runs]
     if (
         any(METRICS[name].is_mann_whitney for name in metrics)
-        and len({sample.scores is None for sample in samples}) > 1
+        and len({isinstance(sample, Sample) and sample.has_scores for sample in samples}) > 1
     ):
         message = "A run without scores has only the one-point AUC, which is usually lower than that of its scores."
         yield Notice("one_point_auc", f"{message} Send scores for all runs, or compare `balanced_accuracy`.")

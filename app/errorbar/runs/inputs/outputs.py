@@ -1,185 +1,206 @@
-"""Reads a model's outputs, `predictions` and `scores`, beside the labels."""
+"""Reads a model's outputs beside labels of one class each, and makes a sample of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
-import polars as pl
 
 from errorbar import formatting
 from errorbar.errors import InvalidInput
-from errorbar.formatting import listed, shown
-from errorbar.limits import Limits
+from errorbar.formatting import listed, plural, shown
 from errorbar.notices import Notice
-from errorbar.runs.inputs.rows import ColumnSource, RowReader, Rows, declared_classes
-from errorbar.schemas.rows import LARGEST
-from errorbar.stats.arrays import Floats
-from errorbar.stats.data.sample import ABSTAINED
-from errorbar.tables import classes as encoding
+from errorbar.runs.inputs.class_cells import ClassSource
+from errorbar.runs.inputs.model_names import ModelNames
+from errorbar.runs.inputs.predictions import PredictionColumn, read_confidences
+from errorbar.runs.inputs.roles import ColumnSource
+from errorbar.runs.inputs.rows import RowReader, Rows
+from errorbar.runs.inputs.scores import ScoreColumns, ScoreSource
+from errorbar.stats.arrays import Floats, Ints
+from errorbar.stats.data.listed import ListedScores
+from errorbar.stats.data.sample import ABSTAINED, Sample
 from errorbar.tables.classes import Classes
-from errorbar.tables.columns import MISSING, Categories, Codes, Column, name_of, recode
+from errorbar.tables.columns import MISSING
 from errorbar.vocabulary import ScoreType
 
 
-@dataclass(frozen=True, eq=False)
-class PredictionColumn:
-    """The request's `predictions`, with a cell for every row of the input."""
+@dataclass(frozen=True, kw_only=True)
+class OutputSources:
+    """Where a request has a model's outputs, and what it says of them."""
 
-    column: Column
-    found: Categories
-    """Abstentions have the code `ABSTAINED`, and their name is left out."""
+    predictions: ClassSource | None = None
+    scores: ScoreSource | None = None
+    confidences: ColumnSource | None = None
+    score_type: ScoreType | None = None
+    threshold: float | None = None
+    class_map: Mapping[str, object] = field(default_factory=dict)
+    abstain_labels: Sequence[object] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """The rows that count, and the sample that they make with a model's outputs."""
+
+    rows: Rows
+    sample: Sample
+    notices: list[Notice]
+    """The warnings about the outputs. The rows have their own."""
 
     @classmethod
-    def read(cls, reader: RowReader, value: ColumnSource, abstain_label: object = None) -> "PredictionColumn":
-        column = reader.column(value, "predictions")
-        remedy = "If these are scores or probabilities, send them as `scores`."
-        found = reader.class_names(column, remedy, spare=abstain_label is not None)
-        abstention = None if abstain_label is None else name_of(abstain_label)
-        # An empty `abstain_label` says that the empty cells are the abstentions.
-        if abstain_label is None or abstention is not None:
-            reader.require(column, found.codes == MISSING)
-        if abstention in found.names:
-            gap = found.names.index(abstention)
-            codes = [ABSTAINED if code == gap else code - (code > gap) for code in range(len(found.names))]
-            found = Categories(found.names[:gap] + found.names[gap + 1 :], recode(found.codes, codes))
-        return cls(column, found)
+    def read(cls, reader: RowReader, given: OutputSources, of_model: tuple[str, ...] = ()) -> Self:
+        """Read the outputs and finish the rows. `of_model` are the classes of a stored model."""
+        names = ModelNames(reader, given.class_map, reader.label_names)
+        predictions = scores = confidences = None
+        if given.predictions is not None:
+            predictions = PredictionColumn.read(reader, given.predictions, names, given.abstain_labels)
+            if given.confidences is not None:
+                confidences = read_confidences(reader, given.confidences, predictions)
+        if given.scores is not None:
+            scores = _read_scores(reader, given.scores, names)
+        named = of_model + (() if scores is None else scores.classes)
+        rows = reader.finish(named if predictions is None else named + predictions.classes(reader, named))
+        sample = rows.sample(
+            predictions=None if predictions is None else predictions.encode(rows),
+            threshold=given.threshold,
+            may_abstain=bool(given.abstain_labels),
+        )
+        if confidences is not None:
+            return cls(rows, _with_confidences(sample, rows.take(confidences)), [])
+        return cls(rows, sample, []) if scores is None else cls(rows, sample, [])._with_scores(scores, given)
 
-    def classes(self, reader: RowReader, scored: tuple[str, ...] = ()) -> tuple[str, ...]:
-        """Return the classes that are predicted, once they are seen to go with the labels and with the `scored`
-        classes.
+    def _with_scores(self, scores: ScoreColumns, given: OutputSources) -> Self:
+        rows, size = self.rows, len(self.rows.classes)
+        values, score_type = scores.typed(rows.take(scores.values), rows, given.score_type, given.threshold)
+        typed = replace(self, sample=replace(self.sample, score_type=score_type))
+        if scores.is_single:
+            return typed._with_one_score(values[:, 0])
+        codes = scores.coded(rows, rows.classes)
+        is_complete = codes.ndim == 1 or (codes.shape[1] == size and (codes != MISSING).all())
+        if score_type == "probability":
+            typed = typed._by_row_sums(values, given.score_type, (codes != MISSING).sum(axis=-1) == size)
+        if is_complete:
+            return typed._with(scores=scores.by_class(values, codes, size))
+        if size == 2 and typed.sample.score_type == "probability" and _are_of_two_classes(values, codes):
+            table = scores.by_class(values, codes, size)
+            return typed._with(scores=np.where(np.isnan(table), _complement(table[:, ::-1]), table))
+        return typed._with_top_scores(ListedScores(codes, values, are_top=True))
+
+    def _with(self, *notices: Notice, **fields: object) -> Self:
+        return replace(self, sample=replace(self.sample, **fields), notices=[*self.notices, *notices])  # type: ignore[arg-type]
+
+    def _with_one_score(self, values: Floats) -> Self:
+        names, positive = self.rows.classes.names, self.rows.positive
+        if positive is None:
+            raise _no_class_for_one_score(names, has_predictions=self.sample.predictions is not None)
+        notices = _only_zero_and_one(values) if self.sample.score_type == "probability" else []
+        if len(names) <= 2:
+            return self._with(*notices, scores=values)
+        if self.sample.predictions is not None:
+            of_positive = ListedScores(np.full((len(values), 1), positive), values[:, None], are_top=False)
+            return self._with(*notices, listed=of_positive)
+        if self.rows.costs is not None:
+            message = f"One column of `scores` sets {shown(names[positive])} against the rest, but `costs` tell those "
+            raise InvalidInput(f"{message}apart. Give a score for each class, or add `predictions`.", ("costs",))
+        rows = _against_the_rest(self.rows, positive)
+        merged = replace(self.sample, classes=rows.classes.names, labels=rows.labels, positive=1)
+        return replace(self, rows=rows, sample=merged)._with(*notices, scores=values)
+
+    def _with_top_scores(self, top: ListedScores) -> Self:
+        sample = self.sample
+        predictions = top.best if sample.predictions is None else sample.predictions
+        confidences = np.where(predictions == ABSTAINED, 0.0, top.of(predictions))
+        # The probability that a logit stands for depends on those that are left out.
+        is_known = sample.score_type != "logit" and not np.isnan(confidences).any()
+        short = int(np.count_nonzero(top.lengths < len(sample.classes)))
+        message = (
+            f"In {plural(short, 'row')}, `scores` leaves out some of "
+            f"the {len(sample.classes):,} classes. Their scores are taken to be unknown, and no higher than those that "
+            "are given, so the metrics that need them are null. Send every class's score to get those."
+        )
+        return self._with(
+            Notice("scores_incomplete", message),
+            listed=top,
+            predictions=predictions,
+            confidences=confidences if is_known else None,
+        )
+
+    def _by_row_sums(self, values: Floats, score_type: ScoreType | None, is_whole: np.ndarray) -> Self:
+        """Keep scores from 0 to 1 as probabilities if each row sums to 1, give or take rounding to two decimals.
+
+        A row that is not whole may sum to less.
         """
-        found = reader.kept(self.found)
-        labels = reader.settle().names
-        if reader.declared is not None:
-            encoding.check_declared(reader.declared, found, self.column)
-        else:
-            known = tuple(dict.fromkeys([*labels, *(encoding.in_terms_of(labels, name) for name in scored)]))
-            reader.notices += encoding.check_same_vocabulary(known, found.names, self.column)
-        return found.names
-
-    def encode(self, rows: Rows) -> Codes:
-        return rows.classes.encode(self.found if rows.keep is None else self.found.take(rows.keep), self.column.loc)
-
-
-@dataclass(frozen=True, eq=False)
-class EncodedScores:
-    values: Floats
-    """The scores have a line for each row that counts: one number, or one for each class."""
-    type: ScoreType
-    notices: list[Notice] = field(default_factory=list)
+        sums = np.nansum(values, axis=1) if is_whole.ndim else values @ np.ones(values.shape[1])
+        gaps = np.where(is_whole, np.abs(sums - 1), sums - 1)
+        worst = int(gaps.argmax())
+        if gaps[worst] <= min(0.005 * values.shape[1], 0.05) + 1e-9:
+            return self
+        row = int(self.rows.numbers[worst])
+        seen = f"The scores in row {row} sum to {formatting.significant(sums[worst], digits=4)}, not to 1"
+        if score_type == "probability":
+            raise InvalidInput(f"{seen}. Divide each row by its sum, or set `score_type` to raw.", ("scores", row))
+        message = f"{seen}, so all are read as raw scores, which have no log loss, Brier score or calibration."
+        return self._with(Notice("scores_not_probabilities", message), score_type="raw")
 
 
-@dataclass(frozen=True, eq=False)
-class ScoreColumns:
-    """The request's `scores` in any of their shapes, with a cell for every row of the input."""
-
-    columns: list[Column]
-    values: list[Floats]
-    classes: tuple[str, ...]
-    """The class of each column; empty for a single column, which is about the positive class."""
-
-    @classmethod
-    def read(
-        cls, reader: RowReader, value: ColumnSource | Mapping[str, ColumnSource], limits: Limits
-    ) -> "ScoreColumns":
-        names: tuple[str, ...] = ()
-        if isinstance(value, Mapping):
-            if len(value) < 2:
-                message = "Give a column of `scores` for each class, or the positive class's column by itself."
-                raise InvalidInput(message, ("scores",))
-            names = declared_classes(value, ("scores",), limits).names
-            reader.load(value.values())
-            columns = [reader.column(column, "scores", name) for name, column in value.items()]
-        else:
-            columns, names = _split_rows(reader.column(value, "scores"), reader.declared)
-        if len(columns) * len(columns[0]) > limits.max_cells:
-            message = f"There are {len(columns) * len(columns[0]):,} scores, and the limit is {limits.max_cells:,}."
-            raise InvalidInput(f"{message} Send a sample of the rows, or raise ERRORBAR_MAX_CELLS.", ("scores",))
-        return cls(columns, [reader.numbers(column) for column in columns], names)
-
-    def encode(self, rows: Rows, score_type: ScoreType | None) -> EncodedScores:
-        """Return the scores of the rows that count, in the order of the classes, and their type."""
-        if self.classes:
-            values = np.column_stack([rows.take(self.values[column]) for column in self._order(rows.classes)])
-        else:
-            check_single_column(rows)
-            values = rows.take(self.values[0])
-        low, high = values.min(), values.max()
-        in_unit = low >= 0 and high <= 1
-        if score_type == "probability" and not in_unit:
-            self._refuse_outside(rows, 0, 1, "Probabilities lie from 0 to 1; set `score_type` to logit or raw.")
-        if score_type == "logit" and max(-low, high) > LARGEST:
-            self._refuse_outside(rows, -LARGEST, LARGEST, "No logit is so large; set `score_type` to raw.")
-        if score_type in ("logit", "raw") or not in_unit:
-            return EncodedScores(values, score_type or "raw")
-        if values.ndim == 1:
-            return EncodedScores(values, "probability", _only_zero_and_one(values))
-        return _by_row_sums(values, rows, score_type)
-
-    def _order(self, classes: Classes) -> list[int]:
-        """Return the column of each class."""
-        position: dict[int, int] = {}
-        for column, name in enumerate(self.classes):
-            if position.setdefault(classes.code(name, self.columns[column].loc), column) != column:
-                raise InvalidInput(f"The class {shown(name)} has two columns of scores. Remove one.", ("scores", name))
-        if unscored := [name for code, name in enumerate(classes.names) if code not in position]:
-            raise InvalidInput(
-                f"`scores` has columns for {listed(self.classes)}, but none for {listed(unscored)}. "
-                "Name a column for every class, as the labels spell it.",
-                ("scores",),
-            )
-        return [position[code] for code in range(len(classes))]
-
-    def _refuse_outside(self, rows: Rows, low: float, high: float, remedy: str) -> None:
-        for column, values in zip(self.columns, self.values, strict=True):
-            outside = ((values < low) | (values > high)) & (True if rows.keep is None else rows.keep)
-            if outside.any():
-                raise column.refuse(outside, "is out of range", remedy)
+def _read_scores(reader: RowReader, source: ScoreSource, names: ModelNames) -> ScoreColumns:
+    if isinstance(source, Mapping) and len(source) < 2:
+        message = "Give a column of `scores` for each class, or the positive class's column by itself."
+        raise InvalidInput(message, ("scores",))
+    scores = ScoreColumns.read(reader, source, names)
+    if scores.places is not None and reader.declared is None:
+        scores.check_names(reader.settle().names)
+    return scores if scores.is_single else scores.in_order_of(reader.declared)
 
 
-def check_single_column(rows: Rows) -> None:
-    """Refuse a single column of scores unless there are two classes and it is known which of them it rises with."""
-    names = rows.classes.names
-    if len(names) > 2:
-        raise InvalidInput(
-            f"One column of `scores` ranks two classes, but there are {len(names):,}: {listed(names)}. Give a column "
-            'for each class, as in {"a": [...], "b": [...]}, or recode the labels as one class and the rest.',
-            ("scores",),
-        )
-    if rows.positive is None:
-        raise InvalidInput(
-            f"Set `positive_label` to the class that higher scores point to. The classes are {listed(names)}.",
-            ("positive_label",),
-        )
+def _with_confidences(sample: Sample, confidences: Floats) -> Sample:
+    """With two classes, the other class has the rest of the probability, so the confidences are as good as scores."""
+    sample = replace(sample, confidences=confidences)
+    assert sample.predictions is not None
+    if len(sample.classes) != 2:
+        return sample
+    chosen = np.where(sample.predictions == ABSTAINED, 0.5, confidences)[:, None]
+    table = np.where(sample.predictions[:, None] == np.arange(2), chosen, _complement(chosen))
+    return replace(sample, scores=table if sample.positive is None else np.ascontiguousarray(table[:, sample.positive]))
 
 
-def _split_rows(column: Column, declared: Classes | None) -> tuple[list[Column], tuple[str, ...]]:
-    """Split a column of `predict_proba` rows into one column per class, and name those classes.
-
-    Any other column stays as it is.
-    """
-    if not isinstance(column.values.dtype, pl.List | pl.Array):
-        return [column], ()
-    rows = column.values.arr.to_list() if isinstance(column.values.dtype, pl.Array) else column.values
-    lengths = rows.list.len()
-    width = max(1, int(lengths.drop_nulls().first() or 0))  # type: ignore[arg-type]
-    if (ragged := (lengths != width).fill_null(False).to_numpy()).any():
-        raise replace(column, values=lengths).refuse(
-            ragged, f"has a length other than {width}", "Give a score per class."
-        )
-    names = () if width == 1 else _classes_of_rows(declared, width)
-    return [replace(column, values=rows.list.get(place, null_on_oob=True)) for place in range(width)], names
+def _complement(probabilities: Floats) -> Floats:
+    """Return 1 - p, rounded so that the complement of 0.7 ties with 0.3."""
+    return (1 - probabilities).round(15)
 
 
-def _classes_of_rows(declared: Classes | None, width: int) -> tuple[str, ...]:
-    if declared is None or len(declared) != width:
-        given = "" if declared is None else f", but `classes` lists {len(declared):,}"
-        raise InvalidInput(
-            f"Each row of `scores` has {width:,} values{given}. List in `classes` the class of each, in the same "
-            "order, as scikit-learn's `model.classes_` does.",
-            ("classes",),
-        )
-    return declared.names
+def _are_of_two_classes(values: Floats, codes: Ints) -> bool:
+    """Return whether the model can have just the two classes. A top score below one half shows that it has more."""
+    alone = (codes != MISSING).sum(axis=1) == 1
+    return bool((values[alone, 0] >= 0.5).all() or np.ptp(codes[alone, 0]) == 0)
+
+
+def _against_the_rest(rows: Rows, positive: int) -> Rows:
+    name = rows.classes.names[positive]
+    message = (
+        f"There are {len(rows.classes):,} classes: {listed(rows.classes.names)}. With one column of scores, every "
+        f"metric sets {shown(name)} against the rest, which count as the one class {shown(f'not {name}')}."
+    )
+    others = [notice for notice in rows.notices if notice.code != "one_against_rest"]
+    return replace(
+        rows,
+        classes=Classes((f"not {name}", name)),
+        labels=(rows.labels == positive).astype(np.int32),
+        positive=1,
+        notices=(*others, Notice("one_against_rest", message)),
+    )
+
+
+def _no_class_for_one_score(names: tuple[str, ...], *, has_predictions: bool) -> InvalidInput:
+    confidences = " If it is the probability of the predicted class, send it as `confidences`." * has_predictions
+    if len(names) <= 2:
+        message = f"Set `positive_label` to the class that higher scores point to. The classes are {listed(names)}."
+        return InvalidInput(message + confidences, ("positive_label",))
+    return InvalidInput(
+        f"One column of `scores` ranks two classes, but there are {len(names):,}: {listed(names)}. Give a column for "
+        'each class, as in {"a": [...], "b": [...]}, or name in `positive_label` the class that it sets against the '
+        f"rest.{confidences}",
+        ("scores",),
+    )
 
 
 def _only_zero_and_one(values: Floats) -> list[Notice]:
@@ -190,17 +211,3 @@ def _only_zero_and_one(values: Floats) -> list[Notice]:
         "the AUC says little about the ranking. Send probabilities, or send these as `predictions`."
     )
     return [Notice("scores_look_like_predictions", message)]
-
-
-def _by_row_sums(values: Floats, rows: Rows, score_type: ScoreType | None) -> EncodedScores:
-    """Take scores from 0 to 1 as probabilities if each row sums to 1, give or take rounding to two decimals."""
-    sums = values @ np.ones(values.shape[1])
-    worst = int(np.abs(sums - 1).argmax())
-    if abs(sums[worst] - 1) <= min(0.005 * values.shape[1], 0.05) + 1e-9:
-        return EncodedScores(values, "probability")
-    row = int(rows.numbers[worst])
-    seen = f"The scores in row {row} sum to {formatting.significant(sums[worst], digits=4)}, not to 1"
-    if score_type == "probability":
-        raise InvalidInput(f"{seen}. Divide each row by its sum, or set `score_type` to raw.", ("scores", row))
-    message = f"{seen}, so all are read as raw scores, which have no log loss, Brier score or calibration."
-    return EncodedScores(values, "raw", [Notice("scores_not_probabilities", message)])

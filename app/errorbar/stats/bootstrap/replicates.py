@@ -35,11 +35,11 @@ def replicates(
     sample: Sample, metrics: Sequence[Metric], indices: range, seed: int, per_class: Sequence[Metric] = ()
 ) -> Replicates:
     """Resamples rows, or whole groups if there are any."""
-    if sample.design.is_plain and sample.scores is None:
+    if sample.design.is_plain and not sample.is_scored:
         cells = ConfusionCells.of(sample)
         tables = (rng.multinomial(sample.n, cells.mass / sample.total, LANES).T for rng in _generators(indices, seed))
         counts = [Counts.of(sample, cells.labels, cells.decisions, table.astype(np.float64)) for table in tables]
-        return _cut(_from_counts(sample, counts, metrics, per_class), indices)
+        return cut_to(_from_counts(sample, counts, metrics, per_class), indices)
     if sample.positive_scores is not None:
         # In the order of the scores, the rows' counts are read from memory in sequence.
         sample = sample.take(np.argsort(sample.positive_scores)[::-1])
@@ -83,7 +83,7 @@ def _scan(
         of_scores.append(batch.score_metrics())
         if areas:
             of_scores[-1] |= dict.fromkeys(areas, batch.class_areas.each)
-    return _cut(joined(of_scores) | _from_counts(sample, tables, metrics, per_class), indices)
+    return cut_to(joined(of_scores) | _from_counts(sample, tables, metrics, per_class), indices)
 
 
 def _from_counts(
@@ -106,6 +106,7 @@ def _generators(indices: range, seed: int) -> Iterator[np.random.Generator]:
         yield np.random.default_rng([seed % 2**64, batch])
 
 
-def _cut(whole_batches: Replicates, indices: range) -> Replicates:
+def cut_to(whole_batches: Replicates, indices: range) -> Replicates:
+    """Keeps, of the batches that hold these replicates, only the replicates themselves."""
     skipped = indices.start % LANES
     return {name: values[..., skipped : skipped + len(indices)] for name, values in whole_batches.items()}

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from errorbar.stats.arrays import Bools, Floats, Ints
+from errorbar.stats.data.listed import ListedScores
 from errorbar.stats.inference.design import SamplingDesign
 from errorbar.stats.inference.strata import Strata
 from errorbar.vocabulary import ScoreType
@@ -16,8 +17,9 @@ from errorbar.vocabulary import ScoreType
 ABSTAINED = -1
 """The code in `predictions` of a row that the model declined to classify."""
 
-_NATURAL_THRESHOLD: dict[ScoreType, float] = {"probability": 0.5, "logit": 0.0}
-_ROW_FIELDS = ("labels", "predictions", "scores", "weights", "groups", "repeats")
+NATURAL_THRESHOLD: dict[ScoreType, float] = {"probability": 0.5, "logit": 0.0}
+_OUTPUTS = ("predictions", "scores", "listed", "confidences")
+_ROW_FIELDS = ("labels", *_OUTPUTS, "weights", "groups", "repeats")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ class Sample:
     """Each row's predicted class, or `ABSTAINED`. Where there are none, the scores decide."""
     scores: Floats | None = None
     """A column per class or, for two classes with a `positive`, one value per row."""
+    listed: ListedScores | None = None
+    """In place of `scores`, those of some classes in each row. There are then `predictions` too."""
+    confidences: Floats | None = None
+    """The score of each row's predicted class. It is used only where there are no `scores`."""
     score_type: ScoreType = "probability"
     positive: int | None = None
     """The class that the binary metrics are about; they are left out without one."""
@@ -70,6 +76,10 @@ class Sample:
         """These rows as drawn within strata, whose shares are known or were estimated from so many units."""
         strata = Strata.of(codes, shares, weights=self.weights, groups=self.groups, estimated_from=estimated_from)
         return replace(self, weights=strata.weights, strata=strata)
+
+    def with_outputs_of(self, other: "Sample") -> Self:
+        """These rows with the predictions and scores that another sample has for the same rows."""
+        return replace(self, **{name: getattr(other, name) for name in (*_OUTPUTS, "score_type")})
 
     def take(self, rows: Ints | Bools) -> Self:
         """The same problem on some of the rows, given as indices or as a mask."""
@@ -104,12 +114,29 @@ class Sample:
         """The score from which a row is called positive, or `None` if there is none."""
         if self.scores is None or not self.is_binary:
             return None
-        return _NATURAL_THRESHOLD.get(self.score_type) if self.threshold is None else self.threshold
+        return NATURAL_THRESHOLD.get(self.score_type) if self.threshold is None else self.threshold
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether the model gave scores, for all the classes or only for some."""
+        return self.scores is not None or self.listed is not None
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether the model gave scores or confidences."""
+        return self.has_scores or self.confidences is not None
 
     @property
     def has_confidences(self) -> bool:
         """Whether the scores show how sure each decision is, by their distance from a cutoff or by the top score."""
-        return self.scores is not None and (self.cutoff is not None or self.scores.ndim == 2)
+        if self.scores is None:
+            return self.confidences is not None
+        return self.cutoff is not None or self.scores.ndim == 2
+
+    @property
+    def has_forecasts(self) -> bool:
+        """Whether each row has a probability, of the positive class or of the decided one, to be held to its word."""
+        return self.score_type != "raw" and (self.scores is not None or self.confidences is not None)
 
     @cached_property
     def is_positive(self) -> Bools:
@@ -117,7 +144,13 @@ class Sample:
 
     @cached_property
     def positive_scores(self) -> Floats | None:
-        """One score per row, higher for the positive class."""
+        """One score per row, higher for the positive class, if every row has one."""
+        if self.listed is not None and self.positive is not None:
+            found, are_comparable = (
+                self.listed.of(self.positive),
+                not (self.score_type == "logit" and self.listed.are_top),
+            )
+            return found if are_comparable and not np.isnan(found).any() else None
         if self.scores is None or self.positive is None:
             return None
         if self.scores.ndim == 1:

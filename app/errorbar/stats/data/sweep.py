@@ -9,6 +9,7 @@ import numpy as np
 from errorbar.stats.arrays import Bools, Floats, Ints
 
 _KEY_POINTS = 2048
+_ROWS_AT_ONCE = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,30 @@ class Sweep:
         mass = 1.0 if weights is None else weights[order]
         tp, fp = running(hit * mass), running(~hit * mass)
         return cls(thresholds, tp, fp, steps) if edges is None else cls(thresholds, tp[edges], fp[edges], steps)
+
+    @classmethod
+    def coarse(cls, scores: Floats, positive: Bools, weights: Floats | None = None) -> Self:
+        """A located sweep in which all the negatives between two positives make one step, whose threshold is NaN.
+
+        The areas under the ROC and precision-recall curves, and each row's influence on them, are those of the full
+        sweep. Where positives are few, this one is much shorter, and it needs no sort of all the rows together.
+        """
+        anchors = np.append(np.unique(scores[positive]), np.inf)
+        size, steps = 2 * len(anchors) - 1, np.empty(len(scores), dtype=np.int32)
+        for start in range(0, len(scores), _ROWS_AT_ONCE):
+            some = scores[start : start + _ROWS_AT_ONCE]
+            order = np.argsort(some)
+            ranked = some[order]
+            places = np.searchsorted(anchors, ranked)
+            steps[start:][order] = size - 1 - 2 * places - (anchors[places] == ranked)
+        masses = [
+            np.bincount(steps[side], None if weights is None else weights[side], size) for side in (positive, ~positive)
+        ]
+        thresholds = np.full(size, np.nan)
+        thresholds[1::2] = anchors[-2::-1]
+        held = masses[0] + masses[1] > 0
+        steps = (np.cumsum(held, dtype=np.int32) - 1)[steps]
+        return cls(thresholds[held], running(masses[0][held]), running(masses[1][held]), steps)
 
     @classmethod
     def _by_value(cls, scores: Floats, positive: Bools) -> Self:

@@ -10,6 +10,7 @@ import numpy as np
 
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.bootstrap.replicates import replicates_in_order
+from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.inference.bounds import Bounds, NoBounds
 from errorbar.stats.inference.design import SamplingDesign
@@ -17,8 +18,9 @@ from errorbar.stats.inference.difference import PairedDifference, UnpairedDiffer
 from errorbar.stats.inference.linearization import Linearization
 from errorbar.stats.inference.overlap import corrected_t
 from errorbar.stats.inference.policies import Policy, bounds
-from errorbar.stats.metrics.linearize import score_linearization, table_linearizations
+from errorbar.stats.metrics.linearize import multilabel_linearization, score_linearization, table_linearizations
 from errorbar.stats.metrics.metric import Metric
+from errorbar.stats.metrics.multilabel import LabelSummaries, multilabel_values
 from errorbar.stats.metrics.registry import metrics_for
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.stats.metrics.values import metric_values
@@ -57,17 +59,19 @@ class Splits:
 class Performance:
     """One model's test predictions, with what has been worked out from them so far."""
 
-    sample: Sample
+    sample: AnySample
     splits: Splits | None = None
     _expected: dict[str, None] = field(default_factory=dict, init=False)
     _linearizations: dict[str, Linearization | NoBounds] = field(default_factory=dict, init=False)
     _replicates: dict[int, dict[str, Floats]] = field(default_factory=dict, init=False)
 
     @cached_property
-    def once(self) -> Sample:
+    def once(self) -> AnySample:
         """Each tested row once, since more predictions for a row are no more evidence."""
-        splits = self.splits
-        return self.sample if splits is None else SplitSample(self.sample, splits.rows, splits.splits).once
+        sample, splits = self.sample, self.splits
+        if splits is None or isinstance(sample, MultilabelSample):
+            return sample
+        return SplitSample(sample, splits.rows, splits.splits).once
 
     @property
     def design(self) -> SamplingDesign:
@@ -103,14 +107,19 @@ class Performance:
     def linearization(self, name: str, seed: int | None = None) -> Linearization | NoBounds:
         """Linearizes a metric on each tested row once. With a `seed`, a curved metric can also be resampled."""
         metric, found = self.metric(name), self._linearizations
+        summaries = self._summaries
+        if isinstance(summaries, LabelSummaries):
+            if name not in found:
+                found[name] = multilabel_linearization(summaries, metric, multilabel_values(summaries, [metric])[name])
+            return found[name]
         if name not in found and metric.from_counts:
-            found.update(table_linearizations([self._summaries], self._along_with(name, found))[0])
+            found.update(table_linearizations([summaries], self._along_with(name, found))[0])
         elif name not in found:
-            found[name] = score_linearization(self._summaries, metric, metric_values(self._summaries, [metric])[name])
+            found[name] = score_linearization(summaries, metric, metric_values(summaries, [metric])[name])
         figure = found[name]
-        if seed is None or isinstance(figure, NoBounds) or not is_drawn(self.n, metric) or self.once.strata:
+        if seed is None or isinstance(figure, NoBounds) or not is_drawn(self.n, metric) or self.design.strata:
             return figure
-        return replace(figure, replicates=partial(self._drawn, name, seed))
+        return replace(figure, replicates=partial(self._drawn, summaries.sample, name, seed))
 
     def bounds(self, name: str, policy: Policy, seed: int = 0) -> Bounds | NoBounds:
         return _of_whole_run(bounds(self.linearization(name, seed), self.design, policy), name, self)
@@ -134,22 +143,24 @@ class Performance:
         return type(self)(self.sample.take(entries), splits)
 
     @cached_property
-    def _summaries(self) -> Summaries:
-        return Summaries(self.once, locate=True)
+    def _summaries(self) -> Summaries | LabelSummaries:
+        once = self.once
+        return LabelSummaries(once) if isinstance(once, MultilabelSample) else Summaries(once, locate=True)
 
     @cached_property
     def _of_all_predictions(self) -> Summaries:
+        assert isinstance(self.sample, Sample)
         return Summaries(self.sample)
 
     def _along_with(self, name: str, done: Iterable[str]) -> list[Metric]:
         """The named metric, and the expected ones that are still to be done."""
         return metrics_for(self.sample, sorted({name, *self._expected}.difference(done)))
 
-    def _drawn(self, name: str, seed: int) -> Floats:
+    def _drawn(self, rows: Sample, name: str, seed: int) -> Floats:
         found = self._replicates.setdefault(seed, {})
         if name not in found:
             metrics = [metric for metric in self._along_with(name, found) if metric.is_curved]
-            found.update(replicates_in_order(self.once, metrics, REPLICATES, seed))
+            found.update(replicates_in_order(rows, metrics, REPLICATES, seed))
         return found[name]
 
 

@@ -17,6 +17,8 @@ def majority_sample(sample: Sample) -> Sample:
         labels=present,
         predictions=np.full(len(present), np.argmax(support)),
         scores=scores,
+        listed=None,
+        confidences=None,
         score_type="probability",
         threshold=None,
         weights=support[present],

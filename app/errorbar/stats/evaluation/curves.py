@@ -8,6 +8,7 @@ import numpy as np
 from errorbar.errors import InvalidInput
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.data.counts import Counts
+from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.data.sweep import Sweep
 from errorbar.stats.inference.policies import bounds
@@ -33,6 +34,11 @@ def curves_for(sample: Sample) -> list[str]:
     return [name for name in CURVES if _lacking(sample, name) is None]
 
 
+def label_curves_for(sample: MultilabelSample) -> list[str]:
+    """The curves that each label with scores has."""
+    return curves_for(sample.of_label(int(sample.is_fully_scored.argmax())))
+
+
 @np.errstate(invalid="ignore", divide="ignore")
 def curve_of(summaries: Summaries, name: str, x: str | None = None, y: str | None = None) -> Curve:
     """Computes a curve from a sample's summaries, so that its curves share one sort."""
@@ -55,16 +61,22 @@ def curve_of(summaries: Summaries, name: str, x: str | None = None, y: str | Non
 
 
 def _lacking(sample: Sample, name: str) -> str | None:
-    if sample.scores is None:
+    if not sample.is_scored:
         return "scores, and this run has only predictions"
     if not sample.classified.n:
         return "rows that the model classified"
     if name in ("calibration", "decision") and sample.score_type == "raw":
         return "probabilities or logits, and these scores are raw"
-    if name == "reject":
-        return None if sample.has_confidences else "a threshold to measure confidence from"
-    if name != "calibration" and sample.positive is None:
+    if name in ("calibration", "reject"):
+        if sample.has_confidences if name == "reject" else sample.has_forecasts:
+            return None
+        return (
+            "the predicted class's probability" if sample.scores is None else "a threshold to measure confidence from"
+        )
+    if sample.positive is None:
         return "a positive_label"
+    if sample.classified.positive_scores is None:
+        return "the positive class's score in every row"
     return "costs and two classes" if name == "cost" and (sample.costs is None or not sample.is_binary) else None
 
 
@@ -161,7 +173,7 @@ def _decision(summaries: Summaries) -> Curve:
     rows, sweep = summaries.rows, summaries.roc
     thresholds = np.arange(1, 100) / 100
     odds = thresholds / (1 - thresholds)
-    cuts = np.log(odds) if rows.score_type == "logit" and rows.is_binary else thresholds
+    cuts = np.log(odds) if rows.score_type == "logit" and (rows.is_binary or rows.listed) else thresholds
     points = len(sweep.thresholds) - np.searchsorted(sweep.thresholds[::-1], cuts)
     return {
         "threshold": thresholds,

@@ -1,5 +1,6 @@
 """Each metric with its interval, by the method that was asked for."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +14,7 @@ from errorbar.stats.data.sample import Sample
 from errorbar.stats.estimate import Estimate
 from errorbar.stats.evaluation.options import Intervals
 from errorbar.stats.inference.bounds import NoBounds
+from errorbar.stats.inference.design import SamplingDesign
 from errorbar.stats.inference.linearization import Linearization
 from errorbar.stats.inference.percentile import bca, percentile
 from errorbar.stats.inference.policies import bounds
@@ -54,8 +56,62 @@ def table_estimates(samples: Sequence[Sample], intervals: Intervals, names: Iter
     ]
 
 
+class Estimator(ABC):
+    """Gives a figure its interval, from its linearization or from its bootstrap replicates."""
+
+    metrics: Sequence[Metric]
+    intervals: Intervals
+    lost: dict[str, int]
+    """The number of replicates in which a metric was undefined, for each metric that has any."""
+
+    @property
+    @abstractmethod
+    def design(self) -> SamplingDesign:
+        """How the rows were sampled."""
+
+    @abstractmethod
+    def linearization(self, metric: Metric, index: int | None = None) -> Linearization | NoBounds:
+        """Linearizes one of the metrics, overall or for the class at `index` against the rest."""
+
+    @property
+    @abstractmethod
+    def _replicates(self) -> Replicates:
+        """The bootstrap replicates of all the metrics."""
+
+    def _estimate(self, metric: Metric, value: float, index: int | None) -> Estimate:
+        if not isfinite(value):
+            return Estimate(None, reason=metric.undefined if isnan(value) else "It is too large to represent.")
+        if self.intervals.method == "none":
+            return Estimate(value)
+        design = self.design
+        if self.intervals.resamples and design.units > 1 and (drawn := self._from_replicates(metric, value, index)):
+            return drawn
+        found = bounds(self.linearization(metric, index), design, self.intervals.policy).estimate(self.intervals.alpha)
+        return found if found.value == value else Estimate(value, found.low, found.high, found.method, found.reason)
+
+    def _from_replicates(self, metric: Metric, value: float, index: int | None) -> Estimate | None:
+        """The bootstrap's estimate, or `None` where it would claim certainty because the sample has no error."""
+        drawn = self._replicates[metric.name] if index is None else self._replicates[per_class_key(metric.name)][index]
+        kept: Floats = drawn[np.isfinite(drawn)]
+        if (lost := len(drawn) - len(kept)) and index is None:
+            self.lost[metric.name] = lost
+        if lost > MOST_LOST * len(drawn):
+            reason = f"It is undefined in {lost:,} of {len(drawn):,} resamples, which lost a rare class or prediction."
+            return Estimate(value, reason=reason)
+        method, level = "bootstrap", self.intervals.level
+        figure = self.linearization(metric, index) if self.intervals.method == "bca" else None
+        if isinstance(figure, Linearization):
+            method, moments = "bca", figure.influence.moments(self.design)
+            low, high = bca(kept, level, value, moments)
+        else:
+            low, high = percentile(kept, level)
+        if not high - low > 1e-12 * max(abs(low), abs(high)) + 1e-15:
+            return None
+        return Estimate(value, metric.within_range(min(low, value)), metric.within_range(max(high, value)), method)
+
+
 @dataclass(eq=False)
-class MetricEstimator:
+class MetricEstimator(Estimator):
     """The estimates of several metrics on one sample. Work that they share is done once, when the first needs it."""
 
     summaries: Summaries
@@ -66,7 +122,10 @@ class MetricEstimator:
     drawn: Replicates | None = None
     """The bootstrap replicates, if they were drawn elsewhere."""
     lost: dict[str, int] = field(default_factory=dict, init=False)
-    """The number of replicates in which a metric was undefined, for each metric that has any."""
+
+    @property
+    def design(self) -> SamplingDesign:
+        return self.summaries.sample.design
 
     @cached_property
     def values(self) -> dict[str, float]:
@@ -96,43 +155,11 @@ class MetricEstimator:
         return found
 
     def linearization(self, metric: Metric, index: int | None = None) -> Linearization | NoBounds:
-        """Linearizes one of the metrics, overall or for the class at `index` against the rest."""
         if index is not None:
             return self._of_classes[metric.name][index]
         if metric.from_counts:
             return self._of_table[metric.name]
         return score_linearization(self.summaries, metric, self.values[metric.name])
-
-    def _estimate(self, metric: Metric, value: float, index: int | None) -> Estimate:
-        if not isfinite(value):
-            return Estimate(None, reason=metric.undefined if isnan(value) else "It is too large to represent.")
-        if self.intervals.method == "none":
-            return Estimate(value)
-        design = self.summaries.sample.design
-        if self.intervals.resamples and design.units > 1 and (drawn := self._from_replicates(metric, value, index)):
-            return drawn
-        found = bounds(self.linearization(metric, index), design, self.intervals.policy).estimate(self.intervals.alpha)
-        return found if found.value == value else Estimate(value, found.low, found.high, found.method, found.reason)
-
-    def _from_replicates(self, metric: Metric, value: float, index: int | None) -> Estimate | None:
-        """The bootstrap's estimate, or `None` where it would claim certainty because the sample has no error."""
-        drawn = self._replicates[metric.name] if index is None else self._replicates[per_class_key(metric.name)][index]
-        kept: Floats = drawn[np.isfinite(drawn)]
-        if (lost := len(drawn) - len(kept)) and index is None:
-            self.lost[metric.name] = lost
-        if lost > MOST_LOST * len(drawn):
-            reason = f"It is undefined in {lost:,} of {len(drawn):,} resamples, which lost a rare class or prediction."
-            return Estimate(value, reason=reason)
-        method, level = "bootstrap", self.intervals.level
-        figure = self.linearization(metric, index) if self.intervals.method == "bca" else None
-        if isinstance(figure, Linearization):
-            method, moments = "bca", figure.influence.moments(self.summaries.sample.design)
-            low, high = bca(kept, level, value, moments)
-        else:
-            low, high = percentile(kept, level)
-        if not high - low > 1e-12 * max(abs(low), abs(high)) + 1e-15:
-            return None
-        return Estimate(value, metric.within_range(min(low, value)), metric.within_range(max(high, value)), method)
 
     @cached_property
     def _of_table(self) -> dict[str, Linearization | NoBounds]:

@@ -29,7 +29,7 @@ THRESHOLD_METRICS = (
     *("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa", "precision", "recall", "specificity", "npv"),
     *("fpr", "fnr", "f1", "f_beta", "youden_j", "total_cost", "mean_cost"),
 )
-_MARK = "It is a mark to read the model against on these rows, not an estimate."
+MARK = "It is a mark to read the model against on these rows, not an estimate."
 _MOST_TIES = 20
 _SCORES_PER_BATCH = 100_000_000
 """Scores times replicates that one core gets through in a few tenths of a second."""
@@ -104,7 +104,7 @@ def evaluate(
 
 def replicate_batches(sample: Sample, intervals: Intervals) -> list[range]:
     """Cuts a long bootstrap into tasks, and a short one into none. The cut changes no number."""
-    if not intervals.resamples or (sample.design.is_plain and sample.scores is None):
+    if not intervals.resamples or (sample.design.is_plain and not sample.is_scored):
         return []
     work = (sample.n if sample.scores is None else sample.scores.size) * intervals.replicates
     # Every task sorts the sample again, which costs about as much as one or two batches of replicates.
@@ -137,11 +137,13 @@ def _baseline(sample: Sample, intervals: Intervals) -> dict[str, Estimate]:
     found = estimates(majority, NO_INTERVALS) | calibrated
     if intervals.method == "none" or majority.predictions is None:
         return found
-    found = {name: mark if mark.reason else Estimate(mark.value, reason=_MARK) for name, mark in found.items()}
+    found = {name: mark if mark.reason else Estimate(mark.value, reason=MARK) for name, mark in found.items()}
     if rows.design.is_plain:
         always = replace(majority, scores=None, weights=None, repeats=majority.weights)
     else:
-        always = replace(rows, scores=None, predictions=np.full(rows.n, majority.predictions[0]))
+        always = replace(
+            rows, scores=None, listed=None, confidences=None, predictions=np.full(rows.n, majority.predictions[0])
+        )
     return found | table_estimates([always], intervals, ("accuracy", "error_rate"))[0]
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from errorbar.formatting import first_few, number, significant
 from errorbar.notices import Notice
 from errorbar.stats.arrays import Ints
+from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import Sample
-from errorbar.stats.evaluation.estimates import MetricEstimator
+from errorbar.stats.evaluation.estimates import Estimator, MetricEstimator
 from errorbar.stats.metrics.formulas.losses import EPSILON, true_class_probability
 from errorbar.stats.metrics.metric import RowMean
 from errorbar.stats.metrics.registry import ONE_POINT_AUC
@@ -33,13 +34,18 @@ def warnings_about(estimator: MetricEstimator) -> list[Notice]:
     if any(estimator.overall[each.name].method in ("bootstrap", "bca") for each in estimator.metrics if each.is_binned):
         message = "Resampling adds noise, which can only raise ece, so this interval lies too high and never reaches 0."
         notices.append(Notice("ece_interval_biased", f"{message} The method auto allows for that."))
-    if estimator.lost:
-        message = (
-            f"Up to {max(estimator.lost.values()):,} of {estimator.intervals.replicates:,} resamples lost a rare class "
-            f"or prediction, and were left out for {listing(list(estimator.lost))}."
-        )
-        notices.append(Notice("lost_replicates", message))
-    return notices
+    return notices + lost_replicates(estimator)
+
+
+def lost_replicates(estimator: Estimator) -> list[Notice]:
+    """Warns of the resamples in which a metric had no value."""
+    if not estimator.lost:
+        return []
+    message = (
+        f"Up to {max(estimator.lost.values()):,} of {estimator.intervals.replicates:,} resamples lost a rare class "
+        f"or prediction, and were left out for {listing(list(estimator.lost))}."
+    )
+    return [Notice("lost_replicates", message)]
 
 
 def small_sample_warnings(summaries: Summaries) -> Iterator[Notice]:
@@ -53,7 +59,7 @@ def small_sample_warnings(summaries: Summaries) -> Iterator[Notice]:
     yield from few_units_warnings(rows)
 
 
-def few_units_warnings(rows: Sample) -> Iterator[Notice]:
+def few_units_warnings(rows: AnySample) -> Iterator[Notice]:
     """Warns where weights or groups leave too few independent units for the intervals to be trusted."""
     if rows.n and not rows.design.is_plain and (units := rows.design.effective_units) < min(FEW_ROWS, rows.n) - 1e-9:
         kind = "rows" if rows.groups is None else "groups"
@@ -73,15 +79,21 @@ def _class_rows(rows: Sample) -> np.ndarray:
     return rows.support if rows.weights is None else np.bincount(rows.labels, minlength=len(rows.classes))
 
 
-def _in_few_groups(rows: Sample) -> Ints:
+def _in_few_groups(rows: AnySample) -> Ints:
     """The classes whose rows lie in few groups, apart from those that are already reported as rare."""
+    if isinstance(rows, MultilabelSample):
+        narrow = [
+            rows.design.take(has).effective_units < FEW_ROWS / 2 if has.sum() >= FEW_ROWS else False
+            for has in rows.labels
+        ]
+        return np.flatnonzero(narrow)
     groups = rows.design.effective_units_by(rows.labels, len(rows.classes))
     return np.flatnonzero((_class_rows(rows) >= FEW_ROWS) & (groups < FEW_ROWS / 2))
 
 
 def _about_scores(estimator: MetricEstimator) -> Iterator[Notice]:
     rows = estimator.summaries.rows
-    if rows.scores is None:
+    if not rows.has_scores:
         return
     # The registry lists the AUC of the positive class first, and the mean of the AUCs against the rest next.
     for metric in [metric for metric in estimator.metrics if metric.is_area][: 1 + (rows.positive is not None)]:
@@ -100,7 +112,8 @@ def _about_scores(estimator: MetricEstimator) -> Iterator[Notice]:
             )
         yield Notice("scores_may_be_reversed", message)
         break
-    is_extreme = rows.class_scores.min(initial=1) < EPSILON or rows.class_scores.max(initial=0) > 1 - EPSILON
+    scores = rows.class_scores if rows.listed is None else rows.listed.scores
+    is_extreme = not EPSILON <= scores.min(initial=1) <= scores.max(initial=0) <= 1 - EPSILON
     clips = any(isinstance(metric.rule, RowMean) and metric.rule.is_clipped for metric in estimator.metrics)
     if clips and is_extreme and (clipped := np.count_nonzero(true_class_probability(rows) < EPSILON)):
         message = (

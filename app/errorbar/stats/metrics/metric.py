@@ -14,6 +14,7 @@ import numpy as np
 
 from errorbar.stats.arrays import Floats
 from errorbar.stats.data.counts import Counts, total
+from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.metrics.formulas.ranking_influence import StepInfluence
 from errorbar.stats.metrics.formulas.replicates import ScannedBatch
@@ -21,6 +22,7 @@ from errorbar.stats.metrics.summaries import Summaries
 from errorbar.vocabulary import Direction, Needs, Scope
 
 RowTerms = Callable[[Sample], Floats]
+Reads = Literal["every_class", "positive_class", "decided_class", "true_class", "top_classes"]
 
 
 @dataclass(frozen=True)
@@ -133,8 +135,20 @@ class OfCalibrationBins(OfScores):
     """The sum of the absolute gaps in the bins of a calibration curve, which noise can only raise."""
 
 
+@dataclass(frozen=True)
+class OverLabels:
+    """A metric of two classes, carried over to rows that have any number of labels."""
+
+    of: "Metric"
+    average: Literal["micro", "macro", "weighted", "samples", "all"]
+    """`micro` pools every pair of a row and a label. `macro` is the mean over the labels, and `weighted` weighs each by
+    its rows. `samples` is the mean over the rows, and `all` the share of rows in which the metric is 1."""
+    if_undefined: float = 0.0
+    """What a label or a row counts as where the metric has no value for it. NaN leaves the average without one."""
+
+
 CountRule = Proportion | ClassAverage | Cost | OfCounts
-Rule = CountRule | RowMean | OfRanking | OfScores
+Rule = CountRule | RowMean | OfRanking | OfScores | OverLabels
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,6 +171,8 @@ class Metric:
     option: str | None = None
     """The field of `MetricOptions` that its meaning depends on."""
     fewest_classes: int = 0
+    reads: Reads = "every_class"
+    """Whose scores it takes, if it takes any. That matters where some of them are unknown."""
     is_mann_whitney: bool = False
     """Whether it is the share of (positive, negative) pairs in the right order, to which DeLong's methods apply."""
 
@@ -217,14 +233,19 @@ class Metric:
         """The value of its option, if it has one."""
         return () if self.option is None else (getattr(sample.options, self.option),)
 
-    def applies_to(self, sample: Sample) -> bool:
+    def applies_to(self, sample: AnySample) -> bool:
+        if isinstance(sample, MultilabelSample) or isinstance(self.rule, OverLabels):
+            if not (isinstance(sample, MultilabelSample) and isinstance(self.rule, OverLabels)):
+                return False
+            deciding = sample.predictions if sample.thresholds is None else sample.thresholds
+            return (sample.scores if self.needs == "scores" else deciding) is not None
         if self.scope == "binary" and sample.positive is None:
             return False
-        if self.scope == "multiclass" and (sample.is_binary or sample.scores is None):
+        if self.scope == "multiclass" and (sample.is_binary or not sample.is_scored):
             return False
         if len(sample.classes) < self.fewest_classes:
             return False
-        scored = sample.scores is not None
+        scored = sample.is_scored if self.reads == "decided_class" else sample.has_scores
         match self.needs:
             case "predictions":
                 return sample.decisions is not None
@@ -233,7 +254,7 @@ class Metric:
             case "probabilities":
                 return scored and sample.score_type != "raw"
             case "decided_scores":
-                return sample.has_confidences
+                return sample.has_confidences or sample.listed is not None
             case "costs":
                 return sample.decisions is not None and sample.prices is not None
             case "abstentions":

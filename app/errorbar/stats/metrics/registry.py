@@ -1,6 +1,6 @@
 """Every metric. Results, intervals, gates, curves, the catalogue and the docs all follow from these entries."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,6 +9,7 @@ import numpy as np
 from errorbar.errors import InvalidInput, Loc
 from errorbar.stats.arrays import Floats
 from errorbar.stats.data.counts import Counts, total
+from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.metrics.formulas import losses, ranking
 from errorbar.stats.metrics.formulas import ranking_influence as influence
@@ -22,9 +23,11 @@ from errorbar.stats.metrics.metric import (
     OfClassAreas,
     OfCounts,
     OfRanking,
+    OverLabels,
     Proportion,
     RowMean,
 )
+from errorbar.stats.metrics.unknown import explained, if_known, is_known
 
 
 def _mcc(c: Counts) -> Floats:
@@ -55,7 +58,7 @@ _NO_POSITIVES = "No row is of the positive class."
 _NO_NEGATIVES = "Every row is of the positive class."
 _ONE_CLASS = "It compares classes, and the labels hold only one."
 _NOTHING_POSITIVE = "The positive class occurs in neither the labels nor the predictions."
-_binary = partial(Metric, scope="binary")
+_binary = partial(Metric, scope="binary", reads="positive_class")
 
 # fmt: off
 _ENTRIES = (
@@ -99,12 +102,12 @@ _ENTRIES = (
     Metric("precision_macro", "Macro precision", "mean of the classes' precisions", _macro(lambda c: c.precisions)),
     Metric("recall_macro", "Macro recall", "mean of the classes' recalls", _macro(lambda c: c.recalls)),
     Metric("f1_macro", "Macro F1", "mean of the classes' F1", _macro(lambda c: c.f1s)),
-    Metric("precision_micro", "Micro precision", "Σ TPₖ / Σ (TPₖ + FPₖ), which equals accuracy", _ACCURACY),
-    Metric("recall_micro", "Micro recall", "Σ TPₖ / Σ (TPₖ + FNₖ), which equals accuracy", _ACCURACY),
-    Metric("f1_micro", "Micro F1", "F1 of the summed counts, which equals accuracy", _ACCURACY),
-    Metric("precision_weighted", "Weighted precision", "Σ tₖ·precisionₖ / n", _weighted(lambda c: c.precisions)),
-    Metric("recall_weighted", "Weighted recall", "Σ tₖ·recallₖ / n, which equals accuracy", _ACCURACY),
-    Metric("f1_weighted", "Weighted F1", "Σ tₖ·F1ₖ / n", _weighted(lambda c: c.f1s)),
+    Metric("precision_micro", "Micro precision", "Σ TPₖ / Σ (TPₖ + FPₖ); with one class a row, accuracy", _ACCURACY),
+    Metric("recall_micro", "Micro recall", "Σ TPₖ / Σ (TPₖ + FNₖ); with one class a row, accuracy", _ACCURACY),
+    Metric("f1_micro", "Micro F1", "F1 of the summed counts; with one class a row, accuracy", _ACCURACY),
+    Metric("precision_weighted", "Weighted precision", "Σ tₖ·precisionₖ / Σ tₖ", _weighted(lambda c: c.precisions)),
+    Metric("recall_weighted", "Weighted recall", "Σ tₖ·recallₖ / Σ tₖ; with one class a row, accuracy", _ACCURACY),
+    Metric("f1_weighted", "Weighted F1", "Σ tₖ·F1ₖ / Σ tₖ", _weighted(lambda c: c.f1s)),
 
     _binary("roc_auc", "ROC AUC", "P(a positive scores above a negative), ties counting one half",
             OfRanking(ranking.roc_auc, influence.roc_auc, drawn.roc_auc), needs="scores", per_class=True,
@@ -128,21 +131,23 @@ _ENTRIES = (
            needs="scores", scope="multiclass", aliases=("hand_till",), undefined=_ONE_CLASS),
     Metric("top_k_accuracy", "Top-k accuracy", "share of rows whose class is among the top_k scores; ties are shared",
            RowMean(losses.top_k_hits, is_discrete=True), needs="scores", scope="multiclass", option="top_k",
-           fewest_classes=3),
+           fewest_classes=3, reads="top_classes"),
 
     Metric("log_loss", "Log loss", "mean of -ln p(true class), with p clipped at float64 epsilon",
            RowMean(losses.log_losses, is_clipped=True), "lower", "probabilities", high=None,
-           aliases=("cross_entropy", "logloss")),
+           reads="true_class", aliases=("cross_entropy", "logloss")),
     Metric("brier", "Brier score", "mean of (p - y)², summed over the classes if there are more than two",
            RowMean(losses.squared_errors), "lower", "probabilities", high=2.0, aliases=("brier_score",)),
     Metric("ece", "Expected calibration error", "Σ (n_b / n)·abs(frequency_b - mean probability_b) over ece_bins bins",
            OfCalibrationBins(lambda s: calibration_error(s.rows), lambda s, value: calibration_influence(s.rows, value),
                              drawn.ece),
-           "lower", "probabilities", option="ece_bins", aliases=("expected_calibration_error",)),
+           "lower", "probabilities", option="ece_bins", reads="decided_class", aliases=("expected_calibration_error",)),
     Metric("aurc", "Area under the risk-coverage curve", "mean, over the coverage, of errors accepted / rows accepted",
-           OfRanking(ranking.aurc, influence.aurc, drawn.aurc, "risk"), "lower", "decided_scores"),
+           OfRanking(ranking.aurc, influence.aurc, drawn.aurc, "risk"), "lower", "decided_scores",
+           reads="decided_class"),
     Metric("augrc", "Area under the generalised risk-coverage curve", "mean, over the coverage, of errors accepted / n",
-           OfRanking(ranking.augrc, influence.augrc, drawn.augrc, "risk"), "lower", "decided_scores", high=0.5),
+           OfRanking(ranking.augrc, influence.augrc, drawn.augrc, "risk"), "lower", "decided_scores", high=0.5,
+           reads="decided_class"),
 
     Metric("total_cost", "Total cost", "Σ count·cost over the confusion matrix and any priced abstentions",
            Cost(summed=True), "lower", "costs", low=None, high=None),
@@ -154,7 +159,42 @@ _ENTRIES = (
 )
 # fmt: on
 
-METRICS: dict[str, Metric] = {metric.name: metric for metric in _ENTRIES}
+_OF_ONE_LABEL = {metric.name: metric for metric in _ENTRIES}
+_JACCARD = _binary("jaccard", "Jaccard index", "TP / (TP + FP + FN)", Proportion(lambda c: c.tp, lambda c: c.fp + c.fn))
+
+
+def _over_labels(name: str, title: str, formula: str, rule: OverLabels, *aliases: str) -> Metric:
+    return Metric(name, title, formula, rule, rule.of.direction, rule.of.needs, aliases=aliases)
+
+
+# fmt: off
+_MULTILABEL_ENTRIES = (
+    _over_labels("subset_accuracy", "Subset accuracy", "share of rows whose labels are all right",
+                 OverLabels(_OF_ONE_LABEL["accuracy"], "all"), "exact_match"),
+    _over_labels("hamming_loss", "Hamming loss", "wrong pairs of a row and a label / all pairs",
+                 OverLabels(_OF_ONE_LABEL["error_rate"], "samples")),
+    _over_labels("f1_samples", "F1 by row", "mean of the rows' 2TP / (2TP + FP + FN)",
+                 OverLabels(_OF_ONE_LABEL["f1"], "samples")),
+    _over_labels("jaccard_samples", "Jaccard index by row", "mean of the rows' TP / (TP + FP + FN)",
+                 OverLabels(_JACCARD, "samples")),
+    *(replace(_OF_ONE_LABEL[f"{rate}_{average}"], rule=OverLabels(_OF_ONE_LABEL[rate], average))
+      for average in ("micro", "macro", "weighted") for rate in ("precision", "recall", "f1")),
+    _over_labels("roc_auc_micro", "Micro ROC AUC", "the AUC of all pairs of a row and a label",
+                 OverLabels(_OF_ONE_LABEL["roc_auc"], "micro", np.nan)),
+    _over_labels("roc_auc_macro", "Macro ROC AUC", "mean of the labels' AUCs",
+                 OverLabels(_OF_ONE_LABEL["roc_auc"], "macro", np.nan)),
+    _over_labels("average_precision_micro", "Micro average precision", "that of all pairs of a row and a label",
+                 OverLabels(_OF_ONE_LABEL["average_precision"], "micro")),
+    _over_labels("average_precision_macro", "Macro average precision", "mean of the labels' average precisions",
+                 OverLabels(_OF_ONE_LABEL["average_precision"], "macro"), "map", "mean_average_precision"),
+)
+# fmt: on
+
+MULTILABEL_METRICS = {metric.name: metric for metric in _MULTILABEL_ENTRIES}
+METRICS: dict[str, Metric] = _OF_ONE_LABEL | {
+    name: metric for name, metric in MULTILABEL_METRICS.items() if name not in _OF_ONE_LABEL
+}
+"""Every metric by its name. Where both tasks have the name, this is the entry for rows of one class each."""
 
 ONE_POINT_AUC = replace(
     METRICS["roc_auc"],
@@ -175,7 +215,11 @@ _PER_CLASS = [
     for metric in _ENTRIES
     if metric.per_class
 ] + [_CLASS_REJECTION_RATE]
-_BY_ANY_NAME = {name: metric for metric in _ENTRIES for name in (metric.name, *metric.aliases)}
+_PER_LABEL = [
+    replace(metric, undefined=f"{metric.undefined} Here the positive class is this label.")
+    for metric in (*(metric for metric in _ENTRIES if metric.per_class), METRICS["average_precision"])
+]
+_BY_ANY_NAME = {name: metric for metric in METRICS.values() for name in (metric.name, *metric.aliases)}
 
 
 def find_metric(name: str, loc: Loc = ()) -> Metric:
@@ -185,14 +229,39 @@ def find_metric(name: str, loc: Loc = ()) -> Metric:
     return _BY_ANY_NAME[name]
 
 
-def metrics_for(sample: Sample, names: Iterable[str] | None = None) -> list[Metric]:
+def tasks_of(name: str) -> list[str]:
+    """The tasks that have a metric of this name."""
+    return ["single_label"] * (name in _OF_ONE_LABEL) + ["multilabel"] * (name in MULTILABEL_METRICS)
+
+
+def metrics_for(sample: AnySample, names: Iterable[str] | None = None) -> list[Metric]:
     """The metrics that this sample allows, out of all or of those named."""
-    chosen = _ENTRIES if names is None else [find_metric(name) for name in names]
-    if sample.scores is None:
+    chosen: Sequence[Metric] = _ENTRIES if names is None else [find_metric(name) for name in names]
+    if isinstance(sample, MultilabelSample):
+        chosen = _MULTILABEL_ENTRIES if names is None else [MULTILABEL_METRICS.get(each.name, each) for each in chosen]
+        return [explained(metric, sample) for metric in chosen if metric.applies_to(sample)]
+    if not sample.has_scores:
         chosen = [ONE_POINT_AUC if metric.is_mann_whitney else metric for metric in chosen]
-    return [metric for metric in chosen if metric.applies_to(sample)]
+    return [if_known(metric, sample) for metric in chosen if metric.applies_to(sample)]
+
+
+def measured_metrics(sample: AnySample) -> list[str]:
+    """The names of the metrics whose inputs the sample has in full, which leaves out any that stands in for another."""
+    if isinstance(sample, MultilabelSample):
+        return [metric.name for metric in metrics_for(sample) if is_known(metric, sample)]
+    return [metric.name for metric in metrics_for(sample) if metric is METRICS[metric.name]]
+
+
+def label_metrics_for(sample: MultilabelSample) -> list[Metric]:
+    """The metrics that are reported for each label."""
+    given = {metric.needs for metric in metrics_for(sample)}
+    return [metric for metric in _PER_LABEL if metric.needs in given]
 
 
 def class_metrics_for(sample: Sample) -> list[Metric]:
     """The metrics that are reported for each class against the rest."""
-    return [metric for metric in _PER_CLASS if metric.applies_to(sample)]
+    return [
+        metric
+        for metric in _PER_CLASS
+        if metric.applies_to(sample) and (metric.from_counts or sample.scores is not None)
+    ]

@@ -7,6 +7,7 @@ import numpy as np
 
 from errorbar.stats.arrays import Bools, Ints
 from errorbar.stats.data.counts import ConfusionCells, Counts, cell_codes
+from errorbar.stats.data.listed import ListedScores
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.data.sweep import Sweep
 from errorbar.stats.metrics.formulas.class_ranking import ClassAreas
@@ -21,6 +22,8 @@ class Summaries:
     sample: Sample
     locate: bool = False
     """Whether the sweeps must know each row's step even where the rows are interchangeable."""
+    coarse: bool = False
+    """Whether `roc` is wanted only for the AUC and the average precision, for which a coarse sweep will do."""
 
     @property
     def rows(self) -> Sample:
@@ -46,6 +49,8 @@ class Summaries:
     def roc(self) -> Sweep:
         rows = self.rows
         assert rows.positive_scores is not None
+        if self.coarse:
+            return Sweep.coarse(rows.positive_scores, rows.is_positive, rows.design.mass)
         return Sweep.of(
             rows.positive_scores, rows.is_positive, rows.design.mass, locate=self.locate or not rows.design.is_plain
         )
@@ -68,6 +73,12 @@ class Summaries:
     def mislabelled(self) -> Sample:
         """Each row as if it were of the class that it scores lowest, which are the mistakes the model could make."""
         rows = self.rows
+        if rows.listed is not None:
+            # The classes that a row leaves out share what is left of its probability.
+            left_out = len(rows.classes) - rows.listed.lengths
+            rest = np.maximum(1 - np.nansum(rows.listed.scores, axis=1), 0) / np.maximum(left_out, 1)
+            lowest = np.where(left_out > 0, rest, np.fmin.reduce(rows.listed.scores, axis=1))
+            return replace(rows, listed=ListedScores(rows.labels[:, None], lowest[:, None], are_top=False))
         scores = rows.class_scores
         wrong = scores.argmin(axis=1) if scores.ndim == 2 else ((scores < 0.5) == (rows.positive == 1)).view(np.int8)
         return replace(rows, labels=wrong, scores=scores, score_type="probability")

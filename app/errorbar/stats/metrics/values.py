@@ -7,7 +7,7 @@ import numpy as np
 from errorbar.stats.arrays import Floats
 from errorbar.stats.data.counts import Counts
 from errorbar.stats.data.sample import Sample
-from errorbar.stats.metrics.metric import CountRule, Metric, OfRanking, OfScores, RowMean
+from errorbar.stats.metrics.metric import CountRule, Metric, OfRanking, OfScores, OverLabels, RowMean
 from errorbar.stats.metrics.registry import metrics_for
 from errorbar.stats.metrics.summaries import Summaries
 
@@ -30,6 +30,8 @@ def _value(summaries: Summaries, metric: Metric) -> float:
             return value(getattr(summaries, sweep), *metric.arguments(summaries.sample))
         case OfScores(value):
             return value(summaries)
+        case OverLabels():
+            raise AssertionError("This metric is for a multilabel sample.")
         case rule:
             return float(rule(summaries.counts))
 

@@ -58,7 +58,7 @@ class Pooled:
         """The rows' interval for the metric, moved to `value`, which is a figure of test sets that weigh `mass`."""
         method = self.choice.method
         if math.isnan(value):
-            return Estimate(None, reason=METRICS[name].undefined)
+            return Estimate(None, reason=metrics_for(self.tested.sample, [name])[0].undefined)
         if method is None:
             return Estimate(value, reason=self.choice.reason)
         found = self.of_fixed_model(name, value, mass)

@@ -8,6 +8,7 @@ from errorbar.metric_titles import metric_title
 from errorbar.runs.finished.run_sample import run_sample
 from errorbar.runs.job import Job
 from errorbar.schemas.evaluation import EvaluationRequest, EvaluationResult
+from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.evaluation.options import Intervals
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.web import text
@@ -15,6 +16,7 @@ from errorbar.web.document import Block, Body, Cell, ConfusionBlock, Number, Sec
 from errorbar.web.parts import metrics
 from errorbar.web.parts.confusion import class_table, confusion_blocks
 from errorbar.web.parts.curves import Curves
+from errorbar.web.parts.multilabel import multilabel_body
 from errorbar.web.parts.slices import slice_section
 from errorbar.web.parts.slider import IN_USE, point_at, slider, threshold_text
 
@@ -29,7 +31,10 @@ _BASELINE = "Majority baseline"
 
 def describe(job: Job[EvaluationRequest]) -> Body:
     result, intervals = job.result(EvaluationResult), Intervals(**dict(job.request.intervals))
-    summaries = Summaries(run_sample(job).sample)
+    sample = run_sample(job).sample
+    if isinstance(sample, MultilabelSample):
+        return multilabel_body(result, sample, intervals.level)
+    summaries = Summaries(sample)
     chosen = (
         {} if result.threshold is None or not result.thresholds else {IN_USE: point_at(summaries.roc, result.threshold)}
     )

@@ -11,6 +11,7 @@ from errorbar.runs.finished.split_tables import SplitTable
 from errorbar.runs.job import Job
 from errorbar.schemas.methods import ChosenMethod, KFoldMethod, LeavePOutMethod
 from errorbar.schemas.resampling import BootstrapReport, ResamplingRequest, ResamplingResult, TuningChoice
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
@@ -53,7 +54,9 @@ def describe(job: Job[ResamplingRequest]) -> Body:
     target = result.intervals.target and f"They are for {result.intervals.target}."
     about = text.sentences(metrics.about_bars(level, found), target, result.intervals.reason)
     summed = "Summed over the splits, so a row counts as often as it was tested."
-    curves = Curves(Summaries(run_sample(job).sample), {}).charts()
+    sample = run_sample(job).sample
+    assert isinstance(sample, Sample)
+    curves = Curves(Summaries(sample), {}).charts()
     return Body(
         _verdict(result),
         _context(result),

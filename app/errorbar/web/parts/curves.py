@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.evaluation.curves import curve_of, curves_for
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.web import text
@@ -76,23 +77,16 @@ class Curves:
         return [int(index) for index in np.argsort(-support, kind="stable") if support[index]]
 
     def _each(self, name: str) -> Plot:
-        rows, series = self.summaries.rows, []
-        for look, index in enumerate(sorted(self._by_size()[: len(COLOURS)])):
-            one = Curves(Summaries(replace(rows, positive=index)), {})
-            if name == "roc":
-                fpr, tpr = one._curve("roc", "fpr", "tpr")
-                series.append(Series(rows.classes[index], fpr, tpr, look=look))
-            else:
-                recall, precision = one._curve("pr", "recall", "precision")
-                series.append(pr_series(rows.classes[index], recall, precision, look))
-        return Plot(*ROC_AXES, [diagonal(""), *series]) if name == "roc" else Plot(*PR_AXES, series)
+        rows, shown = self.summaries.rows, sorted(self._by_size()[: len(COLOURS)])
+        return plot_of_each(name, {rows.classes[index]: replace(rows, positive=index) for index in shown})
 
     def _calibration(self) -> Plot:
         x, y, low, high = self._curve("calibration", "mean_probability", "frequency", "low", "high")
         if self.summaries.sample.is_binary:
             axes = share_axis("Predicted probability"), share_axis("Share that is positive")
         else:
-            axes = share_axis("Probability of the top class"), share_axis("Share that is right")
+            whose = "predicted" if self.summaries.sample.scores is None else "top"
+            axes = share_axis(f"Probability of the {whose} class"), share_axis("Share that is right")
         return Plot(*axes, [diagonal("Perfect calibration"), Series("", x, y, low, high, "joined_points")])
 
     def _cost(self) -> Plot:
@@ -113,6 +107,18 @@ class Curves:
             up,
             [Series("", rejected, errors, style="joined_points" if len(errors) < 3 else "line")],
         )
+
+
+def plot_of_each(name: str, samples: Mapping[str, Sample]) -> Plot:
+    """Draw the `roc` or the `pr` curve of several classes or labels, each of which is positive in its own sample."""
+    series = []
+    for look, (title, sample) in enumerate(samples.items()):
+        curve = {column: values.tolist() for column, values in curve_of(Summaries(sample), name).items()}
+        if name == "roc":
+            series.append(Series(title, curve["fpr"], curve["tpr"], look=look))
+        else:
+            series.append(pr_series(title, curve["recall"], curve["precision"], look))
+    return Plot(*ROC_AXES, [diagonal(""), *series]) if name == "roc" else Plot(*PR_AXES, series)
 
 
 def pr_series(name: str, recall: list[float], precision: list[float], look: int = 0) -> Series:

@@ -6,7 +6,7 @@ from errorbar import formatting
 from errorbar.metric_titles import metric_title
 from errorbar.schemas.base import Estimate
 from errorbar.schemas.rows import Confusion
-from errorbar.stats.metrics.registry import METRICS
+from errorbar.stats.metrics.registry import METRICS, tasks_of
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
 from errorbar.web.document import Cell, Chart, Figure, Message, Number, Table
@@ -15,7 +15,9 @@ Estimates = Mapping[str, Estimate]
 
 _TWO_CLASSES = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "f1", "mcc")
 _MORE_CLASSES = ("accuracy", "balanced_accuracy", "precision_macro", "f1_macro", "mcc", "top_k_accuracy")
-_RANKING = ("roc_auc", "average_precision", "roc_auc_ovr")
+_LABEL_SETS = ("precision_micro", "recall_micro", "f1_micro", "f1_macro", "f1_samples", "subset_accuracy")
+_LABEL_RANKING = ("average_precision_micro", "average_precision_macro", "roc_auc_micro", "roc_auc_macro")
+_RANKING = ("roc_auc", "average_precision", "roc_auc_ovr", *_LABEL_RANKING)
 _LOSSES = ("log_loss", "brier", "ece")
 
 
@@ -29,9 +31,14 @@ def has_positive_class(metrics: Estimates) -> bool:
     return any(name in metrics for name, metric in METRICS.items() if metric.scope == "binary" and metric.from_counts)
 
 
+def is_multilabel(metrics: Estimates) -> bool:
+    """Return whether these are the metrics of rows that can have several labels."""
+    return any(tasks_of(name) == ["multilabel"] for name in metrics)
+
+
 def headline(metrics: Estimates) -> str | None:
     """Return the one metric by which to set runs or slices side by side."""
-    return next(iter(known(metrics, ("mean_cost", "accuracy", *_RANKING, *metrics))), None)
+    return next(iter(known(metrics, ("mean_cost", "accuracy", "f1_micro", *_RANKING, *metrics))), None)
 
 
 def figure(title: str, estimate: Estimate) -> Figure:
@@ -40,7 +47,18 @@ def figure(title: str, estimate: Estimate) -> Figure:
 
 def figures(metrics: Estimates) -> list[Figure]:
     rates = ("recall", "precision") if has_positive_class(metrics) else ("balanced_accuracy", "f1_macro")
-    wanted = ("mean_cost", "accuracy", "rejection_rate", "roc_auc", "roc_auc_ovr", *rates, "average_precision", "eer")
+    wanted: Sequence[str] = (
+        "mean_cost",
+        "accuracy",
+        "rejection_rate",
+        "roc_auc",
+        "roc_auc_ovr",
+        *rates,
+        "average_precision",
+        "eer",
+    )
+    if is_multilabel(metrics):
+        wanted = ("f1_micro", "f1_macro", "subset_accuracy", *_LABEL_RANKING[1:], _LABEL_RANKING[0], "hamming_loss")
     return [figure(metric_title(name), metrics[name]) for name in known(metrics, wanted)[:4]]
 
 
@@ -68,11 +86,12 @@ def against_majority(accuracy: Estimate, confusion: Confusion) -> str:
 
 def metric_charts(metrics: Estimates, reference: Estimates, point_name: str, reference_name: str) -> list[Chart]:
     """Make one chart for each group of metrics that can share a scale."""
+    of_classes = _TWO_CLASSES if has_positive_class(metrics) else _MORE_CLASSES
     groups = [
         (
             "metrics",
             "Main metrics: higher is better",
-            (*(_TWO_CLASSES if has_positive_class(metrics) else _MORE_CLASSES), *_RANKING),
+            (*(_LABEL_SETS if is_multilabel(metrics) else of_classes), *_RANKING),
         ),
         ("losses", "Probabilities: lower is better", _LOSSES),
         ("mean-cost", "Cost per row: lower is better", ("mean_cost",)),

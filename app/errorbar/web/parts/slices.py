@@ -7,7 +7,15 @@ from errorbar.schemas.rows import SliceReport
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
 from errorbar.web.document import Block, Cell, Chart, Number, Section, Table
-from errorbar.web.parts.metrics import Estimates, has_positive_class, headline, known, range_of, worst_first
+from errorbar.web.parts.metrics import (
+    Estimates,
+    has_positive_class,
+    headline,
+    is_multilabel,
+    known,
+    range_of,
+    worst_first,
+)
 
 MOST_SLICINGS, MOST_VALUES = 8, 15
 
@@ -48,6 +56,8 @@ def _chart(
 def _table(name: str, shown: Mapping[str, SliceReport], overall: Estimates, note: str) -> Table:
     rates = ("precision", "recall") if has_positive_class(overall) else ("f1_macro",)
     metrics = known(overall, ("mean_cost", "accuracy", *rates, "roc_auc", "roc_auc_ovr"))
+    if is_multilabel(overall):
+        metrics = known(overall, ("f1_micro", "precision_micro", "recall_micro", "subset_accuracy", "roc_auc_micro"))
     rows: list[Sequence[Cell]] = [
         (value, Number(f"{report.n:,}"), *(report.metrics.get(metric, "") for metric in metrics))
         for value, report in shown.items()

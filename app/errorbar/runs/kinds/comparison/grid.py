@@ -12,6 +12,7 @@ from errorbar.errors import InvalidInput
 from errorbar.formatting import shown
 from errorbar.runs.finished.finished_run import FinishedRun, Reported
 from errorbar.runs.finished.pairing import MetricSetup, data_marks
+from errorbar.stats.metrics.registry import measured_metrics
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +24,13 @@ class Entry:
     setup: MetricSetup
     marks: set[str]
     reported: Reported
+    measured: frozenset[str]
+    """The metrics whose inputs it has in full. An AUC without scores, or with some unknown, is not among them."""
 
     @classmethod
     def of(cls, run: FinishedRun, pair_by: str) -> Self:
-        return cls(run.id, run.name, MetricSetup.of(run), data_marks(run, pair_by), run.reported)
+        measured = frozenset(run.reported.metrics).intersection(measured_metrics(run.predictions.sample))
+        return cls(run.id, run.name, MetricSetup.of(run), data_marks(run, pair_by), run.reported, measured)
 
 
 class Grid(BaseModel):

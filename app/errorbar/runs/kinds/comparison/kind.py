@@ -28,7 +28,7 @@ from errorbar.stats.metrics.registry import METRICS, find_metric
 
 ComparisonJob = Job[ComparisonRequest]
 
-_DEFAULT_METRICS = ("mean_cost", "roc_auc", "accuracy", "roc_auc_ovr")
+_DEFAULT_METRICS = ("mean_cost", "roc_auc", "accuracy", "roc_auc_ovr", "f1_micro", "average_precision_micro")
 
 
 class _State(BaseModel):
@@ -137,9 +137,8 @@ def _load(job: ComparisonJob, references: Sequence[str]) -> tuple[list[FinishedR
 def _metrics(request: ComparisonRequest, entries: Sequence[Entry]) -> list[str]:
     if request.metrics is not None:
         return list(dict.fromkeys(find_metric(name).name for name in request.metrics))
-    scored = all(entry.reported.score_type is not None for entry in entries)
     for name in _DEFAULT_METRICS:
-        if (scored or not METRICS[name].is_mann_whitney) and all(name in entry.reported.metrics for entry in entries):
+        if all(name in entry.measured for entry in entries):
             return [name]
     raise InvalidInput("The runs share none of the usual metrics. Name one that they all have.", ("metrics",))
 

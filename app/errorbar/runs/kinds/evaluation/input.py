@@ -1,6 +1,6 @@
 """From an evaluation's request to the sample that the statistics take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,13 +8,17 @@ from errorbar import formatting
 from errorbar.errors import InvalidInput
 from errorbar.formatting import listed, shown
 from errorbar.notices import Notice
+from errorbar.runs.inputs.agreement import disagreements, may_be_logits
 from errorbar.runs.inputs.costs import cost_matrix
-from errorbar.runs.inputs.outputs import PredictionColumn, ScoreColumns
-from errorbar.runs.inputs.rows import RowReader, Rows, binary_metrics_left_out, declared_classes
+from errorbar.runs.inputs.multilabel import read_multilabel
+from errorbar.runs.inputs.outputs import Outputs, OutputSources
+from errorbar.runs.inputs.roles import KeptRows, declared_classes
+from errorbar.runs.inputs.rows import RowReader, Rows, binary_metrics_left_out
 from errorbar.runs.job import Job
 from errorbar.runs.kinds.evaluation.predicting import model_classes, model_output
 from errorbar.schemas.evaluation import ConfusionCounts, EvaluationRequest
 from errorbar.stats.arrays import Ints
+from errorbar.stats.data.multilabel import AnySample
 from errorbar.stats.data.sample import ABSTAINED, MetricOptions, Sample
 from errorbar.tables.classes import Classes, with_positive
 from errorbar.tables.columns import name_of
@@ -25,67 +29,79 @@ _MOST_COUNTED = 10**15
 
 @dataclass(frozen=True, eq=False)
 class EvaluationInput:
-    sample: Sample
-    rows: Rows | None
+    sample: AnySample
+    rows: KeptRows | None
     """The rows that count, or `None` for a bare confusion matrix."""
     notices: list[Notice]
 
 
 def read_input(job: Job[EvaluationRequest]) -> EvaluationInput:
     """Read an evaluation's data, and raise `InvalidInput` for all that is wrong with it."""
+    if job.request.task == "multilabel":
+        return EvaluationInput(*read_multilabel(job))
     confusion = job.request.confusion
     return _from_rows(job) if confusion is None else _from_counts(job, confusion)
 
 
 def rows_for_model(job: Job[EvaluationRequest]) -> Rows:
     """Read the rows, and check all that can be checked before the request's `model` is run."""
-    assert job.request.labels is not None
-    reader = RowReader(job, job.request.labels)
-    _check_abstention_is_no_class(job.request.abstain_label, reader)
+    reader = _reader(job)
+    _check_abstentions(job.request, reader.settle().names, reader.declared)
     return reader.finish(_classes_of_model(job))
+
+
+def _reader(job: Job[EvaluationRequest]) -> RowReader:
+    assert job.request.labels is not None
+    return RowReader(job, job.request.labels)
 
 
 def _classes_of_model(job: Job[EvaluationRequest]) -> tuple[str, ...]:
     names = () if job.request.model is None else model_classes(job) or ()
-    return tuple(name for name in names if name != name_of(job.request.abstain_label))
+    abstentions = set(map(name_of, job.request.abstain_labels))
+    return tuple(name for name in names if name not in abstentions)
 
 
 def _from_rows(job: Job[EvaluationRequest]) -> EvaluationInput:
-    request = job.request
-    assert request.labels is not None
-    reader = RowReader(job, request.labels)
+    request, reader = job.request, _reader(job)
     given = request if request.model is None else job.once(model_output)
-    predictions = scores = None
-    if given.predictions is not None:
-        predictions = PredictionColumn.read(reader, given.predictions, request.abstain_label)
-    if given.scores is not None:
-        scores = ScoreColumns.read(reader, given.scores, job.limits)
-    _check_abstention_is_no_class(request.abstain_label, reader)
-    named = _classes_of_model(job) + (() if scores is None else scores.classes)
-    rows = reader.finish(named if predictions is None else named + predictions.classes(reader, named))
-    encoded = None if scores is None else scores.encode(rows, request.score_type or given.score_type)
-    sample = rows.sample(
-        predictions=None if predictions is None else predictions.encode(rows),
-        scores=None if encoded is None else encoded.values,
-        score_type="probability" if encoded is None else encoded.type,
+    assert not isinstance(request.threshold, dict)
+    sources = OutputSources(
+        predictions=given.predictions,
+        scores=given.scores,
+        confidences=request.confidences,
+        score_type=request.score_type or given.score_type,
         threshold=request.threshold,
-        may_abstain=request.abstain_label is not None,
-        abstain_cost=request.abstain_cost,
+        class_map=request.class_map,
+        abstain_labels=request.abstain_labels,
     )
-    notices = [*rows.notices, *(encoded.notices if encoded else ()), *_check_threshold(sample)]
-    return EvaluationInput(sample, rows, notices + binary_metrics_left_out(sample) + _unpriced_abstentions(sample))
+    with reader.doubts_explained():
+        outputs = Outputs.read(reader, sources, _classes_of_model(job))
+    _check_abstentions(request, reader.settle().names, reader.declared)
+    sample = replace(outputs.sample, abstain_cost=request.abstain_cost)
+    notices = [*outputs.rows.notices, *outputs.notices, *_check_threshold(sample), *disagreements(sample)]
+    if any(notice.code == "codings_differ" for notice in notices):
+        notices = [notice for notice in notices if notice.code != "class_only_predicted"]
+    if request.model is None and request.score_type is None:
+        notices += may_be_logits(sample)
+    return EvaluationInput(
+        sample, outputs.rows, notices + binary_metrics_left_out(sample) + _unpriced_abstentions(sample)
+    )
 
 
-def _check_abstention_is_no_class(abstain_label: object, reader: RowReader) -> None:
-    if abstain_label is None:
-        return
-    if Classes(reader.settle().names).find(abstain_label) is not None:
+def _check_abstentions(request: EvaluationRequest, labels: tuple[str, ...], declared: Classes | None) -> None:
+    for abstain_label in request.abstain_labels:
+        _check_abstention_is_no_class(abstain_label, Classes(labels), declared)
+
+
+def _check_abstention_is_no_class(abstain_label: object, labels: Classes, declared: Classes | None) -> None:
+    if labels.find(abstain_label) is not None:
         raise InvalidInput(
             f"`abstain_label` is {shown(abstain_label)}, which is also a true class in `labels`. Mark abstentions "
-            "with a value of their own, or leave out the rows whose true class is unknown.",
+            "with a value of their own or, to leave out the rows whose true class is unknown, add it to "
+            "`ignore_labels`.",
             ("abstain_label",),
         )
-    if reader.declared is not None and (place := reader.declared.find(abstain_label)) is not None:
+    if declared is not None and (place := declared.find(abstain_label)) is not None:
         raise InvalidInput("An abstention is not a class. Leave `abstain_label` out of `classes`.", ("classes", place))
 
 
@@ -98,7 +114,7 @@ def _check_threshold(sample: Sample) -> list[Notice]:
             )
             return [Notice("no_threshold", message)]
         return []
-    if sample.scores is not None and not sample.is_binary:
+    if sample.is_scored and not sample.is_binary:
         remedy = "Set `positive_label`." if len(sample.classes) == 2 else "Leave it out, and the top score decides."
         message = f"`threshold` parts a positive class from one other, and the classes are {listed(sample.classes)}."
         raise InvalidInput(f"{message} {remedy}", ("threshold",))
@@ -125,8 +141,8 @@ def _from_counts(job: Job[EvaluationRequest], confusion: ConfusionCounts) -> Eva
     request = job.request
     classes = declared_classes(confusion.classes, ("confusion", "classes"), job.limits)
     counts = _square(confusion.counts, len(classes))
-    if request.abstain_label is not None:
-        classes, counts = _abstentions_last(classes, counts, classes.code(request.abstain_label, ("abstain_label",)))
+    if abstentions := sorted({classes.code(each, ("abstain_label",)) for each in request.abstain_labels}):
+        classes, counts = _abstentions_last(classes, counts, abstentions)
     classes, positive = with_positive(classes, request.positive_label)
     sample = Sample.from_counts(
         counts,
@@ -153,13 +169,14 @@ def _square(counts: list[list[int]], size: int) -> Ints:
     return np.array(counts, dtype=np.int64)
 
 
-def _abstentions_last(classes: Classes, counts: Ints, abstention: int) -> tuple[Classes, Ints]:
+def _abstentions_last(classes: Classes, counts: Ints, abstentions: list[int]) -> tuple[Classes, Ints]:
     """Return the real classes, and their counts with one more column for the abstentions."""
-    real = [code for code in range(len(classes)) if code != abstention]
-    if counts[abstention].any() or len(real) < 2:
+    real = [code for code in range(len(classes)) if code not in abstentions]
+    if counts[abstentions].any() or len(real) < 2:
         raise InvalidInput(
             "`abstain_label` names the column of abstentions. List it beside at least two real classes, and fill its "
             "row with zeros, since no row truly belongs to it.",
-            ("confusion", "counts", abstention),
+            ("confusion", "counts", max(abstentions, key=lambda code: counts[code].any())),
         )
-    return Classes(tuple(classes.names[code] for code in real)), counts[np.ix_(real, [*real, abstention])]
+    table = np.column_stack([counts[np.ix_(real, real)], counts[np.ix_(real, abstentions)].sum(axis=1)])
+    return Classes(tuple(classes.names[code] for code in real)), table

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, cast
+from typing import ClassVar, cast
 
 import numpy as np
 from pydantic import JsonValue
@@ -13,16 +13,18 @@ from errorbar.limits import Limits
 from errorbar.notices import Notice
 from errorbar.runs.finished.curves import curve_attachments
 from errorbar.runs.finished.run_sample import KeepsPredictions, RunSample
-from errorbar.runs.inputs.rows import Rows
+from errorbar.runs.inputs.roles import KeptRows
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
 from errorbar.runs.kinds.evaluation.input import read_input, rows_for_model
-from errorbar.runs.kinds.evaluation.predicting import ModelOutput, model_output, plan_model
+from errorbar.runs.kinds.evaluation.predicting import model_output, plan_model
+from errorbar.runs.kinds.evaluation.result import result_of
 from errorbar.schemas.evaluation import EvaluationRequest, EvaluationResult
+from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import Sample
-from errorbar.stats.evaluation.curves import curves_for
+from errorbar.stats.evaluation.multilabel import evaluate_multilabel
 from errorbar.stats.evaluation.options import Intervals
-from errorbar.stats.evaluation.report import Evaluation, draw, evaluate, replicate_batches
+from errorbar.stats.evaluation.report import draw, evaluate, replicate_batches
 from errorbar.stats.metrics.summaries import Summaries
 
 _REPLICATES_PER_TAIL = 5
@@ -35,7 +37,8 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
     thresholds.
 
     Give `labels` with `predictions`, `scores` or both: each an array, or the name of a column in `dataset`. A stored
-    `model` can make the predictions, and `confusion` takes counts in place of rows.
+    `model` can make the predictions, and `confusion` takes counts in place of rows. Set `task` for rows that can have
+    several labels.
     The run's curves are at `/v1/runs/{id}/curves/{name}`.
     """
 
@@ -59,6 +62,27 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
             "labels": ["cat", "dog", "fox", "dog", "cat"],
             "classes": ["cat", "dog", "fox"],
             "scores": [[0.7, 0.2, 0.1], [0.1, 0.8, 0.1], [0.2, 0.3, 0.5], [0.5, 0.4, 0.1], [0.6, 0.1, 0.3]],
+        },
+        "The top two classes, as a Hugging Face pipeline gives them": {
+            "labels": ["cat", "dog", "fox"],
+            "scores": [
+                [{"label": "cat", "score": 0.7}, {"label": "fox", "score": 0.2}],
+                [{"label": "dog", "score": 0.8}, {"label": "cat", "score": 0.1}],
+                [{"label": "dog", "score": 0.5}, {"label": "fox", "score": 0.4}],
+            ],
+        },
+        "Predicted classes with their confidences": {
+            "labels": ["cat", "dog", "fox", "dog", "cat", "NA"],
+            "predictions": ["cat", "dog", "dog", "dog", "fox", "cat"],
+            "confidences": [0.9, 0.8, 0.55, 0.95, 0.4, 0.7],
+            "ignore_labels": ["NA"],
+        },
+        "Several labels in a row": {
+            "task": "multilabel",
+            "labels": [["rock", "pop"], ["jazz"], ["pop"], [], ["rock", "jazz"]],
+            "classes": ["rock", "pop", "jazz"],
+            "scores": [[0.9, 0.6, 0.1], [0.2, 0.1, 0.7], [0.6, 0.8, 0.2], [0.1, 0.4, 0.35], [0.7, 0.2, 0.25]],
+            "threshold": {"jazz": 0.3},
         },
         "A confusion matrix with costs": {
             "confusion": {"classes": ["+", "-"], "counts": [[150, 40], [60, 250]]},
@@ -90,23 +114,31 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
             return replace(plan, seconds=plan.seconds + _seconds(rows.sample(), rows, intervals))
         data = job.once(read_input)
         _check_replicates(intervals, len(data.sample.classes), job.limits)
-        batches: list[JsonValue] = [[batch.start, batch.stop] for batch in replicate_batches(data.sample, intervals)]
-        return Plan(batches or [None], _seconds(data.sample, data.rows, intervals), warnings=data.notices)
+        batches = replicate_batches(data.sample, intervals) if isinstance(data.sample, Sample) else []
+        tasks: list[JsonValue] = [[batch.start, batch.stop] for batch in batches]
+        return Plan(tasks or [None], _seconds(data.sample, data.rows, intervals), warnings=data.notices)
 
     def compute(self, job: Job[EvaluationRequest], spec: JsonValue) -> Part:
         if spec is None:
             return {}
-        return draw(job.once(read_input).sample, job.request.seed, range(*cast("list[int]", spec)))
+        sample = job.once(read_input).sample
+        assert isinstance(sample, Sample)
+        return draw(sample, job.request.seed, range(*cast("list[int]", spec)))
 
     def combine(self, job: Job[EvaluationRequest], parts: Sequence[Part]) -> Outcome:
         request, data = job.request, job.once(read_input)
         slices = {} if data.rows is None else {name: found.members() for name, found in data.rows.slices.items()}
-        summaries, intervals = Summaries(data.sample), _intervals(request)
-        report = evaluate(summaries, intervals, request.seed, slices, [dict(part) for part in parts if part])
+        intervals = _intervals(request)
+        if isinstance(data.sample, MultilabelSample):
+            report, curves = evaluate_multilabel(data.sample, intervals, request.seed, slices), {}
+        else:
+            summaries = Summaries(data.sample)
+            report = evaluate(summaries, intervals, request.seed, slices, [dict(part) for part in parts if part])
+            curves = curve_attachments(summaries)
         output = None if request.model is None else job.once(model_output)
-        result = _result(data.sample, report, request.complexity, output)
+        result = result_of(data.sample, report, request.complexity, output)
         notices = [*(output.notices if output else ()), *data.notices, *report.notices, *_few_replicates(intervals)]
-        attachments = {**curve_attachments(summaries), **(output.attachments if output else {})}
+        attachments = {**curves, **(output.attachments if output else {})}
         return Outcome(result, notices, result.metrics, attachments=attachments)
 
     def run_sample(self, job: Job[EvaluationRequest]) -> RunSample:
@@ -147,44 +179,13 @@ def _few_replicates(intervals: Intervals) -> list[Notice]:
     ]
 
 
-def _seconds(sample: Sample, rows: Rows | None, intervals: Intervals) -> float:
+def _seconds(sample: AnySample, rows: KeptRows | None, intervals: Intervals) -> float:
     slices = {} if rows is None else rows.slices
-    cells = len(sample.labels) if sample.scores is None else sample.scores.size
+    cells = sample.labels.size if sample.scores is None else sample.scores.size
     reports = 1 + sum(len(found.names) for found in slices.values())
     replicates = intervals.replicates if intervals.resamples else 0
     per_cell, per_class = 5e-7 + 5e-9 * replicates, 1e-3 + 2e-6 * replicates
     return (1 + len(slices)) * cells * per_cell + reports * len(sample.classes) * per_class
-
-
-def _result(
-    sample: Sample, report: Evaluation, complexity: float | None, output: ModelOutput | None
-) -> EvaluationResult:
-    def counted(amount: Any) -> Any:
-        """Return the amount as whole numbers, unless it is a sum of weights."""
-        return np.asarray(amount, np.int64 if sample.weights is None else np.float64).tolist()
-
-    counts = None if report.confusion is None else counted(report.confusion)
-    return EvaluationResult.model_validate(
-        {
-            "n": report.n,
-            "classes": sample.classes,
-            "positive_label": None if sample.positive is None else sample.classes[sample.positive],
-            "score_type": None if sample.scores is None else sample.score_type,
-            "threshold": sample.cutoff if sample.predictions is None else None,
-            "confusion": None if counts is None else {"classes": sample.classes, "counts": counts},
-            "metrics": report.metrics,
-            "per_class": {
-                name: {"support": counted(figures.support), "metrics": figures.metrics}
-                for name, figures in report.per_class.items()
-            },
-            "majority_baseline": report.majority_baseline,
-            "thresholds": report.thresholds,
-            "slices": report.slices,
-            "curves": curves_for(sample),
-            "complexity": output.complexity if output and complexity is None else complexity,
-            "model": output and output.use,
-        }
-    )
 
 
 KIND = EvaluationKind()

@@ -145,7 +145,7 @@ class ResamplingKind(RunKind[ResamplingRequest], KeepsPredictions):
         returned = read_returned(job, rows, planned)
         sample, predictions = returned.tested.sample, pack_predictions(returned.tested)
         seconds = _judging_seconds(planned.scheme)
-        score_type = None if sample.scores is None else sample.score_type
+        score_type = sample.score_type if sample.is_scored else None
         return Plan(
             tasks=batches(plan.splits, seconds),
             seconds=seconds,
@@ -181,7 +181,7 @@ class ResamplingKind(RunKind[ResamplingRequest], KeepsPredictions):
                 "intervals": results.intervals_used(choice),
                 "classes": rows.classes.names,
                 "positive_label": None if rows.positive is None else rows.classes.names[rows.positive],
-                "score_type": None if tested.sample.scores is None else tested.sample.score_type,
+                "score_type": tested.sample.score_type if tested.sample.is_scored else None,
                 "features": None if features is None else features.names,
                 "categorical": None if features is None else features.categorical,
                 "metrics": summary.metrics,

@@ -10,7 +10,8 @@ import polars as pl
 from errorbar.errors import InvalidInput
 from errorbar.formatting import listed
 from errorbar.notices import Notice
-from errorbar.runs.inputs.outputs import PredictionColumn, ScoreColumns
+from errorbar.runs.inputs.agreement import disagreements, may_be_logits
+from errorbar.runs.inputs.outputs import Outputs, OutputSources
 from errorbar.runs.inputs.rows import RowReader, Rows
 from errorbar.runs.job import DATASET, Job
 from errorbar.runs.resources.split_plans import PlannedRows, planned
@@ -80,31 +81,33 @@ def read_returned(job: Job[ResamplingRequest], rows: Rows, plan: PlannedRows) ->
         positive_label=None if rows.positive is None else names[rows.positive],
     )
     reader = RowReader(Job(job.context, request), request.labels)
-    predicted = scores = None
-    if given.predicted is not None:
-        predicted = PredictionColumn.read(reader, columns.get(given.predicted, "predicted"))
-        predicted.classes(reader)
-    if isinstance(given.scores, Mapping):
-        by_class = {name: columns.get(value, "scores", name) for name, value in given.scores.items()}
-        scores = ScoreColumns.read(reader, by_class, job.limits)
-    elif given.scores is not None:
-        scores = ScoreColumns.read(reader, columns.get(given.scores, "scores"), job.limits)
-    labelled = reader.finish()
-    scored = None if scores is None else scores.encode(labelled, given.score_type)
-    tested = SplitSample.of(
-        rows.sample(),
-        entries,
-        splits,
-        None if predicted is None else predicted.encode(labelled),
-        None if scored is None else scored.values,
-        None if scored is None else scored.type,
+    scores = given.scores
+    sources = OutputSources(
+        predictions=None if given.predicted is None else columns.get(given.predicted, "predicted"),
+        scores=(
+            {name: columns.get(value, "scores", name) for name, value in scores.items()}
+            if isinstance(scores, Mapping)
+            else None
+            if scores is None
+            else columns.get(scores, "scores")
+        ),
+        confidences=None if given.confidences is None else columns.get(given.confidences, "confidences"),
+        score_type=given.score_type,
+        class_map=given.class_map,
     )
+    outputs = Outputs.read(reader, sources)
+    if outputs.rows.classes != rows.classes:
+        message = f"One column of scores does not say which of {len(names):,} classes was predicted. Add `predicted`."
+        raise InvalidInput(message, (*_LOC, "predicted"))
+    tested = SplitSample(rows.sample().take(entries).with_outputs_of(outputs.sample), entries, splits)
     if tested.sample.decisions is None:
         message = (
             "Raw scores do not say which class was predicted. Add `predicted`, or set `score_type` if they are logits."
         )
         raise InvalidInput(message, (*_LOC, "predicted"))
-    return CallerPredictions(tested.take(np.lexsort((entries, splits))), tuple(scored.notices if scored else ()))
+    notices = [*outputs.rows.notices, *outputs.notices, *disagreements(tested.sample)]
+    notices += may_be_logits(tested.sample) if given.score_type is None else []
+    return CallerPredictions(tested.take(np.lexsort((entries, splits))), tuple(notices))
 
 
 def _whole(column: Column, stop: int, what: str) -> Ints:

@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 
 from errorbar.errors import InvalidInput, Loc
+from errorbar.formatting import listed
 from errorbar.runs.finished.finished_run import FinishedRun, require_in_range
 from errorbar.schemas.threshold import ThresholdRequest
+from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.gates import Hypothesis
 from errorbar.stats.decisions.thresholds.choice import Goal, Objective
@@ -31,7 +33,8 @@ class ThresholdProblem:
         named: dict[Loc, str] = {(aim_field,): aim} if aim else {}
         named |= {("subject_to", place, "metric"): bound.metric for place, bound in enumerate(request.subject_to)}
         rejecting = any(find_metric(name, loc).counts_abstentions for loc, name in named.items())
-        sample = _rejecting_sample(run) if rejecting else _scored_sample(run)
+        sample = _independent_rows(run, request.label)
+        (_check_confidences if rejecting else _check_two_classes)(sample, run)
         decided = replace(sample, predictions=sample.labels, may_abstain=rejecting)
         metrics = [each for each in metrics_for(decided, REJECT_METRICS if rejecting else None) if each.from_counts]
         rules = {loc: _rule(name, loc, metrics, rejecting) for loc, name in named.items()}
@@ -59,31 +62,38 @@ def _rule(name: str, loc: Loc, metrics: list[Metric], rejecting: bool) -> CountR
     return metric.rule
 
 
-def _independent_rows(run: FinishedRun) -> Sample:
+def _independent_rows(run: FinishedRun, label: object) -> Sample:
     """A resampling may test a row many times, and those predictions then count as one group."""
     sample, entries = run.predictions.sample, run.predictions.entries
-    if sample.scores is None:
+    if isinstance(sample, MultilabelSample):
+        if label is None:
+            message = f"Each label of {run.title} has a threshold of its own. Name one of {listed(sample.classes)}."
+            raise InvalidInput(message, ("label",))
+        sample = run.predictions.of_label(label, ("label",))
+    elif label is not None:
+        raise InvalidInput(f"`label` is for a multilabel run, which {run.title} is not. Leave it out.", ("label",))
+    if not sample.is_scored:
         raise InvalidInput(f"There are no scores in {run.title} to set a threshold on. Evaluate it with them.", run.loc)
+    if sample.confidences is not None and sample.may_abstain:
+        return sample.classified  # a row that was declined has no class for a confidence to be about
     if entries is not None and sample.groups is None and np.bincount(entries).max() > 1:
         sample = replace(sample, groups=entries)
     return replace(sample, predictions=None, may_abstain=False, abstain_cost=None) if sample.may_abstain else sample
 
 
-def _scored_sample(run: FinishedRun) -> Sample:
-    sample = _independent_rows(run)
-    if not sample.is_binary:
+def _check_two_classes(sample: Sample, run: FinishedRun) -> None:
+    if not sample.is_binary or sample.scores is None:
         remedy = "Set its `positive_label`." if len(sample.classes) == 2 else "Evaluate one class against the rest."
         raise InvalidInput(
             f"A threshold parts a positive class from one other, which {run.title} lacks. {remedy}", run.loc
         )
     if sample.is_positive.all() or not sample.is_positive.any():
         raise InvalidInput(f"All rows of {run.title} are of one class. A threshold needs rows of both.", run.loc)
-    return sample
 
 
-def _rejecting_sample(run: FinishedRun) -> Sample:
-    sample = _independent_rows(run)
+def _check_confidences(sample: Sample, run: FinishedRun) -> None:
+    if sample.scores is None and not sample.has_confidences:
+        raise InvalidInput(f"The probability of the predicted class is unknown in some rows of {run.title}.", run.loc)
     if not sample.has_confidences:
         message = f"The scores of {run.title} are raw, so nothing says where the model is unsure."
         raise InvalidInput(f"{message} Evaluate it with a `threshold`, which the band will lie around.", run.loc)
-    return sample

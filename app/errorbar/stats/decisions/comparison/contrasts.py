@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from errorbar.stats.arrays import Bools, Floats
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.comparison.proportions import Disagreements, cochran_q, mcnemar, tango_interval
 from errorbar.stats.decisions.comparison.significance import Contrast, Significance
 from errorbar.stats.decisions.comparison.splits import correlated_t, five_by_two, t_test
@@ -82,7 +83,7 @@ def _on_shared_rows(
     first, second = a.linearization(name), b.linearization(name)
     if isinstance(first, NoBounds) or isinstance(second, NoBounds):
         return None
-    if a.metric(name).is_mann_whitney and _count_the_same_rows([first, second]):
+    if a.metric(name).is_mann_whitney and isinstance(a.once, Sample) and _count_the_same_rows([first, second]):
         return _delong(first, second, a.design, a.once.is_positive, options, of_gate)
     if shared := _shared_proportion([first, second]):
         return _mcnemar(PairedDifference.of(first, second, a.design), a.design, shared[0], shared[1], options)

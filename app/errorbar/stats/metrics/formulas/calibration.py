@@ -12,11 +12,15 @@ def forecasts_of(sample: Sample) -> Forecasts:
 
     The bins are of equal width, and each is closed on the right.
     """
-    scores, count = sample.class_scores, sample.options.ece_bins
-    if sample.is_binary:
+    count = sample.options.ece_bins
+    if sample.scores is None and sample.confidences is not None:
+        probabilities, happened = sample.confidences, sample.labels == sample.decisions
+    elif sample.is_binary:
+        scores = sample.class_scores
         probabilities = scores if scores.ndim == 1 else scores[:, sample.positive or 0]
         happened = sample.is_positive
     else:
+        scores = sample.class_scores
         probabilities, happened = scores.max(axis=1), scores.argmax(axis=1) == sample.labels
     # Shrunk by a hair, so that a probability on an edge stays in the lower bin however the product rounds.
     bins = (probabilities * (count * (1 - 1e-13))).astype(np.intp)

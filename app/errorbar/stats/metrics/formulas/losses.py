@@ -19,6 +19,8 @@ def errors(sample: Sample) -> Floats:
 
 
 def true_class_probability(sample: Sample) -> Floats:
+    if sample.listed is not None:
+        return sample.listed.of(sample.labels)
     probabilities = sample.class_scores
     if probabilities.ndim == 2:
         return probabilities[np.arange(len(probabilities)), sample.labels]
@@ -45,16 +47,21 @@ def squared_errors(sample: Sample) -> Floats:
 
 def top_k_hits(sample: Sample) -> Floats:
     """Whether the true class is among the k highest. A tie across the k-th place is shared, in any class order."""
-    assert sample.scores is not None
-    true = sample.scores[np.arange(len(sample.scores)), sample.labels][:, None]
-    above, level = (sample.scores > true).sum(axis=1), (sample.scores == true).sum(axis=1)
-    shares: Floats = np.clip((sample.options.top_k - above) / level, 0, 1)
+    if sample.listed is not None:
+        scores, true = sample.listed.scores, sample.listed.of(sample.labels)
+    else:
+        assert sample.scores is not None
+        scores, true = sample.scores, sample.scores[np.arange(len(sample.scores)), sample.labels]
+    above, level = (scores > true[:, None]).sum(axis=1), (scores == true[:, None]).sum(axis=1)
+    shares: Floats = np.clip((sample.options.top_k - above) / np.maximum(level, 1), 0, level > 0)
     return shares
 
 
 def confidences(sample: Sample) -> Floats:
     """How sure each decision is: the probability or score of the class given, or the distance from the cutoff."""
     assert sample.decisions is not None
+    if sample.scores is None and sample.confidences is not None:
+        return sample.confidences
     if sample.positive_scores is None or sample.cutoff is None:
         return sample.class_scores[np.arange(len(sample.decisions)), sample.decisions]
     return distances(sample, sample.positive_scores)

@@ -1,0 +1,71 @@
+"""Reads a model's predicted classes, and how confident it was of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from errorbar.runs.inputs.class_cells import ClassSource, class_cells, first_column
+from errorbar.runs.inputs.model_names import ModelNames
+from errorbar.runs.inputs.precision import ROUND_OFF, as_written
+from errorbar.runs.inputs.roles import ColumnSource
+from errorbar.runs.inputs.rows import RowReader, Rows
+from errorbar.stats.arrays import Bools, Floats
+from errorbar.tables import classes as encoding
+from errorbar.tables.classes import Classes
+from errorbar.tables.columns import MISSING, Categories, Codes, Column, name_of, numbers
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionColumn:
+    """The request's `predictions`, with a cell for every row of the input."""
+
+    column: Column
+    found: Categories
+    """Abstentions have the code `ABSTAINED`, which is also `MISSING`, and their names are left out."""
+
+    @classmethod
+    def read(
+        cls, reader: RowReader, source: ClassSource, names: ModelNames, abstain_labels: Sequence[object] = ()
+    ) -> "PredictionColumn":
+        column = reader.column(first_column(reader.job, source, "predictions"), "predictions")
+        remedy = "If these are scores or probabilities, send them as `scores`."
+        found = class_cells(reader, source, column, remedy, spare=len(abstain_labels))
+        abstentions = set(map(name_of, abstain_labels))
+        # An empty `abstain_label` says that the empty cells are the abstentions.
+        if None not in abstentions:
+            reader.require(column, found.codes == MISSING)
+        given = [name for name in found.names if name not in abstentions]
+        meant = dict(zip(given, names.translate(given), strict=True))
+        return cls(
+            column, found.renamed([None if meant.get(name) in abstentions else meant.get(name) for name in found.names])
+        )
+
+    @property
+    def abstained(self) -> Bools:
+        return np.equal(self.found.codes, MISSING)
+
+    def classes(self, reader: RowReader, scored: tuple[str, ...] = ()) -> tuple[str, ...]:
+        """Return the predicted classes, once they are seen to go with the labels and with the `scored` classes."""
+        found = reader.kept(self.found)
+        labels = reader.settle().names
+        if reader.declared is not None:
+            encoding.check_declared(reader.declared, found, self.column)
+        else:
+            known = tuple(dict.fromkeys([*labels, *map(Classes(labels).spelling, scored)]))
+            reader.notices += encoding.check_same_vocabulary(known, found.names, self.column)
+        return found.names
+
+    def encode(self, rows: Rows) -> Codes:
+        return rows.classes.encode(self.found if rows.keep is None else self.found.take(rows.keep), self.column.loc)
+
+
+def read_confidences(reader: RowReader, source: ColumnSource, predictions: PredictionColumn) -> Floats:
+    """Return the probability of each row's predicted class. A row on which the model abstained needs none."""
+    column = reader.column(source, "confidences")
+    values = np.where(predictions.abstained, 0.0, as_written(numbers(column), column.values.dtype))
+    reader.require(column, np.isnan(values))
+    if (outside := reader.among_kept((values < -ROUND_OFF) | (values > 1 + ROUND_OFF))).any():
+        remedy = "A confidence is a probability from 0 to 1. Write 85 per cent as 0.85 or as 85%."
+        raise column.refuse(outside, "is out of range", remedy)
+    return values.clip(0, 1)

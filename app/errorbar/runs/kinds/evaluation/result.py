@@ -1,0 +1,61 @@
+"""An evaluation's figures, as its result on the wire."""
+
+from typing import Any
+
+import numpy as np
+
+from errorbar.runs.kinds.evaluation.predicting import ModelOutput
+from errorbar.schemas.evaluation import EvaluationResult
+from errorbar.stats.data.multilabel import AnySample, MultilabelSample
+from errorbar.stats.data.sample import Sample
+from errorbar.stats.evaluation.curves import curves_for, label_curves_for
+from errorbar.stats.evaluation.report import Evaluation
+
+
+def result_of(
+    sample: AnySample, report: Evaluation, complexity: float | None, output: ModelOutput | None
+) -> EvaluationResult:
+    def counted(amount: Any) -> Any:
+        """Return the amount as whole numbers, unless it is a sum of weights."""
+        return np.asarray(amount, np.int64 if sample.weights is None else np.float64).tolist()
+
+    counts = None if report.confusion is None else counted(report.confusion)
+    return EvaluationResult.model_validate(
+        {
+            "n": report.n,
+            "classes": sample.classes,
+            **(_of_multilabel(sample) if isinstance(sample, MultilabelSample) else _of_one_label(sample)),
+            "confusion": None if counts is None else {"classes": sample.classes, "counts": counts},
+            "metrics": report.metrics,
+            "per_class": {
+                name: {"support": counted(figures.support), "metrics": figures.metrics}
+                for name, figures in report.per_class.items()
+            },
+            "majority_baseline": report.majority_baseline,
+            "thresholds": report.thresholds,
+            "slices": report.slices,
+            "complexity": output.complexity if output and complexity is None else complexity,
+            "model": output and output.use,
+        }
+    )
+
+
+def _of_one_label(sample: Sample) -> dict[str, object]:
+    return {
+        "positive_label": None if sample.positive is None else sample.classes[sample.positive],
+        "score_type": sample.score_type if sample.is_scored else None,
+        "threshold": sample.cutoff if sample.predictions is None else None,
+        "curves": curves_for(sample),
+    }
+
+
+def _of_multilabel(sample: MultilabelSample) -> dict[str, object]:
+    thresholds = [] if sample.thresholds is None else sample.thresholds.tolist()
+    return {
+        "task": "multilabel",
+        "positive_label": None,
+        "score_type": None if sample.scores is None else sample.score_type,
+        "threshold": thresholds[0] if len(set(thresholds)) == 1 else None,
+        "label_thresholds": dict(zip(sample.classes, thresholds, strict=True)) if thresholds else None,
+        "curves": label_curves_for(sample),
+    }
