@@ -73,22 +73,22 @@ def tabulate(outcomes: Iterable[Outcome]) -> pl.DataFrame:
 def summarise(every_level: pl.DataFrame) -> None:
     figures = {
         "Pairs": JUDGED.sum(),
-        "Mean": _percent(coverage.filter(JUDGED).mean()),
-        "Lowest": _percent(coverage.filter(JUDGED & (pl.col("undefined") < 0.5)).min()),
+        "Mean": percent(coverage.filter(JUDGED).mean()),
+        "Lowest": percent(coverage.filter(JUDGED & (pl.col("undefined") < 0.5)).min()),
         "Under the floor": TOO_LOW.sum(),
         "With a ceiling": CAPPED.sum(),
-        "Highest of those": _percent(coverage.filter(CAPPED).max()),
+        "Highest of those": percent(coverage.filter(CAPPED).max()),
         "Over it": TOO_HIGH.sum(),
     }
     every_level = every_level.sort("held_out", descending=True, maintain_order=True)
-    _show(every_level.group_by(Distributions=DISTRIBUTIONS, Level=level, maintain_order=True).agg(**figures))
+    show(every_level.group_by(Distributions=DISTRIBUTIONS, Level=level, maintain_order=True).agg(**figures))
     table = every_level.filter(level == 0.95)
-    _show(table.group_by(Distributions=DISTRIBUTIONS, Setting=SETTING, maintain_order=True).agg(**figures))
+    show(table.group_by(Distributions=DISTRIBUTIONS, Setting=SETTING, maintain_order=True).agg(**figures))
 
     averages = ("balanced_accuracy", "f1_macro", "precision_macro", "precision_weighted")
     many = table.filter(pl.col("classes") >= 100, ~per_class, pl.col("metric").is_in(averages), design="plain")
-    many = many.with_columns(_percent(coverage), Distributions=DISTRIBUTIONS)
-    _show(many.pivot("metric", index=["Distributions", "model", "classes", "rows", "rarest"], values="coverage"))
+    many = many.with_columns(percent(coverage), Distributions=DISTRIBUTIONS)
+    show(many.pivot("metric", index=["Distributions", "model", "classes", "rows", "rarest"], values="coverage"))
 
     widths = {
         f"Width, {rows:,} rows": pl.col("width")
@@ -98,24 +98,24 @@ def summarise(every_level: pl.DataFrame) -> None:
         for rows in (200, 2000)
     }
     by_metric = {name: figures[name] for name in ("Mean", "Lowest", "Highest of those")}
-    _show(table.filter(~per_class).group_by(Metric="metric", maintain_order=True).agg(**by_metric, **widths))
+    show(table.filter(~per_class).group_by(Metric="metric", maintain_order=True).agg(**by_metric, **widths))
 
     sizes = pl.when(pl.col("rarest") < 20).then(pl.lit("under 20"))
     sizes = sizes.when(pl.col("rarest") == 20).then(pl.lit("20"))
     sizes = sizes.when(pl.col("rarest") < 100).then(pl.lit("21 to 99")).otherwise(pl.lit("100 or more"))
-    _show(
+    show(
         table.filter(~MANY)
         .sort("rarest")
         .group_by(sizes.alias("Rows of the rarest class"), maintain_order=True)
         .agg(
-            _percent(coverage.mean()).alias("Mean coverage"),
-            _percent(coverage.filter(pl.col("undefined") < 0.5).min()).alias("Lowest"),
-            _percent(flagged.mean()).alias("Flagged, mean"),
-            _percent(flagged.max()).alias("Flagged, most"),
+            percent(coverage.mean()).alias("Mean coverage"),
+            percent(coverage.filter(pl.col("undefined") < 0.5).min()).alias("Lowest"),
+            percent(flagged.mean()).alias("Flagged, mean"),
+            percent(flagged.max()).alias("Flagged, most"),
         )
     )
     where = ("held_out", "model", "design", "classes", "rows", "rarest", "metric", "per_class", "level", "coverage")
-    _show(every_level.filter(TOO_LOW | (TOO_HIGH & (level == 0.95))).sort("level", "coverage").select(where))
+    show(every_level.filter(TOO_LOW | (TOO_HIGH & (level == 0.95))).sort("level", "coverage").select(where))
 
 
 def plot(table: pl.DataFrame) -> str:
@@ -146,11 +146,11 @@ def plot(table: pl.DataFrame) -> str:
     return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
 
-def _percent(share: pl.Expr) -> pl.Expr:
+def percent(share: pl.Expr) -> pl.Expr:
     return pl.format("{}%", (100 * share).round(1))
 
 
-def _show(table: pl.DataFrame) -> None:
+def show(table: pl.DataFrame) -> None:
     print(f"| {' | '.join(table.columns)} |\n{'|---' * table.width}|")
     for row in table.iter_rows():
         print(f"| {' | '.join('' if value is None else str(value) for value in row)} |")

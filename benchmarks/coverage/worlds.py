@@ -130,7 +130,7 @@ def zipf(classes: int, power: float = 1.0) -> tuple[float, ...]:
     return tuple((shares / shares.sum()).tolist())
 
 
-def _latent(rows: int, columns: int, design: Design, rng: np.random.Generator) -> tuple[Floats, Ints | None]:
+def latent_normals(rows: int, columns: int, design: Design, rng: np.random.Generator) -> tuple[Floats, Ints | None]:
     """Standard normal noise. In groups, which have five rows on average, a third of its variance is shared."""
     latent = rng.standard_normal((rows, columns))
     if design != "grouped":
@@ -140,13 +140,13 @@ def _latent(rows: int, columns: int, design: Design, rng: np.random.Generator) -
     return np.sqrt(2 / 3) * latent + np.sqrt(1 / 3) * shared[groups], groups
 
 
-def _oversample(noise: Floats, rng: np.random.Generator) -> Floats:
+def oversample(noise: Floats, rng: np.random.Generator) -> Floats:
     """Moves the noise up, and gives the weights that undo that, times a factor that varies for no reason."""
     noise += 0.4
     return np.exp(-0.4 * noise + 0.4 * rng.standard_normal(len(noise)))
 
 
-def _akin(noise: Floats, rng: np.random.Generator) -> Floats:
+def akin(noise: Floats, rng: np.random.Generator) -> Floats:
     """A rival's noise on the same rows, which has a correlation of one half with this."""
     return noise / 2 + np.sqrt(3 / 4) * rng.standard_normal(noise.shape)
 
@@ -176,10 +176,10 @@ class World:
 
     def draw_with(self, rival: "World | None", rows: int, rng: np.random.Generator) -> list[Sample]:
         """Draws rows, with this model's scores and any rival's."""
-        latent, groups = _latent(rows, 1 + self._columns, self.design, rng)
+        latent, groups = latent_normals(rows, 1 + self._columns, self.design, rng)
         labels, noise = np.searchsorted(np.cumsum(self.shares[:-1]), ndtr(latent[:, 0])), latent[:, 1:]
-        weights = _oversample(noise[:, 0], rng) if self.design == "weighted" else None
-        samples = [self._sample(labels, noise), *([rival._sample(labels, _akin(noise, rng))] if rival else [])]
+        weights = oversample(noise[:, 0], rng) if self.design == "weighted" else None
+        samples = [self._sample(labels, noise), *([rival._sample(labels, akin(noise, rng))] if rival else [])]
         return [replace(sample, groups=groups, weights=weights) for sample in samples]
 
     def _second_phase(self, rows: int, rng: np.random.Generator) -> Sample:
@@ -255,10 +255,10 @@ class PredictionWorld:
 
     def draw_with(self, rival: "PredictionWorld | None", rows: int, rng: np.random.Generator) -> list[Sample]:
         """Draws rows, with this model's predictions and any rival's."""
-        latent, groups = _latent(rows, 3, self.design, rng)
-        weights = _oversample(latent[:, 1], rng) if self.design == "weighted" else None
+        latent, groups = latent_normals(rows, 3, self.design, rng)
+        weights = oversample(latent[:, 1], rng) if self.design == "weighted" else None
         labels, noise = np.searchsorted(np.cumsum(self.shares[:-1]), ndtr(latent[:, 0])), latent[:, 1:]
-        predicted = [self._predict(labels, noise), *([rival._predict(labels, _akin(noise, rng))] if rival else [])]
+        predicted = [self._predict(labels, noise), *([rival._predict(labels, akin(noise, rng))] if rival else [])]
         return [self._sample(labels, each, weights=weights, groups=groups) for each in predicted]
 
     def _predict(self, labels: Ints, noise: Floats) -> Ints:

@@ -12,7 +12,7 @@ import polars as pl
 from scipy.stats import binom
 
 from benchmarks.coverage import worlds
-from benchmarks.gates import designs, metrics, resamplings, rules, thresholds
+from benchmarks.gates import designs, metrics, multilabel, resamplings, rules, thresholds
 from benchmarks.gates.misses import ALPHA, most_wrong
 from benchmarks.parallel import in_parallel
 
@@ -139,6 +139,7 @@ STUDIES = {
     "designs": (weights_and_groups, 2_000),
     "calibration": (calibration, 1_000),
     "metrics": (partial(every_metric, metrics, "metrics"), 1_000),
+    "multilabel": (partial(every_metric, multilabel, "multilabel"), 1_000),
     "resamplings": (partial(every_metric, resamplings, "resamplings"), 500),
     "thresholds": (confident_thresholds, 2_000),
 }

@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.coverage import worlds
 from benchmarks.coverage.cells import true_value
+from benchmarks.coverage.label_worlds import LabelModel, LabelWorld, true_values
 from benchmarks.coverage.worlds import PredictionWorld, World, zipf
 from benchmarks.gates.misses import ALPHA, Misses, limits
 from errorbar.stats.decisions.gates import Hypothesis, RuleCheck, judge
@@ -17,15 +18,16 @@ from errorbar.stats.metrics.registry import metrics_for
 
 @dataclass(frozen=True)
 class Setting:
-    world: World | PredictionWorld
-    rival: worlds.Model | worlds.Confusions
+    world: World | PredictionWorld | LabelWorld
+    rival: worlds.Model | worlds.Confusions | LabelModel
     """The baseline's model, which may be the run's own with other noise."""
     rows: int
     held_out: bool = False
 
     def __str__(self):
         world = self.world
-        return f"{world.model.name} against {self.rival.name}, {len(world.shares)} classes, {world.design}"
+        size = f"{len(world.shares)} {'labels' if isinstance(world, LabelWorld) else 'classes'}"
+        return f"{world.model.name} against {self.rival.name}, {size}, {world.design}"
 
 
 def settings():
@@ -65,14 +67,18 @@ def simulate(setting, trials, names=None):
             each.expect(metric.name for metric in metrics)
         for metric in metrics:
             name, scale = metric.name, run.sample.total if metric.is_total else 1.0
-            found[metric, False].append(limits(run.bounds(name, "conservative", trial), scale))
-            found[metric, True].append(limits(difference(run, baseline, name, "paired", trial), scale))
-    ours, theirs = ({metric: true_value(each, metric) for metric in metrics} for each in (world, rival))
+            found[name, False].append(limits(run.bounds(name, "conservative", trial), scale))
+            found[name, True].append(limits(difference(run, baseline, name, "paired", trial), scale))
+    ours, theirs = ({metric.name: _truth(each, metric) for metric in metrics} for each in (world, rival))
     labels = {"setting": str(setting), "held_out": setting.held_out, "rows": setting.rows}
     return [
-        Misses.of(each, ours[metric] - paired * theirs[metric], metric=metric.name, is_difference=paired, **labels)
-        for (metric, paired), each in found.items()
+        Misses.of(each, ours[name] - paired * theirs[name], metric=name, is_difference=paired, **labels)
+        for (name, paired), each in found.items()
     ]
+
+
+def _truth(world, metric):
+    return true_values(world)[metric.name] if isinstance(world, LabelWorld) else true_value(world, metric)
 
 
 def calibrated_fails(model, rows, ceiling, trials):

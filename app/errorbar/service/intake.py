@@ -85,7 +85,7 @@ def _checked(kind: str, job: Job[Any], arrays: bytes, key: str | None, fingerpri
         common=request,
         request=request.model_dump_json(),
         state=None if plan.state is None else plan.state.model_dump_json(),
-        warnings=dump_notices(plan.warnings),
+        warnings=dump_notices([*job.join_warnings, *plan.warnings]),
         provenance=Provenance(hashes={**hashes, **plan.hashes}, versions=versions()).model_dump_json(),
         attachments={**attachments, **plan.attachments, **job.copies_of_named_runs()},
         specs=[json.dumps(spec) for spec in plan.tasks],

@@ -24,7 +24,10 @@ from errorbar.store.runs import HEAD_COLUMNS, head_of
 from errorbar.store.scope import Caller, across_projects
 from errorbar.store.tables import run_metrics, run_tags, runs
 
-HEADLINE = ("accuracy", "balanced_accuracy", "f1", "f1_macro", "roc_auc", "roc_auc_ovr", "log_loss", "mean_cost")
+HEADLINE = (
+    *("accuracy", "balanced_accuracy", "f1", "f1_macro", "roc_auc", "roc_auc_ovr", "log_loss", "mean_cost"),
+    *("subset_accuracy", "average_precision_macro"),
+)
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,

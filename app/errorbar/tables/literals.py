@@ -23,7 +23,7 @@ _TOKEN = re.compile(
 )
 _KEYWORDS = re.compile(r""",\s*(?:(?:dtype|device|requires_grad|grad_fn)=(?:'[^']*'|[^\s,()]+),?\s*)+\)""")
 """NumPy and PyTorch print these after an array's values."""
-_ESCAPE = re.compile(r"""\\(?:[\\'"abfnrtv]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5})""")
+_ESCAPE = re.compile(r"""\\(?:[\\'"abfnrtv]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})""")
 _SCALAR = re.compile(r"[+-]?(?:\.?[0-9][0-9.eE+-]*|inf|nan)|True|False|None")
 _NOTHING = ("None", "null", "nan", "NaN", "<NA>")
 _CLOSING = {"[": "]", "(": ")", "{": "}"}

@@ -29,7 +29,7 @@ REFUSALS = {
     "a misspelt field": (SCORED | {"weight": [1, 1, 1]}, "weight", "unknown field"),
     "unequal lengths": (SCORED | {"scores": [0.2, 0.7]}, "scores", "has 2 values, but `labels` has 3"),
     "a number for a column": (SCORED | {"scores": 0.5}, "scores", "array"),
-    "one-hot labels": (SCORED | {"labels": [[1, 0], [0, 1], [0, 1]]}, "labels", "nested"),
+    "one-hot labels": (SCORED | {"labels": [[1, 0], [0, 1], [0, 1]]}, "labels", "one-hot"),
     "a name without a data set": (SCORED | {"scores": "p"}, "scores", "`dataset`"),
     "an unknown data set": ({"dataset": "nope", "labels": "y", "scores": "p"}, "dataset", "nope"),
     "a missing label": (SCORED | {"labels": [0, None, 1]}, "labels.1", '"missing": "drop"'),

@@ -1,7 +1,9 @@
 """The two steps of the form: a file, then its columns."""
 
+import json
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import Depends, File, Response, UploadFile
 
 from errorbar.api.access import reads_rows
@@ -10,9 +12,12 @@ from errorbar.api.pages import FORM_WAIT, FormValuesDep, VisitDep, html_page, pa
 from errorbar.api.uploads import store_upload
 from errorbar.errors import ErrorbarError, InvalidInput
 from errorbar.runs.context import Context
+from errorbar.runs.resources.datasets import create_joined
 from errorbar.schemas.datasets import UploadOptions
 from errorbar.schemas.problems import validate
 from errorbar.service import intake
+from errorbar.service.scoped import ScopedService
+from errorbar.store import resources
 from errorbar.web import form, html
 from errorbar.web.form import FormValues
 from errorbar.web.html import PageContext
@@ -20,12 +25,14 @@ from errorbar.web.html import PageContext
 router = page_router()
 
 _OPTIONS = ("separator", "decimal", "encoding", "header_row", "footer_rows", "sheet")
+_JOINING = ("labels_file", "match", "on")
 _OPTION_BYTES = 32
 
 
 def _upload_page(visit: PageContext, answers: FormValues, errors: dict[str, str], status: int = 200) -> Response:
     projects = {name: name for name in visit.caller.projects or ()}
-    return page("upload.html", visit, status, options=_OPTIONS, projects=projects, answers=answers, errors=errors)
+    fields = {"options": _OPTIONS, "joining": _JOINING}
+    return page("upload.html", visit, status, **fields, projects=projects, answers=answers, errors=errors)
 
 
 @router.get("/new")
@@ -39,6 +46,7 @@ async def upload_from_form(
     service: ServiceDep,
     visit: VisitDep,
     file: Annotated[UploadFile | None, File()] = None,
+    labels_file: Annotated[UploadFile | None, File()] = None,
     project: str = "",
 ) -> Response:
     project = answers.one("project") or project
@@ -47,9 +55,31 @@ async def upload_from_form(
             raise InvalidInput("Choose a file.", ("file",))
         options = validate(UploadOptions, {"project": project, **{name: answers.one(name) for name in _OPTIONS}})
         dataset = await store_upload(service, file, options)
+        if labels_file is not None and labels_file.filename:
+            dataset = await _joined(service, dataset, labels_file, options.project, answers)
     except ErrorbarError as error:
-        return _upload_page(visit, answers, form.errors_by_field(error, ("file", "project", *_OPTIONS)), error.status)
+        errors = form.errors_by_field(error, ("file", "project", *_OPTIONS, *_JOINING))
+        return _upload_page(visit, answers, errors, error.status)
     return see_other(visit.url(f"/new/{dataset}", project=project))
+
+
+async def _joined(
+    service: ScopedService, outputs: str, file: UploadFile, project: str | None, answers: FormValues
+) -> str:
+    """Join an uploaded data set with a file of labels. Only the joined one is kept, since it has all that both had."""
+    parts, on = [outputs], answers.one("on").strip() or None
+    try:
+        if (on is None) != (answers.one("match") == "position"):
+            raise InvalidInput("Either name the column of ids, or match the rows by position.", ("on",))
+        try:
+            parts.append(await store_upload(service, file, UploadOptions(project=project)))
+        except InvalidInput as error:
+            raise InvalidInput(str(error), ("labels_file",)) from None
+        body = {"left": parts[0], "right": parts[1], "on": on, "suffixes": ["_model", "_true"]}
+        return await service.work(create_joined, json.dumps(body).encode())
+    finally:
+        for part in parts:
+            await to_thread.run_sync(resources.remove, service.database, "dataset", part)
 
 
 def _columns_page(

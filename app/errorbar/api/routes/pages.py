@@ -26,6 +26,8 @@ from errorbar.web.html import STATIC, PageContext, render
 
 router = page_router()
 
+_USUAL_COLUMNS = ("accuracy", "roc_auc", "mean_cost", "f1", "f1_macro", "subset_accuracy", "average_precision_macro")
+
 _STATIC_FILES = frozenset(path.name for path in STATIC.iterdir())
 
 
@@ -62,7 +64,7 @@ def _list(
     runs = Page[RunSummary](items=[], next_cursor=None) if wanted is None else documents.page_of_runs(context, wanted)
     present = dict.fromkeys(name for run in runs.items for name in run.metrics)
     asked = [name for name in present if name not in listing.HEADLINE or name == answers.one("sort").lstrip("-")]
-    usual = [name for name in ("accuracy", "roc_auc", "mean_cost", "f1", "f1_macro") if name in present]
+    usual = [name for name in _USUAL_COLUMNS if name in present]
     return render(
         "list.html",
         visit,

@@ -60,9 +60,13 @@ class LabelColumns:
 
 def _marks(reader: RoleReader, column: Column, values: Floats) -> Bools:
     if (other := reader.among_kept((values != 0) & (values != 1))).any():
-        remedy = _SCORES if column.loc[0] == "predictions" else "Name a mark for an unknown label in `ignore_labels`."
-        raise column.refuse(other, "is neither 0 nor 1", remedy)
+        raise column.refuse(other, "is neither 0 nor 1", _remedy(column))
     return np.equal(values, 1)
+
+
+def _remedy(column: Column) -> str:
+    """Return what to do about a value other than 0 and 1."""
+    return _SCORES if column.loc[0] == "predictions" else "Name a mark for an unknown label in `ignore_labels`."
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,10 +118,18 @@ class LabelLists:
             self.named(reader),
             self.cells.lengths if reader.keep is None else self.cells.lengths[reader.keep],
         )
+        declared, is_zero = (
+            reader.declared,
+            self.items.holding([_ZERO_AND_ONE.find(name) == 0 for name in self.items.names]),
+        )
+        counts = (
+            np.bincount(self.cells.rows[each], minlength=len(self.cells.lengths)) for each in (is_zero, self._is_one)
+        )
+        repeats = reader.among_kept(np.maximum(*counts) > 1).any()
         if not names or any(_ZERO_AND_ONE.find(name) is None for name in names):
-            return {"sets"}
-        declared, ones = reader.declared, np.bincount(self.cells.rows[self._is_one], minlength=len(self.cells.lengths))
-        repeats = reader.among_kept((ones > 1) | (self.cells.lengths - ones > 1)).any()
+            are_scores = self.cells.column.loc[0] == "predictions" and any(name.startswith("0.") for name in names)
+            is_undeclared = declared is None or any(declared.find(name) is None for name in names)
+            return {"indicators"} if (repeats or are_scores) and is_undeclared and not np.ptp(lengths) else {"sets"}
         if repeats or (declared is not None and any(declared.find(name) is None for name in names)):
             return {"indicators"}
         width = int(lengths[0]) if declared is None else len(declared)
@@ -138,7 +150,7 @@ class LabelLists:
             if (
                 other := kept & self.items.holding([_ZERO_AND_ONE.find(name) is None for name in self.items.names])
             ).any():
-                raise cells.values.refuse(other, "is neither 0 nor 1", remedy)
+                raise cells.values.refuse(other, "is neither 0 nor 1", _remedy(cells.column))
             return np.ascontiguousarray(self._is_one[kept].reshape(len(rows), size).T)
         if (strange := kept & self.items.holding([classes.find(name) is None for name in self.items.names])).any():
             remedy = f"The labels are {listed(classes.names)}. List every label in `classes`, or correct the cell."

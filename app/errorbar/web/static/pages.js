@@ -52,7 +52,7 @@ function keepFile(form) {
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     const button = form.querySelector("button");
-    const files = form.elements.file.files;
+    const chosen = [...form.querySelectorAll("[type=file]")].map((input) => [input.name, input.files]);
     button.disabled = true;
     const response = await fetch(form.action, { method: "POST", body: new FormData(form) }).catch(() => null);
     button.disabled = false;
@@ -66,7 +66,7 @@ function keepFile(form) {
       return;
     }
     form.replaceChildren(...(await parse(response)).getElementById(form.id).children);
-    form.elements.file.files = files;
+    for (const [name, files] of chosen) form.elements[name].files = files;
     form.querySelector("[aria-invalid]")?.focus();
   });
 }

@@ -79,7 +79,7 @@ def _from_rows(job: Job[EvaluationRequest]) -> EvaluationInput:
     _check_abstentions(request, reader.settle().names, reader.declared)
     sample = replace(outputs.sample, abstain_cost=request.abstain_cost)
     notices = [*outputs.rows.notices, *outputs.notices, *_check_threshold(sample), *disagreements(sample)]
-    if any(notice.code == "codings_differ" for notice in notices):
+    if any(notice.code in ("codings_differ", "lists_read_as_text") for notice in notices):
         notices = [notice for notice in notices if notice.code != "class_only_predicted"]
     if request.model is None and request.score_type is None:
         notices += may_be_logits(sample)
