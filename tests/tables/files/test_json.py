@@ -83,10 +83,11 @@ def test_a_header_in_brackets_is_not_json(upload, text):
         ('[{"a": 1}, {"a": 2', "in row 1.*cut short"),
         ('[{"a": 1}, 2]', "Row 1, counting from 0, is not an object"),
         ('{\n"a": [1, 2], "b": [1]}', "not a table"),
+        ('```json\n[\n{"a": 1}\n]\n```', "Line 1 is not valid JSON"),
         ("[]", "no rows"),
         ("[" * 500 + "1" + "]" * 500, "recursion"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_json_is_refused_with_its_place(upload, monkeypatch, text, cause):
     monkeypatch.setattr(json_rows, "PIECE", 7)

@@ -89,6 +89,7 @@ BAD = {
     "no rows": (saved(np.save, np.ones((0, 2))), "empty"),
     "complex numbers": (saved(np.save, [1j]), "complex128"),
     "bytes that are not text": (saved(np.save, [b"\xff"]), "utf-8"),
+    "numbers that are no characters": (saved(np.save, np.uint32([2**24]).view("U1")), "not Unicode"),
     "unequal lengths": (saved(np.savez, y=[1, 0], scores=MATRIX), r'"y" is \(2,\), "scores" is \(3, 2\)'),
 }
 

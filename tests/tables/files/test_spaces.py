@@ -65,6 +65,11 @@ def test_savetxt_of_one_column_of_whole_numbers_or_of_words(upload):
     assert codes(upload("spam\nham\nspam\n")) == ["header_assumed"]
 
 
+def test_savetxt_of_lines_longer_than_the_usual_sample(upload):
+    table = upload(savetxt(np.full((3, 1500), 0.25)))
+    assert (table.rows, len(table.names)) == (3, 1500)
+
+
 def test_whole_numbers_over_fractions_may_be_classes_over_their_scores(upload):
     with pytest.raises(InvalidInput, match="`header_row` to 1"):
         upload("0 1\n0.25 0.75\n0.5 0.5\n")
@@ -131,6 +136,11 @@ def test_the_row_names_of_r_become_the_first_column(upload, separator):
         ('"","0","1"\n"1",0.5,0.5\n"2",0.75,0.25\n', ["column_1", "0", "1"]),
         ('"y" "s"\n"a b" 0.5\n"c" 0.25\n', ["y", "s"]),
         ('"y" "s"\n"1" "a" 0,5\n"2" "c" 0,25\n', ["column_1", "y", "s"]),
+        ('"y" "s" \n"1" "a" 0.5\n"2" "c" 0.25\n', ["column_1", "y", "s"]),
+        ('"y","s",\n"1","a",0.5,\n"2","c",0.25,\n', ["column_1", "y", "s"]),
+        ('Site,A,\n"y","s"\n"1","a",0.5\n"2","c",0.25\n', ["column_1", "y", "s"]),
+        ("y s \n1 a 0.5\n2 c 0.25\n", ["column_1", "y", "s"]),
+        ("n,y,\n1,a,0.5\n2,c,0.25\n", ["n", "y", "column_3"]),
         ('"Title"\n"id","s"\n"1",0.5\n"2",0.25\n', ["id", "s"]),
     ],
 )
@@ -210,8 +220,9 @@ WEKA = """
 """
 
 
-def test_wekas_aligned_predictions_are_a_table(upload):
-    table = upload(WEKA)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_wekas_aligned_predictions_are_a_table(upload, end):
+    table = upload(WEKA.replace("\n", end))
     assert (table.texts("predicted"), table.texts("error")) == (["2:Iris-ver", "3:Iris-vir"], [None, "+"])
     assert table.numbers("prediction") == [0.977, 0.8]
     full = WEKA.replace("prediction\n", "distribution\n").replace("0.977", "0.023,*0.977").replace("0.8", "*0.8,0.2")

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 import arff
+import numpy as np
 import polars as pl
 
 from errorbar.errors import InvalidInput
@@ -19,7 +20,7 @@ from errorbar.limits import Limits
 from errorbar.notices import Notice
 from errorbar.tables.files.header import trimmed
 from errorbar.tables.files.layout import FILE, Layout
-from errorbar.tables.files.sizes import ShapeWatcher, check_shape, most_rows
+from errorbar.tables.files.sizes import PIECE, ShapeWatcher, check_shape
 from errorbar.tables.names import column_names
 
 ARFF = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@relation\s", re.IGNORECASE)
@@ -28,7 +29,7 @@ _ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(\{{.*\}}|\w++
 _BEFORE_COMMENT = re.compile(rf"""(?:[^'"%]|{_QUOTED})*+(?=%)""")
 _VALUE = re.compile(rf"{_QUOTED}|\S++")
 _WEIGHT = re.compile(r",\s*+\{\s*+([0-9.eE+-]++)\s*+\}$")
-_ROW = re.compile(rb"^[ \t\r]*+[^%\s]", re.MULTILINE)
+_NEWLINE, _SPACE, _PERCENT = b"\n %"
 _TYPES = ("numeric", "real", "integer", "string", "date")
 _WEIGHTS = "instance_weight"
 _BATCH_CELLS = 2**18
@@ -56,9 +57,12 @@ class _Lines:
                 self.last = line
                 yield line
 
-    def remaining(self, most: int) -> int:
-        """Count the lines that are left, up to `most`."""
-        return sum(1 for _ in islice(_ROW.finditer(self._text, self._stream.tell()), most))
+    def least_left(self) -> int:
+        """Count the lines that are left and start with a value, which leaves out only rows that are indented."""
+        rest = np.frombuffer(self._text, np.uint8)[self._stream.tell() - 1 :]
+        pieces = (rest[start : start + PIECE + 1] for start in range(0, len(rest), PIECE))
+        firsts = (piece[1:][piece[:-1] == _NEWLINE] for piece in pieces)
+        return sum(int(np.count_nonzero((first > _SPACE) & (first != _PERCENT))) for first in firsts)
 
     def refuse(self, fault: str) -> InvalidInput:
         return InvalidInput(f"Line {self.number:,} of the ARFF file {fault}: {shown(self.last)}.", FILE)
@@ -66,18 +70,19 @@ class _Lines:
 
 def read_arff(text: bytes, limits: Limits, watch: ShapeWatcher) -> tuple[pl.DataFrame, Layout]:
     """Read every cell as text. `?` is empty, and what a sparse row omits is 0 or its attribute's first value."""
-    lines = _Lines(text if b"\n" in text else text.replace(b"\r", b"\n"))
+    lines = _Lines(text)
     names: list[str] = []
     weights: dict[int, str] = {}
     try:
         # The library takes the header at once, and then each row as it is asked for.
         source = chain(_declarations(lines, names, limits), _rows(lines, names, weights))
         rows = arff.load(source, return_type=arff.DENSE_GEN)["data"]
-        check_shape(count := lines.remaining(most_rows(len(names), limits) + 1), len(names), limits)
-        watch(count, len(names))
+        check_shape(lines.least_left(), len(names), limits)
+        watch(text.count(b"\n"), len(names))
         schema = dict.fromkeys(column_names(names), pl.String)
-        batches = [pl.DataFrame(schema=schema)]
+        batches, count = [pl.DataFrame(schema=schema)], 0
         while batch := list(islice(rows, max(64, _BATCH_CELLS // len(names)))):
+            check_shape(count := count + len(batch), len(names), limits)
             batches.append(pl.DataFrame(dict(zip(schema, zip(*batch, strict=True), strict=True)), schema))
     except InvalidInput:
         raise

@@ -38,8 +38,6 @@ def read_delimited(
     text: bytes, options: ReadOptions, limits: Limits, watch: ShapeWatcher
 ) -> tuple[pl.DataFrame, Layout]:
     """Read every cell of the UTF-8 text, as text."""
-    if b"\n" not in text[:_TOP_BYTES]:
-        text = text.replace(b"\r", b"\n")
     if of_weka := weka.csv_header(text):
         row = of_weka[0] if options.header_row is None else options.header_row
         options = replace(
@@ -117,7 +115,8 @@ def _with_single_spaces(text: bytes, dialect: Dialect, limits: Limits) -> bytes:
                 )
             if (full := full + (len(cells) == width)) > limits.max_rows + LAST_HEADER_ROW:
                 check_shape(full, width, limits)
-            yield row if len(row) == width and cells else cells
+            # A space after a header that is one name short does not stand for a missing name.
+            yield row if len(row) == width and cells and (row[-1] or line > 1) else cells
 
     return _written(rows(), dialect)
 

@@ -16,12 +16,14 @@ from errorbar.tables.files.layout import SEPARATORS, ReadOptions
 SPACE = " "
 _SNIFFED_BYTES = 2**15
 _MASKED_BYTES = 2**21
-"""This much is looked at if long lists leave too few lines in the usual sample."""
+"""This much is looked at if long lines or lists leave too few lines in the usual sample."""
 _SNIFFED_LINES = 50
 _COLUMNS_COMPARED = 20
 _SNIFFING = threading.Lock()
 """This lock guards CleverCSV, which changes a global limit while it works."""
 
+_LONG_WORD = re.compile(r"([\w.%+@/=-]{40})[\w.%+@/=-]++")
+"""CleverCSV's search for addresses takes a time that grows with the square of a word's length, so words are cut."""
 _OPENS = r"(?:[\w.]{0,20}\(|[\[{])"
 """A list opens with a bracket, which may follow a name, as in `array([` and `c(`."""
 _QUOTED_OR_LIST = re.compile(
@@ -60,7 +62,7 @@ def dialect_of(text: bytes, options: ReadOptions) -> Dialect:
     if numbers and all(is_number_or_missing(cell.strip()) for cell in re.split(f"[{SEPARATORS}]", numbers[0])):
         lines = numbers
     with _SNIFFING:
-        sniffed = Detector().detect("\n".join(lines), delimiters=SEPARATORS)
+        sniffed = Detector().detect(_LONG_WORD.sub(r"\1", "\n".join(lines)[:_SNIFFED_BYTES]), delimiters=SEPARATORS)
     if sniffed is None:
         message = "The file's separator is not clear. Set `separator`, to a comma, semicolon or `tab` for instance."
         raise InvalidInput(message, ("separator",))
@@ -72,8 +74,8 @@ def dialect_of(text: bytes, options: ReadOptions) -> Dialect:
 def _first_lines(text: bytes, size: int) -> list[str]:
     """Return the whole lines that are not blank among the first `size` bytes, with their lists masked."""
     masked = _QUOTED_OR_LIST.sub(_masked, text[:size].replace(b"\0", b"").decode(errors="ignore"))
-    lines = list(filter(str.strip, re.split(r"[\r\n]", masked[:_SNIFFED_BYTES])))
-    if len(text) > _SNIFFED_BYTES and len(lines) > 2:
+    lines = list(filter(str.strip, re.split(r"[\r\n]", masked)))
+    if len(text) > size and len(lines) > 1:
         lines.pop()
     return lines[:_SNIFFED_LINES]
 

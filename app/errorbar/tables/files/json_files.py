@@ -23,8 +23,8 @@ _SCALAR = rb'(?:-?[0-9][0-9.eE+-]*+|"(?:\\.|[^"\\])*+"|true|false|null|NaN|-?Inf
 _NESTED_ARRAY = re.compile(rb'\s*+\[\s*+(?:\{|\[[\[\s]*+(?:\{\s*+"|\]|%b\s*+[,\]]))' % _SCALAR)
 _FLAT_ARRAY = re.compile(rb"\s*+\[\s*+(?:%b\s*+,|%b?\s*+\][ \t]*+(?:[\r\n]|\Z))" % (_SCALAR, _SCALAR))
 """An array of values opens the file, which a header such as `[id],[label]`, or NumPy's `[0.1 0.9]`, is not."""
-_OBJECT = re.compile(rb'\s*+(\{\s*["}]|[^\n]*\n\{"[^\n]*\}\r?\n)')
-"""An object opens the file, or fills its second line: a stray first line is then reported as what it is."""
+_OBJECT = re.compile(rb'\s*+(\{\s*["}]|[^\n]*\n\{"[^\n]*\}\r?\n|(```|//)[^\n]*\n\s*+[\[{]\s*+[\[{"])')
+"""An object opens the file, or JSON follows a stray first line, which is then reported as what it is."""
 _FIRST_LINE = re.compile(rb"\s*+([^\r\n]*+)\s*+")
 _PLACE = re.compile(r"(.*?)(?: at line (\d+) column (\d+))?", re.DOTALL)
 _REMEDY = 'JSON Lines has one whole object on each line, such as {"label": 1, "score": 0.8}.'
@@ -66,7 +66,7 @@ def _line_batches(text: bytes, of_arrays: bool, limits: Limits) -> Iterator[list
     if text.count(b"\n") >= limits.max_rows:
         check_shape(sum(not line.isspace() for line in io.BytesIO(text)), 1, limits)
     _check_values(text, limits)
-    lines = enumerate(io.BytesIO(text if b"\n" in text else text.replace(b"\r", b"\n")), start=1)
+    lines = enumerate(io.BytesIO(text), start=1)
     rows = (_line(line, number, of_arrays) for number, line in lines if not line.isspace())
     while batch := list(islice(rows, _BATCH)):
         yield batch

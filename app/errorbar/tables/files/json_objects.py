@@ -74,7 +74,8 @@ def _is_label_set(cells: list[Any]) -> bool:
 def _maps(document: dict[str, dict[str, Any]], limits: Limits, watch: ShapeWatcher) -> Columns:
     """Return the columns of `orient="columns"`, which is pandas' default, or of `orient="index"`."""
     maps = list(document.values())
-    inner = list(dict.fromkeys(chain.from_iterable(maps)))
+    fullest = max(maps, key=len)
+    inner = list(dict.fromkeys(chain(fullest, *maps)))
     by_row = _keys_are_rows(document, inner)
     rows, names = (list(document), inner) if by_row else (inner, list(document))
     check_shape(len(rows), len(names), limits)

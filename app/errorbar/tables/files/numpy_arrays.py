@@ -2,6 +2,7 @@
 
 import io
 import math
+import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -91,7 +92,7 @@ def _refusing_damage() -> Iterator[None]:
         yield
     except InvalidInput:
         raise
-    except (*ZIP_FAULTS, TypeError, SyntaxError, TokenError, OverflowError, SystemError) as error:
+    except (*ZIP_FAULTS, TypeError, SyntaxError, TokenError, OverflowError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise InvalidInput(f"The NumPy file is damaged or cut short ({cause}). Save it again.", FILE) from error
 
@@ -154,7 +155,8 @@ def _series(array: NDArray[Any]) -> pl.Series:
     if array.dtype.kind in "Mm":
         return pl.Series(array.astype(str).tolist(), dtype=pl.String).replace("NaT", None)
     if array.dtype.kind in "US":
-        # Python's strings are checked on the way, so bytes that are not text cannot get in.
+        if array.dtype.kind == "U" and array.itemsize and array.view(np.uint32).max() > sys.maxunicode:
+            raise ValueError("its text is not Unicode")
         cells = array.tolist() if array.dtype.kind == "U" else [cell.decode() for cell in array.tolist()]
         return pl.Series(cells, dtype=pl.String)
     return pl.Series(array.astype(np.float64) if array.dtype == np.longdouble else array)

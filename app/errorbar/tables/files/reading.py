@@ -27,6 +27,7 @@ from errorbar.tables.stored import to_parquet
 
 _GZIP, _PARQUET, _ZIP = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
 _OLE = b"\xd0\xcf\x11\xe0"
+_OPENING = 2**21
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ def _cells(file: IO[bytes], options: ReadOptions, limits: Limits, watch: ShapeWa
     if data.startswith(_OLE):
         raise InvalidInput("The workbook is in the old xls format or has a password. Save it as plain xlsx.", FILE)
     data, encoding = to_utf8(data, options.encoding)
+    if b"\n" not in data[:_OPENING]:
+        data = data.replace(b"\r", b"\n")
     table, layout = (
         (read_arff(data, limits, watch) if ARFF.match(data) else None)
         or read_json(data, limits, watch)
