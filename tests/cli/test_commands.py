@@ -175,6 +175,16 @@ def test_ctrl_c_cancels_the_run(server, api):
     assert api.get(f"/v1/runs/{run['id']}").json()["status"] == "cancelled"
 
 
+@pytest.mark.slow
+def test_without_a_url_a_command_reads_standard_input_and_names_no_key(tmp_path):
+    pl.read_csv(WDBC).write_parquet(tmp_path / "tumours")
+    command = [*COMMAND, "evaluate", "-", *TUMOURS[1:], "--scores", "radius", "--intervals", "none"]
+    piped = (tmp_path / "tumours").read_bytes()
+    made = subprocess.run(command, input=piped, cwd=tmp_path, env=environment(), capture_output=True)
+    assert b"roc_auc 0.938" in made.stdout, made.stderr
+    assert b"env:" not in made.stdout
+
+
 def test_without_a_url_a_command_serves_itself_and_keeps_the_run_in_the_working_folder(tmp_path):
     command = [*COMMAND, "evaluate", *TUMOURS, "--scores", "radius", "--intervals", "none", "--quiet"]
     made = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)

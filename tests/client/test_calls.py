@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import LeaveOneOut, PredefinedSplit, cross_val_predict, cross_val_score
 from sklearn.svm import LinearSVC
 
-from errorbar.client import ApiError, Client, ClientError, Run, RunFailed, WaitTimeout, bodies
+from errorbar.client import ApiError, Client, ClientError, Run, RunFailed, WaitTimeout
 from tests.servers import EXAMPLES
 from tests.web.documents import parse_html, words
 
@@ -22,13 +22,6 @@ ENDLESS = {
     "dataset": EXAMPLES / "wdbc.csv",
     "method": {"type": "kfold", "repeats": 500},
 }
-
-
-@pytest.fixture(params=["inline", "uploaded"])
-def route(request, monkeypatch):
-    """Every array takes one way to the server or the other."""
-    monkeypatch.setattr(bodies, "INLINE_CELLS", 0 if request.param == "uploaded" else 10**9)
-    return "dataset" if request.param == "uploaded" else "inline"
 
 
 @pytest.mark.parametrize(
@@ -257,7 +250,7 @@ def test_a_run_reference_stays_within_its_path(client, reference):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"labels": np.zeros((3, 2)), "scores": [1, 2, 3]}, "`labels` takes one column"),
+        ({"labels": [0, 1, 1], "scores": [1, 2, 3], "weights": np.ones((3, 2))}, "`weights` takes one column"),
         ({"labels": 5, "scores": [1]}, "`labels` is not a column"),
         ({"labels": "a", "scores": "b", "dataset": {"a": [1, 0], "b": [0.5]}}, "`a` has 2, `b` has 1"),
         ({"labels": [0, 1], "scores": [0.5, np.inf]}, "infinite in row 1"),

@@ -11,7 +11,7 @@ from errorbar.discovery import modules_of
 from errorbar.runs import kinds
 from errorbar.schemas.audit import AuditFilter
 from errorbar.schemas.comparison import ComparisonRequest
-from errorbar.schemas.datasets import UploadOptions
+from errorbar.schemas.datasets import JoinRequest, UploadOptions
 from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.schemas.gate import GateRequest
 from errorbar.schemas.models import EndpointRequest, ModelOptions
@@ -47,10 +47,12 @@ def test_the_calls_and_their_parameters_are_these():
         "close": "",
         "compare": "runs wait= options...",
         "create_key": "name projects= role= expires_at=",
+        "curve": "run name options...",
         "delete": "run",
-        "evaluate": "labels wait= options...",
+        "evaluate": "labels labels_file= labels_ids= by_position= wait= options...",
         "gate": "run rules baseline= wait= options...",
         "get": "run",
+        "join": "left right on= options...",
         "keys": "",
         "projects": "",
         "report": "run format",
@@ -72,6 +74,7 @@ def test_the_calls_and_their_parameters_are_these():
     ("typed", "schema", "elsewhere"),
     [
         (options.UploadOptions, UploadOptions, set()),
+        (options.JoinOptions, JoinRequest, {"left", "right", "on"}),
         (options.ModelOptions, ModelOptions, set()),
         (options.EndpointOptions, EndpointRequest, {"url", "protocol"}),
         (options.EvaluationOptions, EvaluationRequest, {"labels"}),
@@ -100,4 +103,4 @@ def test_the_client_and_the_commands_load_without_the_heavy_libraries():
     )
     loaded = set(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split())
     assert "errorbar.cli.commands.assess" in loaded
-    assert not loaded & {"numpy", "polars", "pandas", "pydantic", "fastapi", "sqlalchemy", "scipy", "sklearn"}
+    assert not loaded & {"numpy", "polars", "pandas", "pydantic", "fastapi", "sqlalchemy", "scipy", "sklearn", "fsspec"}

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import inspect
 import json
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,14 +15,31 @@ import typer
 
 from errorbar.errors import ErrorbarError
 
+
+def _existing(source: str | None) -> str | None:
+    """Refuse a path with nothing at it. The text is kept, since a `Path` would turn a URL's `//` into `/`."""
+    if source is not None and source != "-" and "://" not in source and not os.path.exists(source):  # noqa: PTH110
+        # What follows a question mark may be the signature of a mistyped URL.
+        raise typer.BadParameter(f"{source.partition('?')[0]!r} does not exist.")
+    return source
+
+
 File = Annotated[
-    Path, typer.Argument(exists=True, dir_okay=False, help="CSV, TSV, Parquet, JSON Lines or xlsx, plain or gzipped.")
+    str,
+    typer.Argument(
+        callback=_existing,
+        help="CSV or other delimited text, ARFF, xlsx, JSON, JSON Lines, Parquet, npy or npz; a folder of Parquet "
+        "parts; an s3://, gs:// or https:// URL; or - for standard input.",
+    ),
 ]
 RunArgument = Annotated[str, typer.Argument(help="A run's id, or project@alias.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the server's JSON.")]
 Limit = Annotated[int, typer.Option(min=1, help="The most to list.")]
 PairBy = Annotated[str | None, typer.Option(help="'position' if the runs hold the same rows in the same order.")]
-Ids = Annotated[str | None, typer.Option(metavar="COLUMN", help="Unique row ids, by which runs are paired.")]
+Ids = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Unique row ids, by which runs are paired and a --labels-file is joined."),
+]
 Slices = Annotated[
     list[str] | None, typer.Option("--slice", metavar="COLUMN", help="Give the metrics for each value. Repeatable.")
 ]
@@ -29,27 +47,43 @@ Intervals = Annotated[str | None, typer.Option(metavar="METHOD", help="How inter
 Level = Annotated[float | None, typer.Option(help="The intervals' confidence level, 0.95 by default.")]
 
 
-def _flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
+def _flag(panel: str, help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
 
 
 _rows = functools.partial(_flag, "Rows")
 _learning = functools.partial(_flag, "Learning")
 _reading = functools.partial(_flag, "Reading the file (all inferred)")
+_apart = functools.partial(_flag, "Labels in a file of their own")
 _run = functools.partial(_flag, "The run")
 
 
 @dataclass(frozen=True)
 class RowFlags:
-    labels: Annotated[str, _rows("The true classes.", metavar="COLUMN")]
+    labels: Annotated[
+        list[str] | None,
+        _rows("The true classes. For a column of 0 and 1 per class, repeat it as CLASS=COLUMN.", metavar="COLUMN"),
+    ] = None
+    classes: Annotated[
+        str | None, _rows("All the classes, in the order of any lists or unnamed columns of scores.", metavar="A,B,C")
+    ] = None
+    ignore_labels: Annotated[
+        list[str] | None,
+        _rows("Leave out the rows with this label. Repeatable.", "--ignore-label", "--ignore-labels", metavar="LABEL"),
+    ] = None
     positive_label: Annotated[str | None, _rows("The class that binary metrics are about.", metavar="CLASS")] = None
     weights: Annotated[str | None, _rows("Sampling weights.", metavar="COLUMN")] = None
     groups: Annotated[str | None, _rows("Clusters of dependent rows, such as patients.", metavar="COLUMN")] = None
     costs: Annotated[str | None, _rows("""Such as '{"yes": {"no": 5}, "no": {"yes": 1}}'.""", metavar="JSON")] = None
     missing: Annotated[str | None, _rows("'drop' leaves out rows that lack a label or score.")] = None
 
-    def fields(self) -> dict[str, Any]:
-        return dataclasses.asdict(self) | {"costs": self.costs and parse_json(self.costs, "--costs")}
+    def fields(self, *, multilabel: bool = False) -> dict[str, Any]:
+        return dataclasses.asdict(self) | {
+            "labels": class_columns(self.labels, "--labels", multilabel=multilabel),
+            "classes": None if self.classes is None else _class_list(self.classes),
+            "ignore_labels": self.ignore_labels or None,
+            "costs": self.costs and parse_json(self.costs, "--costs"),
+        }
 
 
 @dataclass(frozen=True)
@@ -77,6 +111,28 @@ class ReadingFlags:
     header_row: Annotated[int | None, _reading("Counted from 1; 0 if there is none.")] = None
     footer_rows: Annotated[int | None, _reading("How many last rows are not data.")] = None
     sheet: Annotated[str | None, _reading("The name of a workbook's sheet.")] = None
+
+
+@dataclass(frozen=True)
+class LabelsFileFlags:
+    labels_file: Annotated[
+        str | None,
+        _apart("It has the --labels, and is joined on --ids, or else by position.", metavar="FILE", callback=_existing),
+    ] = None
+    labels_ids: Annotated[str | None, _apart("Its ids, if they have another name.", metavar="COLUMN")] = None
+    by_position: Annotated[bool | None, _apart("Join by position, whatever ids there are.", "--by-position")] = None
+    labels_encoding: Annotated[str | None, _apart("Its --encoding.")] = None
+    labels_separator: Annotated[str | None, _apart("Its --separator.")] = None
+    labels_quote: Annotated[str | None, _apart("Its --quote.")] = None
+    labels_decimal: Annotated[str | None, _apart("Its --decimal.")] = None
+    labels_header_row: Annotated[int | None, _apart("Its --header-row.")] = None
+    labels_footer_rows: Annotated[int | None, _apart("Its --footer-rows.")] = None
+    labels_sheet: Annotated[str | None, _apart("Its --sheet.")] = None
+
+    def reading(self) -> ReadingFlags:
+        return ReadingFlags(
+            **{flag.name: getattr(self, f"labels_{flag.name}") for flag in dataclasses.fields(ReadingFlags)}
+        )
 
 
 @dataclass(frozen=True)
@@ -120,6 +176,37 @@ def pairs(items: list[str] | None, flag: str) -> list[tuple[str, str]]:
         if not equals:
             raise ErrorbarError(f"{flag} takes NAME=VALUE, but got {name!r}.")
     return [(name.strip(), value.strip()) for name, _, value in split]
+
+
+def by_class(items: list[str] | None, flag: str) -> dict[str, str]:
+    """Read CLASS=VALUE pairs. A class such as `<=50K` may hold an equals sign."""
+    split = [item.rpartition("=") for item in items or ()]
+    for _, equals, value in split:
+        if not equals:
+            raise ErrorbarError(f"{flag} takes a class, an equals sign and a value, but got {value!r}.")
+    return {name: value for name, _, value in split}
+
+
+def column_per_class(items: list[str] | None) -> str | dict[str, str] | None:
+    """Read a flag that names one column or, repeated, one per class. A bare `cat` is the column of the class `cat`."""
+    if not items or len(items) == 1:
+        return items[0] if items else None
+    return {name or column: column for name, _, column in (item.rpartition("=") for item in items)}
+
+
+def class_columns(items: list[str] | None, flag: str, *, multilabel: bool) -> str | dict[str, str] | None:
+    """Read `--labels` or `--predictions`. As with any flag the last one counts, unless each is plainly of one class."""
+    if not items or len(set(items)) == 1 or multilabel or all("=" in item for item in items):
+        return column_per_class(list(dict.fromkeys(items or ())))
+    from errorbar.cli import terminal
+
+    terminal.warn(f"Only the last {flag} counts. For a column per class, add --task multilabel, or write CLASS=COLUMN.")
+    return items[-1]
+
+
+def _class_list(text: str) -> list[Any]:
+    """Read classes between commas, or a JSON array, whose names may hold commas themselves."""
+    return classes if isinstance(classes := typed(text), list) else text.split(",")
 
 
 def typed(text: str) -> Any:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from rich.table import Table
 
 from errorbar.cli import terminal
-from errorbar.client.summary import HEADLINE_METRICS, estimate_text
+from errorbar.client.summary import estimate_text, headline_metrics
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -47,7 +47,7 @@ def of_runs(runs: Sequence[RunSummary], metric: str | None = None) -> Table:
     """Tabulate the runs, with one figure for each: `metric`, or else its verdict or first headline metric."""
 
     def figure(run: RunSummary) -> str:
-        name = next((name for name in (metric, *HEADLINE_METRICS) if name in run.metrics), None)
+        name = next((name for name in (metric, *headline_metrics(run.metrics)) if name in run.metrics), None)
         return run.verdict or (f"{name} {estimate_text(run.metrics[name])}" if name else run.status)
 
     rows = [(r.id, _when(r.created_at), r.kind, r.project, r.name or "", figure(r)) for r in runs]

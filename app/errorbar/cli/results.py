@@ -6,6 +6,7 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
+from errorbar.cli.connection import is_remote
 from errorbar.cli.terminal import table, text
 from errorbar.client import Run, summary
 from errorbar.client.summary import Words
@@ -15,7 +16,9 @@ _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", None: ""}
 
 
 def blocks(run: Run[Any]) -> Iterator[RenderableType]:
-    for block in summary.blocks(run):
+    # A command that serves itself makes up a key, whose name says nothing.
+    made_up = not is_remote() and str(run.json.get("created_by")).startswith("env:")
+    for block in summary.blocks(run, with_maker=not made_up):
         if isinstance(block, Words):
             yield _styled(block)
             continue

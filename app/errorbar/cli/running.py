@@ -1,10 +1,8 @@
 """Seeing one run through: upload, submit, show progress, cancel on Ctrl-C, and print."""
 
-import re
 import signal
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,30 +10,25 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from errorbar.cli import results, terminal
 from errorbar.cli.connection import connect, is_remote
-from errorbar.cli.flags import ReadingFlags, RunFlags
+from errorbar.cli.data import Data, Uploads
+from errorbar.cli.flags import RunFlags
 from errorbar.client import Client, ClientError, Run, RunFailed
 from errorbar.errors import ErrorbarError
-from errorbar.vocabulary import ID_PATTERN
 
 _REPORT_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".xml": "junit"}
 
 
-def execute(
-    collection: str, fields: dict[str, Any], flags: RunFlags, file: tuple[Path, ReadingFlags] | None = None
-) -> Run[Any]:
+def execute(collection: str, fields: dict[str, Any], flags: RunFlags, data: Data | None = None) -> Run[Any]:
     """Make the run and print it. Whatever can be checked without it is checked first."""
     body = flags.body(fields)
+    if data is not None:
+        data.check(body)
     reports = {path: report_format(path) for path in flags.report or ()}
     if "junit" in reports.values() and collection != "gates":
         raise ErrorbarError("Only a gate has a JUnit report. End the name of the --report in .html or .md.")
     with connect() as client, ExitStack() as cleanup:
-        project = body.get("project")
-        if file is not None:
-            body["dataset"] = _lend_table(client, *file, project, cleanup, tell=not flags.quiet)
-        if isinstance(model := body.get("model"), str) and not re.fullmatch(ID_PATTERN, model):
-            with _reading(Path(model)):
-                body["model"] = client.upload_model(model, project=project).id
-            cleanup.callback(_discard, client, f"/v1/models/{body['model']}")
+        uploads = Uploads(client, body.get("project"), cleanup, quiet=flags.quiet)
+        body = uploads.with_model(body if data is None else uploads.with_data(body, data))
         try:
             run = finished(client, collection, body)
         except RunFailed as failure:
@@ -60,41 +53,13 @@ def show(client: Client, run: Run[Any], *, as_json: bool, quiet: bool = False) -
         terminal.print_blocks([*results.blocks(run), terminal.text(f"Full report: {link}", "dim")])
     if not as_json:
         for warning in run.warnings:
-            terminal.tell(f"Warning: {warning.message}", "yellow")
+            terminal.warn(warning.message)
 
 
 def report_format(path: Path) -> str:
     if path.suffix.lower() not in _REPORT_FORMATS:
         raise ErrorbarError(f"The format of {path} is not clear. End its name in .html, .md or .xml (JUnit).")
     return _REPORT_FORMATS[path.suffix.lower()]
-
-
-def _lend_table(
-    client: Client, path: Path, reading: ReadingFlags, project: str | None, cleanup: ExitStack, *, tell: bool
-) -> str:
-    with _reading(path):
-        dataset = client.upload(path, project=project, **asdict(reading))
-    cleanup.callback(_discard, client, f"/v1/datasets/{dataset.id}")
-    if tell:
-        used = dataset.model_dump(include={"encoding", "separator", "decimal", "header_row", "sheet"})
-        how = "".join(f", {name.replace('_', ' ')} {value!r}" for name, value in used.items() if value is not None)
-        terminal.tell(f"Read {dataset.rows:,} rows as {dataset.format}{how}.", "dim")
-    return dataset.id
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        with terminal.errors.status(terminal.text(f"Reading {path.name}")):
-            yield
-    except OSError as error:
-        raise ErrorbarError(f"Cannot read {path}: {error.strerror}.") from None
-
-
-def _discard(client: Client, path: str) -> None:
-    """Delete what the command uploaded. The run keeps its own hold on it."""
-    with suppress(ClientError):
-        client.request("DELETE", path)
 
 
 def finished(client: Client, collection: str, body: dict[str, Any]) -> Run[Any]:

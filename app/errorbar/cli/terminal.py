@@ -73,3 +73,7 @@ def write_file(path: Path, content: str) -> None:
 
 def tell(message: str, style: str = "") -> None:
     errors.print(text(message, style), soft_wrap=True)
+
+
+def warn(message: str) -> None:
+    tell(f"Warning: {message}", "yellow")

@@ -3,28 +3,23 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from errorbar.client.arrays import is_frame, is_matrix, to_columns, to_series
-from errorbar.client.series import Series
+from errorbar.client.arrays import is_frame, is_matrix, stacked, to_columns, to_lists, to_python, to_series
+from errorbar.client.errors import ClientError
+from errorbar.client.series import Series, cell_count, is_single, shortest_within
 
 INLINE_CELLS = 50_000
 """At about this many cells, writing Parquet and a second request become cheaper than JSON."""
 
-_COLUMNS = ("labels", "predictions", "weights", "groups", "ids", "fold", "time", "split", "row", "predicted")
+_OUTPUTS = ("labels", "predictions", "predicted", "scores", "confidences")
+_COLUMNS = ("weights", "groups", "ids", "fold", "time", "split", "row")
 
 Upload = Callable[[Mapping[str, Series]], str]
 """Such a function stores the columns and returns the data set's id."""
 
 
-class _ScoreMatrix:
-    """A matrix of scores that comes without `classes`. It stays a matrix, and the server says what it needs."""
-
-    def __init__(self, columns: Mapping[str, Series]) -> None:
-        self.rows = list(zip(*(series.to_list() for series in columns.values()), strict=True))
-
-
 def with_columns(fields: Mapping[str, Any], upload: Upload | None) -> dict[str, Any]:
     """Return the fields as JSON values. With `upload`, big arrays give way to the names of a new data set's columns."""
-    body = {name: _read(name, value, fields) for name, value in fields.items()}
+    body = _with_threshold_like_scores({name: _read(name, value, fields) for name, value in fields.items()})
     arrays: dict[str, Series] = {}
 
     def named(series: Series, place: str) -> str:
@@ -33,48 +28,74 @@ def with_columns(fields: Mapping[str, Any], upload: Upload | None) -> dict[str, 
         return name
 
     by_name = _replaced(body, named)
-    cells = sum(map(len, arrays.values()))
-    if upload is None or "dataset" in body or cells <= INLINE_CELLS or isinstance(body.get("scores"), _ScoreMatrix):
+    cells = sum(map(cell_count, arrays.values()))
+    if upload is None or "dataset" in body or cells <= INLINE_CELLS:
         return dict(_replaced(body, lambda series, _: series.to_list()))
     return {**by_name, "dataset": upload(arrays)}
 
 
 def _read(name: str, value: Any, fields: Mapping[str, Any]) -> Any:
-    if isinstance(value, str):
+    # A resampling's `predictions` come with a plan, and are a request of their own.
+    if isinstance(value, str) or (name == "predictions" and "plan" in fields):
         return value
     if name == "method" and isinstance(value, Mapping):
         return {key: _read(key, item, value) for key, item in value.items()}
-    if name in ("scores", "features", "slices") and isinstance(value, Mapping):
-        return {str(key): _column(item, f"{name}.{key}") for key, item in value.items()}
+    if name in _OUTPUTS:
+        return _outputs(value, name, multilabel=fields.get("task") == "multilabel")
+    if name in ("features", "slices") and isinstance(value, Mapping):
+        return _each_column(value, name, outputs=False)
     if name in ("features", "slices") and (is_frame(value) or is_matrix(value)):
         return to_columns(value, name)
-    if name == "scores":
-        return _scores(value, fields.get("classes"))
-    return _column(value, name) if name in _COLUMNS and not isinstance(value, Mapping) else value
+    return to_series(value, name) if name in _COLUMNS and not isinstance(value, Mapping) else value
 
 
-def _column(value: Any, field: str) -> str | Series:
-    return value if isinstance(value, str) else to_series(value, field)
+def _each_column(columns: Mapping[Any, Any], field: str, *, outputs: bool) -> dict[str, str | Series]:
+    return {
+        str(name): values if isinstance(values, str) else to_series(values, f"{field}.{name}", outputs=outputs)
+        for name, values in columns.items()
+    }
 
 
-def _scores(value: Any, classes: Any) -> Any:
-    if not is_matrix(value):
-        return to_series(value, "scores")
-    columns = to_columns(value, "scores")
-    if len(columns) == 1:
-        return next(iter(columns.values()))
+def _outputs(value: Any, field: str, *, multilabel: bool) -> Any:
+    """Return labels or a model's outputs as one column, or as a column for each class."""
+    if isinstance(value, Mapping):
+        return _each_column(value, field, outputs=True)
     if is_frame(value):
-        return columns
-    names = [] if classes is None else [str(name) for name in classes]
-    one_each = len(set(names)) == len(names) == len(columns)
-    return dict(zip(names, columns.values(), strict=True)) if one_each else _ScoreMatrix(columns)
+        columns = to_columns(value, field, outputs=True)
+        return next(iter(columns.values())) if len(columns) == 1 else columns
+    if not multilabel:
+        return to_series(value, field, outputs=True)
+    if field == "scores" and isinstance(value, list) and value and len(getattr(value[0], "shape", ())) == 2:
+        value = _second_columns(value)
+    return to_lists(value, field)
+
+
+def _second_columns(matrices: list[Any]) -> Any:
+    """Return a score for each row and label, from the matrix for each label that scikit-learn's forests and
+    `MultiOutputClassifier` give.
+    """
+    if any(tuple(matrix.shape) != (len(matrices[0]), 2) for matrix in matrices):
+        raise ClientError(
+            "`scores` is a list of matrices, but not one of two columns for each label, as `predict_proba` gives them "
+            "if every label was both present and absent in training. Give one matrix, with a column for each label."
+        )
+    return stacked([matrix[:, 1] for matrix in matrices])
+
+
+def _with_threshold_like_scores(body: dict[str, Any]) -> dict[str, Any]:
+    """Return the body with its threshold as its 32-bit scores are written, so that one of them can be the threshold."""
+    scores = body.get("scores", body.get("confidences"))
+    columns = scores.values() if isinstance(scores, dict) else [scores]
+    if "threshold" not in body or not any(isinstance(each, Series) and is_single(each) for each in columns):
+        return body
+    given = body["threshold"]
+    plain = {key: to_python(each) for key, each in given.items()} if isinstance(given, Mapping) else to_python(given)
+    return {**body, "threshold": shortest_within(plain)}
 
 
 def _replaced(value: Any, replace: Callable[[Series, str], Any], place: str = "") -> Any:
     if isinstance(value, Series):
         return replace(value, place)
-    if isinstance(value, _ScoreMatrix):
-        return value.rows
     if isinstance(value, dict):
         return {key: _replaced(item, replace, f"{place}.{key}" if place else key) for key, item in value.items()}
     return value

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 from typing_extensions import Self, Unpack
 
@@ -17,11 +17,14 @@ from errorbar.client.arrays import to_columns
 from errorbar.client.bodies import with_columns
 from errorbar.client.errors import ClientError
 from errorbar.client.estimators import predict_splits
+from errorbar.client.labels_file import with_labels
 from errorbar.client.parquet import as_parquet
 from errorbar.client.run import Run
+from errorbar.client.sources import STANDARD_INPUT, fetched, is_file
 from errorbar.client.transport import Transport
-from errorbar.client.warning_log import log_warnings
-from errorbar.client.wire import alias_path, as_json, as_multipart, given, is_stored, run_path, segment
+from errorbar.client.urls import is_url
+from errorbar.client.warning_log import log_about_data, log_warnings
+from errorbar.client.wire import alias_path, as_json, as_multipart, given, is_id, is_stored, run_path, segment
 
 if TYPE_CHECKING:
     from datetime import date
@@ -30,7 +33,7 @@ if TYPE_CHECKING:
 
     from errorbar.schemas.audit import AliasChange, AuditEntry
     from errorbar.schemas.comparison import ComparisonResult
-    from errorbar.schemas.datasets import Dataset
+    from errorbar.schemas.datasets import Dataset, JoinedDataset
     from errorbar.schemas.evaluation import EvaluationResult
     from errorbar.schemas.gate import GateResult
     from errorbar.schemas.keys import Key, NewKey, Project, Role
@@ -39,7 +42,17 @@ if TYPE_CHECKING:
     from errorbar.schemas.runs import RunSummary
     from errorbar.schemas.trees import TreeResult
 
-_PLAN_FIELDS = ("labels", "groups", "weights", "missing", "classes", "method", "seed", "project")
+_PLAN_FIELDS = (
+    "labels",
+    "groups",
+    "weights",
+    "missing",
+    "classes",
+    "ignore_labels",
+    "method",
+    "seed",
+    "project",
+)
 
 
 class Client:
@@ -70,32 +83,78 @@ class Client:
     def url(self) -> str:
         return self._http.url
 
-    def upload(self, data: str | os.PathLike[str] | takes.Table, **options: Unpack[takes.UploadOptions]) -> Dataset:
-        """Store a file or a frame as a data set."""
+    def upload(self, data: takes.File | takes.Table, **options: Unpack[takes.UploadOptions]) -> Dataset:
+        """Store a frame, a file or a folder of Parquet parts as a data set. A URL is fetched on this side."""
         from errorbar.schemas.datasets import Dataset
 
         return Dataset.model_validate(self._upload(data, options))
 
-    def upload_model(self, path: str | os.PathLike[str], **options: Unpack[takes.ModelOptions]) -> StoredModelFile:
+    def join(
+        self, left: takes.Source, right: takes.Source, *, on: str | None, **options: Unpack[takes.JoinOptions]
+    ) -> JoinedDataset:
+        """Store the rows that two tables both have, matched by the ids in `on`, or by position if that is `None`.
+
+        Each table is a stored data set or its id, or anything that `upload` takes. `unmatched` counts the other rows.
+        """
+        with ExitStack() as cleanup:
+            joined = self._join(*self._stored([left, right], options.get("project"), cleanup), on=on, **options)
+        log_about_data(f"Data set {joined.id}", (warning.message for warning in joined.warnings))
+        return joined
+
+    def upload_model(self, path: takes.File, **options: Unpack[takes.ModelOptions]) -> StoredModelFile:
         """Store an ONNX or skops file. Its `id` is then a `model`."""
         from errorbar.schemas.models import StoredModelFile
 
-        with Path(path).open("rb") as file:
-            stored = self._http.json("POST", "/v1/models/upload", **as_multipart(Path(path).name, file, options))
+        with fetched(path) as local, local.path.open("rb") as file:
+            stored = self._http.json("POST", "/v1/models/upload", **as_multipart(local.name, file, options))
         return StoredModelFile.model_validate(stored)
 
     def add_endpoint(self, url: str, protocol: str, **options: Unpack[takes.EndpointOptions]) -> StoredEndpoint:
-        """Store a model that is served over `mlflow`, `open_inference` or `tf_serving`. Its `id` is then a `model`."""
+        """Store a model that is served over `mlflow`, `open_inference`, `tf_serving` or `kserve_v1`.
+
+        Its `id` is then a `model`.
+        """
         from errorbar.schemas.models import StoredEndpoint
 
         body = as_json(given({"url": url, "protocol": protocol, **options}))
         return StoredEndpoint.model_validate(self._http.json("POST", "/v1/models", **body))
 
     def evaluate(
-        self, labels: takes.Column | None = None, *, wait: bool = True, **options: Unpack[takes.EvaluationOptions]
+        self,
+        labels: takes.Outputs | None = None,
+        *,
+        labels_file: takes.Source | None = None,
+        labels_ids: str | None = None,
+        by_position: bool = False,
+        wait: bool = True,
+        **options: Unpack[takes.EvaluationOptions],
     ) -> Run[EvaluationResult]:
-        """Compute metrics with intervals, from `labels` and `scores`, `predictions` or a stored `model`."""
-        return self.submit("evaluations", {"labels": labels, **options}, wait=wait)
+        """Compute metrics with intervals, from `labels` and `scores`, `predictions` or a stored `model`.
+
+        With `labels_file`, the labels lie in that table. It is joined to `dataset` on `ids`, which it may call
+        `labels_ids`, and else by position. Where both tables seem to have ids, that takes `by_position`.
+        """
+        fields = given({"labels": labels, **options})
+        if labels_file is None:
+            if labels_ids or by_position:
+                raise ClientError("`labels_ids` and `by_position` are about a `labels_file`, and there is none.")
+            return self.submit("evaluations", fields, wait=wait)
+        if "dataset" not in fields:
+            raise ClientError('`labels_file` is joined to `dataset`. Give the outputs there, as in {"score": scores}.')
+        with ExitStack() as cleanup:
+
+            def join(*sides: Dataset, **how: Any) -> JoinedDataset:
+                joined = self._join(*sides, project=fields.get("project"), **how)
+                cleanup.callback(self._discard, f"/v1/datasets/{joined.id}")
+                return joined
+
+            left, right = self._stored([fields["dataset"], labels_file], fields.get("project"), cleanup)
+            ids = fields.get("ids")
+            labelled = with_labels(fields, left, right, join, ids=ids, labels_ids=labels_ids, by_position=by_position)
+            log_about_data("Labels file", labelled.notes, logging.INFO)
+            log_about_data("Labels file", labelled.warnings)
+            run = self.submit("evaluations", labelled.fields, wait=False)
+        return self.wait(run) if wait else run
 
     def resample(
         self,
@@ -162,7 +221,7 @@ class Client:
             fields = given(body)
             fields |= {name: value.id for name, value in fields.items() if is_stored(value)}
             lend = self._lender(fields.get("project"), cleanup)
-            if not isinstance(source := fields.get("dataset", ""), str):
+            if not isinstance(source := fields.get("dataset", ""), str) or is_url(source) or source == STANDARD_INPUT:
                 fields["dataset"] = lend(source)
             # A new upload would change the body, which the caller's key promises to repeat.
             fields = with_columns(fields, None if idempotency_key else lend)
@@ -219,6 +278,13 @@ class Client:
     def report(self, run: Run[Any] | str, format: str = "html") -> str:
         """Return a self-contained `html` page, `markdown`, or `junit` XML for a gate."""
         return self._http.send("GET", f"{run_path(run)}/report", params={"format": format}).text
+
+    def curve(
+        self, run: Run[Any] | str, name: str, **options: Unpack[takes.CurveOptions]
+    ) -> dict[str, list[float | None]]:
+        """Return one of the run's `curves`, such as `roc`, as parallel lists. `label` picks one label or class."""
+        wanted = {option: str(value) for option, value in given(options).items()}
+        return dict(self._http.json("GET", f"{run_path(run)}/curves/{segment(name)}", params=wanted))
 
     def create_key(
         self, name: str, *, projects: Sequence[str], role: Role, expires_at: date | str | None = None
@@ -277,13 +343,37 @@ class Client:
         return self._run("POST", f"/v1/{segment(collection)}", params=held, **content)
 
     def _upload(self, data: Any, options: Mapping[str, object]) -> Any:
-        file: IO[bytes]
-        if isinstance(data, str | os.PathLike):
-            name, file = Path(data).name, Path(data).open("rb")  # noqa: SIM115
-        else:
-            name, file = "frame.parquet", as_parquet(to_columns(data, "dataset"))
-        with file:
-            return self._http.json("POST", "/v1/datasets", **as_multipart(name, file, options))
+        with ExitStack() as opened:
+            if is_file(data):
+                local = opened.enter_context(fetched(data))
+                log_about_data(local.name, local.warnings)
+                content = as_multipart(local.name, opened.enter_context(local.path.open("rb")), options)
+            else:
+                content = as_multipart("frame.parquet", as_parquet(to_columns(data, "dataset", outputs=True)), options)
+            stored = self._http.json("POST", "/v1/datasets", **content)
+        log_about_data(stored["name"], (warning["message"] for warning in stored.get("warnings", ())))
+        return stored
+
+    def _stored(self, sources: Sequence[Any], project: str | None, cleanup: ExitStack) -> list[Dataset]:
+        """Return each source's data set. One that is not stored yet goes beside the others, until `cleanup` closes."""
+        from errorbar.schemas.datasets import Dataset
+
+        found: list[Any] = [
+            Dataset.model_validate(self._http.json("GET", f"/v1/datasets/{source}")) if is_id(source) else source
+            for source in sources
+        ]
+        project = project or next((source.project for source in found if is_stored(source)), None)
+        for place, source in enumerate(found):
+            if not is_stored(source):
+                found[place] = self.upload(source, project=project)
+                cleanup.callback(self._discard, f"/v1/datasets/{found[place].id}")
+        return found
+
+    def _join(self, left: Dataset, right: Dataset, *, on: str | None, **options: Any) -> JoinedDataset:
+        from errorbar.schemas.datasets import JoinedDataset
+
+        body = as_json({"left": left.id, "right": right.id, "on": on, **given(options)})
+        return JoinedDataset.model_validate(self._http.json("POST", "/v1/datasets/join", **body))
 
     def _lender(self, project: str | None, cleanup: ExitStack) -> Callable[[Any], str]:
         """Return a function that uploads for one request only: once accepted, a run keeps its own hold on the rows."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
+from typing import IO, TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
 
 if TYPE_CHECKING:
     from errorbar.schemas.datasets import Dataset
@@ -10,15 +10,25 @@ if TYPE_CHECKING:
 
 
 class Array(Protocol):
-    """A NumPy array, a pandas or Polars series or frame, or a PyArrow array or table."""
+    """A NumPy array, a pandas or Polars series or frame, a PyArrow array or table, or a tensor."""
 
     def __array__(self) -> Any: ...
+
+
+class SparseMatrix(Protocol):
+    """One of SciPy's sparse matrices."""
+
+    def toarray(self) -> Any: ...
 
 
 Column: TypeAlias = str | Sequence[Any] | Array
 """Values, or the name of a column in `dataset`."""
 Table: TypeAlias = Mapping[str, Column] | Array
-Source: TypeAlias = "str | Dataset | PathLike[str] | Table"
+Outputs: TypeAlias = Column | Mapping[Any, Column] | SparseMatrix
+"""Labels, predictions or scores: one column, whose cells may be lists, sets or maps, or a column for each class."""
+File: TypeAlias = "str | PathLike[str] | IO[Any]"
+"""The path or URL of a file or of a folder of Parquet parts, `-` for standard input, or an open file."""
+Source: TypeAlias = "Dataset | File | Table"
 """A stored data set or its id; or a file or frame, which is stored only until the run has been accepted."""
 ClassName: TypeAlias = str | int | float | bool
 Settings: TypeAlias = Mapping[str, Any]
@@ -41,6 +51,13 @@ class UploadOptions(TypedDict, total=False):
     header_row: int | None
     footer_rows: int | None
     sheet: str | None
+
+
+class JoinOptions(TypedDict, total=False):
+    right_on: str | None
+    suffixes: Sequence[str]
+    name: str | None
+    project: str | None
 
 
 class ModelOptions(TypedDict, total=False):
@@ -78,6 +95,7 @@ class RowOptions(RunOptions, total=False):
     weights: Column | None
     groups: Column | None
     costs: Mapping[Any, Mapping[Any, float]] | None
+    ignore_labels: Sequence[ClassName] | Array
     missing: Literal["error", "drop"]
 
 
@@ -96,13 +114,18 @@ class FeatureOptions(TypedDict, total=False):
 
 
 class EvaluationOptions(ReportOptions, FeatureOptions, total=False):
-    predictions: Column | None
-    scores: Column | Mapping[Any, Column] | None
+    task: Literal["single_label", "multilabel"]
+    predictions: Outputs | None
+    scores: Outputs | None
+    confidences: Column | None
+    class_map: Mapping[Any, ClassName]
+    label_format: Literal["sets", "indicators"] | None
+    label_separator: str | None
     confusion: Settings | None
     model: "str | StoredModelFile | StoredEndpoint | None"
     score_type: Literal["probability", "logit", "raw"] | None
-    threshold: float | None
-    abstain_label: ClassName | None
+    threshold: float | Mapping[Any, float] | None
+    abstain_label: ClassName | Sequence[ClassName] | None
     abstain_cost: float | None
 
 
@@ -130,6 +153,12 @@ class ComparisonOptions(PairingOptions, total=False):
 
 class GateOptions(PairingOptions, total=False):
     allow_unpaired: bool
+
+
+class CurveOptions(TypedDict, total=False):
+    label: ClassName | None
+    x: str | None
+    y: str | None
 
 
 class RunFilters(TypedDict, total=False):

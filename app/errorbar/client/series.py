@@ -1,5 +1,6 @@
 """One column of typed cells, as the client holds it between the caller's object and the wire."""
 
+import json
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,6 +21,7 @@ TYPECODES: Final = {
     "uint16": "I",
     "uint32": "I",
     "uint64": "Q",
+    "float32": "f",
     "float64": "d",
 }
 """For each type but text, the item that holds a value, in the letters of the `array` module and of NumPy."""
@@ -43,7 +45,8 @@ class PlainSeries:
         return len(self.values if self.present is None else self.present)
 
     def to_list(self) -> list[Any]:
-        values = list(map(bool, self.values) if self.type == "boolean" else self.values)
+        convert = {"boolean": bool, "float32": shortest}.get(self.type)
+        values = list(self.values if convert is None else map(convert, self.values))
         if self.present is None:
             return values
         remaining = iter(values)
@@ -60,6 +63,44 @@ class PlainSeries:
 
 
 @dataclass(frozen=True)
+class ListSeries:
+    """A column whose cells are lists of one length, such as the rows of a matrix."""
+
+    items: PlainSeries
+    """The items of all the lists, one row after another."""
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.items) // self.width
+
+    def to_list(self) -> list[Any]:
+        items = self.items.to_list()
+        return [items[start : start + self.width] for start in range(0, len(items), self.width)]
+
+    def pieces(self, rows: int) -> Iterator["ListSeries"]:
+        """Yield the column in pieces of so many rows."""
+        return (ListSeries(piece, self.width) for piece in self.items.pieces(rows * self.width))
+
+
+@dataclass(frozen=True)
+class NestedSeries:
+    """A column of any other JSON values, such as maps, or lists of several lengths."""
+
+    cells: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def to_list(self) -> list[Any]:
+        return self.cells
+
+    def as_text(self) -> PlainSeries:
+        """Return each cell as its JSON text, which is how a file holds it."""
+        encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+        return from_cells([cell if isinstance(cell, str | None) else encode(cell) for cell in self.cells], "text")
+
+
+@dataclass(frozen=True)
 class PolarsSeries:
     """A column that came from Polars and stays there, since Polars also holds lists and structs, and writes them."""
 
@@ -69,10 +110,50 @@ class PolarsSeries:
         return len(self.values)
 
     def to_list(self) -> list[Any]:
-        return list(self.values.to_list())
+        cells = list(self.values.to_list())
+        return list(map(shortest_within, cells)) if is_single(self) else cells
 
 
-Series = PlainSeries | PolarsSeries
+Series = PlainSeries | ListSeries | NestedSeries | PolarsSeries
+
+
+def cell_count(series: Series) -> int:
+    """Return the number of cells, where each item of a list counts as one."""
+    if isinstance(series, ListSeries):
+        return len(series.items)
+    if isinstance(series, NestedSeries):
+        return sum(max(len(cell), 1) if isinstance(cell, list | dict) else 1 for cell in series.cells)
+    if isinstance(series, PolarsSeries) and series.values.dtype.is_nested():
+        return max(len(series), int(series.values.estimated_size()) // 8)
+    return len(series)
+
+
+def is_single(series: Series) -> bool:
+    """Return whether the column holds floats of 32 bits."""
+    if isinstance(series, PolarsSeries):
+        return "Float32" in str(series.values.dtype)
+    flat = series.items if isinstance(series, ListSeries) else series
+    return isinstance(flat, PlainSeries) and flat.type == "float32"
+
+
+def shortest(value: float) -> float:
+    """Return the shortest decimal that stands for a 32-bit float: 0.7 for 0.699999988. Other numbers stay as they are.
+
+    Widened as it is, that score would fall below a threshold of 0.7.
+    """
+    for spec in ("%.6g", "%.7g", "%.8g", "%.9g"):
+        if array("f", [decimal := float(spec % value)])[0] == value:
+            return decimal
+    return value
+
+
+def shortest_within(cell: Any) -> Any:
+    """Return the cell with `shortest` applied to each float in it."""
+    if isinstance(cell, dict):
+        return {key: shortest_within(item) for key, item in cell.items()}
+    if isinstance(cell, list | tuple):
+        return list(map(shortest_within, cell))
+    return shortest(cell) if isinstance(cell, float) else cell
 
 
 def from_cells(cells: list[Any], type_: CellType) -> PlainSeries:

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from errorbar.schemas.trees import FeatureGainsResult, TreeResult
     from errorbar.vocabulary import Verdict
 
-HEADLINE_METRICS = ("roc_auc", "roc_auc_ovr", "accuracy", "mean_cost")
+_SINGLE_LABEL_HEADLINE = ("roc_auc", "roc_auc_ovr", "accuracy", "mean_cost")
+_MULTILABEL_HEADLINE = ("f1_micro", "f1_macro", "subset_accuracy", "average_precision_macro")
+_LABEL_METRICS = ("precision", "recall", "f1", "roc_auc", "average_precision")
 
 _MINUS = "-"
 """A hyphen stands for the minus sign, which not every terminal or log can encode."""
@@ -63,12 +65,12 @@ class Answered(Protocol):
     def result(self) -> Any: ...
 
 
-def blocks(run: Answered) -> Blocks:
+def blocks(run: Answered, *, with_maker: bool = True) -> Blocks:
     """Yield the run's title, and then its verdict and figures, or else its status."""
     answer = run.json
     kind, status = answer["kind"], answer["status"]
     name = f' "{answer["name"]}"' if answer["name"] else ""
-    maker = f", by {answer['created_by']}" if answer.get("created_by") else ""
+    maker = f", by {answer['created_by']}" if with_maker and answer.get("created_by") else ""
     yield Words(f"{kind.replace('_', ' ').capitalize()}{name} {answer['id']}{maker}", "strong")
     if status in ("queued", "running"):
         done, total = answer["progress"]["done"], answer["progress"]["total"]
@@ -84,9 +86,11 @@ def blocks(run: Answered) -> Blocks:
 def _evaluation(result: EvaluationResult, request: Mapping[str, Any]) -> Blocks:
     yield from _headline(result.metrics, request["intervals"]["level"])
     threshold = "" if result.threshold is None else f"; threshold {formatting.threshold(result.threshold)}"
-    yield Words(f"{result.n:,} rows, {_classes(result.classes, result.positive_label)}{threshold}.")
+    multilabel = result.task == "multilabel"
+    classes = f"multilabel with {formatting.plural(len(result.classes), 'label')}" if multilabel else None
+    yield Words(f"{result.n:,} rows, {classes or _classes(result.classes, result.positive_label)}{threshold}.")
     yield from _metrics(result.metrics, request["intervals"]["level"], "majority", result.majority_baseline)
-    yield from _confusion(result.confusion)
+    yield from _labels(result) if multilabel else _confusion(result.confusion)
     yield from _slices(result.slices)
 
 
@@ -227,8 +231,14 @@ def estimate_text(estimate: Estimate | None, *limits: float) -> str:
     return "" if estimate is None else formatting.with_interval(estimate, limits=limits, minus=_MINUS)
 
 
+def headline_metrics(metrics: Mapping[str, Estimate]) -> list[str]:
+    """Return the names of the metrics that lead a summary, the foremost first. One without a value never does."""
+    names = _MULTILABEL_HEADLINE if metrics.keys().isdisjoint(_SINGLE_LABEL_HEADLINE) else _SINGLE_LABEL_HEADLINE
+    return [name for name in names if name in metrics and metrics[name].value is not None]
+
+
 def _headline(metrics: Mapping[str, Estimate], level: float) -> Blocks:
-    shown = {name: metrics[name] for name in HEADLINE_METRICS if name in metrics and metrics[name].value is not None}
+    shown = {name: metrics[name] for name in headline_metrics(metrics)}
     if shown:
         figures = ", ".join(f"{name} {estimate_text(estimate)}" for name, estimate in shown.items())
         bounded = any(map(formatting.interval, shown.values()))
@@ -267,9 +277,27 @@ def _confusion(confusion: Confusion | None) -> Blocks:
         yield Grid(["true \\ predicted", *confusion.classes], rows, right=range(1, len(rows) + 1))
 
 
+def _labels(result: EvaluationResult) -> Blocks:
+    reports, cuts = result.per_class, result.label_thresholds or {}
+    metrics = [name for name in _LABEL_METRICS if any(name in report.metrics for report in reports.values())]
+    # One threshold for all labels is given above the tables.
+    cuts = cuts if result.threshold is None else {}
+    rows = [
+        (
+            label,
+            formatting.count(report.support),
+            *([formatting.threshold(cuts[label]) if label in cuts else ""] if cuts else []),
+            *(estimate_text(report.metrics.get(name)) for name in metrics),
+        )
+        for label, report in reports.items()
+    ]
+    yield _capped(["label", "support", *(["threshold"] if cuts else []), *metrics], rows, right=[1])
+
+
 def _slices(slices: Mapping[str, Mapping[str, SliceReport]]) -> Blocks:
     for name, values in slices.items():
-        metrics = [metric for metric in HEADLINE_METRICS if any(metric in report.metrics for report in values.values())]
+        leading = {metric for report in values.values() for metric in headline_metrics(report.metrics)}
+        metrics = [metric for metric in (*_SINGLE_LABEL_HEADLINE, *_MULTILABEL_HEADLINE) if metric in leading]
         rows = [
             (value, f"{report.n:,}", *(estimate_text(report.metrics.get(metric)) for metric in metrics))
             for value, report in values.items()

@@ -1,7 +1,7 @@
-"""A run's warnings, sent to the `errorbar` logger."""
+"""The warnings of runs and data sets, sent to the `errorbar` logger."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
@@ -25,6 +25,12 @@ def _log_once(run_id: str, code: str, message: str) -> None:
     # A message may quote a class's name, whose line break would pass for the start of another record.
     text = printable(message, keep="")
     _logger.warning("Run %s: %s [%s]", run_id, text, code, extra={"run_id": run_id, "code": code})
+
+
+def log_about_data(name: str, messages: Iterable[str], level: int = logging.WARNING) -> None:
+    """Log what there is to say of a file or a data set."""
+    for message in messages:
+        _logger.log(level, "%s", printable(f"{name}: {message}", keep=""))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Python values as paths and bodies."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import IO, Any
 from urllib.parse import quote
@@ -8,6 +9,7 @@ from urllib.parse import quote
 from errorbar.client.arrays import to_python
 from errorbar.client.errors import ClientError
 from errorbar.client.run import Run
+from errorbar.vocabulary import ID_PATTERN
 
 
 def given(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -20,6 +22,10 @@ def is_stored(value: object) -> bool:
     Importing their classes would slow every call.
     """
     return type(value).__module__ in ("errorbar.schemas.datasets", "errorbar.schemas.models") and hasattr(value, "id")
+
+
+def is_id(value: object) -> bool:
+    return isinstance(value, str) and re.fullmatch(ID_PATTERN, value) is not None
 
 
 def segment(text: str) -> str:
@@ -56,6 +62,6 @@ def _plain(value: Any) -> Any:
         return value.id
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, list | tuple | range | set | frozenset):
         return [item if isinstance(item, str | float | int) else _plain(item) for item in value]
     return to_python(value)

@@ -8,12 +8,16 @@ from errorbar.cli.flags import (
     File,
     Ids,
     Intervals,
+    LabelsFileFlags,
     LearningFlags,
     Level,
     ReadingFlags,
     RowFlags,
     RunFlags,
     Slices,
+    by_class,
+    class_columns,
+    column_per_class,
     command,
     given,
 )
@@ -23,20 +27,41 @@ from errorbar.errors import ErrorbarError
 def evaluate(
     file: File,
     rows: RowFlags,
+    apart: LabelsFileFlags,
     reading: ReadingFlags,
     flags: RunFlags,
     scores: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Higher means positive. For more classes, repeat it as CLASS=COLUMN."),
     ] = None,
-    predictions: Annotated[str | None, typer.Option(metavar="COLUMN", help="The predicted classes.")] = None,
+    predictions: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="The predicted classes. Repeatable as --labels is.")
+    ] = None,
+    confidences: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The probability that the model gave its predicted class.")
+    ] = None,
+    class_map: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=CLASS", help="The model's name for a class, such as POSITIVE=1. Repeatable."),
+    ] = None,
+    task: Annotated[str | None, typer.Option(help="'multilabel' if a row may have any number of the classes.")] = None,
+    label_format: Annotated[
+        str | None, typer.Option(help="sets or indicators, where a multilabel task's lists could be either.")
+    ] = None,
+    label_separator: Annotated[str | None, typer.Option(help="What parts the labels in a cell such as a;b.")] = None,
+    abstain_label: Annotated[
+        list[str] | None, typer.Option(metavar="CLASS", help="A prediction that means 'declined'. Repeatable.")
+    ] = None,
     model: Annotated[
         str | None,
         typer.Option(metavar="ID|FILE", help="A stored model, or an ONNX or skops file, to get predictions from."),
     ] = None,
     feature: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="For --model. Repeatable.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Not for --model. Repeatable.")] = None,
-    threshold: Annotated[float | None, typer.Option(help="A score at or above it is positive.")] = None,
+    threshold: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NUMBER", help="A score at or above it is positive. By label, repeat it as LABEL=NUMBER."),
+    ] = None,
     score_type: Annotated[str | None, typer.Option(help="probability, logit or raw.")] = None,
     ids: Ids = None,
     slices: Slices = None,
@@ -44,24 +69,25 @@ def evaluate(
     level: Level = None,
 ) -> None:
     """Measure predictions or scores against the true labels."""
+    from errorbar.cli.data import Data
     from errorbar.cli.running import execute
 
-    fields = rows.fields() | _reporting(ids, slices, intervals, level)
-    fields |= {"predictions": predictions, "threshold": threshold, "score_type": score_type}
+    multilabel = task == "multilabel"
+    fields = rows.fields(multilabel=multilabel) | _reporting(ids, slices, intervals, level)
+    fields |= {"task": task, "label_format": label_format, "label_separator": label_separator}
+    fields |= {"predictions": class_columns(predictions, "--predictions", multilabel=multilabel)}
+    fields |= {"scores": column_per_class(scores), "confidences": confidences, "score_type": score_type}
+    fields |= {"threshold": _threshold(threshold), "abstain_label": abstain_label or None}
+    fields |= {"class_map": by_class(class_map, "--class-map") or None}
     fields |= {"model": model, "features": feature, "exclude": exclude}
-    if scores and len(scores) > 1:
-        # A column such as `cat` stands for its own class. A class such as `<=50K` may hold an equals sign.
-        split = [item.rpartition("=") for item in scores]
-        fields["scores"] = {name or column: column for name, _, column in split}
-    elif scores:
-        fields["scores"] = scores[0]
-    execute("evaluations", fields, flags, (file, reading))
+    execute("evaluations", fields, flags, Data(file, reading, apart))
 
 
 def resample(
     file: File,
     rows: RowFlags,
     learning: LearningFlags,
+    apart: LabelsFileFlags,
     reading: ReadingFlags,
     flags: RunFlags,
     learner: Annotated[str | None, typer.Option(help="Such as lda, logistic_regression or cart.")] = None,
@@ -77,6 +103,7 @@ def resample(
     level: Level = None,
 ) -> None:
     """Estimate how well a learner generalises, by training and testing it on splits of the file."""
+    from errorbar.cli.data import Data
     from errorbar.cli.running import execute
 
     if (learner is None) == (model is None) or (model and learning.param):
@@ -84,21 +111,36 @@ def resample(
     fields = rows.fields() | learning.fields(learner) | _reporting(ids, slices, intervals, level)
     if design := given({"type": method, "folds": folds, "repeats": repeats}):
         fields["method"] = {"type": "kfold"} | design
-    execute("resamplings", fields | given({"model": model}), flags, (file, reading))
+    execute("resamplings", fields | given({"model": model}), flags, Data(file, reading, apart))
 
 
 def tree(
     file: File,
     rows: RowFlags,
     learning: LearningFlags,
+    apart: LabelsFileFlags,
     reading: ReadingFlags,
     flags: RunFlags,
     learner: Annotated[str, typer.Option(help="cart, id3 or c45.")] = "cart",
+    ids: Annotated[str | None, typer.Option(metavar="COLUMN", help="The ids on which to join a --labels-file.")] = None,
 ) -> None:
     """Grow a decision tree on the file and print its rules."""
+    from errorbar.cli.data import Data
     from errorbar.cli.running import execute
 
-    execute("trees", rows.fields() | learning.fields(learner), flags, (file, reading))
+    execute("trees", rows.fields() | learning.fields(learner), flags, Data(file, reading, apart, ids))
+
+
+def _threshold(items: list[str] | None) -> float | dict[str, float] | None:
+    def number(text: str) -> float:
+        try:
+            return float(text)
+        except ValueError:
+            raise ErrorbarError(f"--threshold: {text!r} is not a number. Write one like 0.5.") from None
+
+    if items and any("=" in item for item in items):
+        return {label: number(text) for label, text in by_class(items, "A --threshold for each label").items()}
+    return number(items[-1]) if items else None
 
 
 def _reporting(ids: str | None, slices: list[str] | None, method: str | None, level: float | None) -> dict[str, object]:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import typer
 
 from errorbar.cli.connection import connect
-from errorbar.cli.flags import AsJson, Limit, RunArgument, given
+from errorbar.cli.flags import AsJson, Limit, RunArgument, command, given
 from errorbar.errors import ErrorbarError
 
 
@@ -73,6 +73,26 @@ def report(
         terminal.write_file(output, content)
 
 
+def curve(
+    run: RunArgument,
+    name: Annotated[str, typer.Argument(help="Such as roc, pr or calibration.")],
+    label: Annotated[str | None, typer.Option(help="The label or class to draw it for.")] = None,
+    x: Annotated[str | None, typer.Option(metavar="METRIC", help="An axis of the tradeoff curve.")] = None,
+    y: Annotated[str | None, typer.Option(metavar="METRIC", help="Its other axis.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the points of a run's curve as CSV."""
+    from errorbar.cli import terminal
+
+    with connect() as client:
+        arrays = client.curve(run, name, label=label, x=x, y=y)
+    if as_json:
+        terminal.print_json(arrays)
+    else:
+        rows = [list(arrays), *zip(*arrays.values(), strict=True)]
+        terminal.write("".join(",".join("" if cell is None else str(cell) for cell in row) + "\n" for row in rows))
+
+
 def alias(
     name: Annotated[str, typer.Argument(help="Such as fraud@champion.")],
     run: Annotated[str | None, typer.Argument(help="A run's id, or project@alias.")] = None,
@@ -93,5 +113,5 @@ def alias(
 
 
 def register(app: typer.Typer) -> None:
-    for function in (runs, report, alias):
+    for function in (runs, report, command(curve), alias):
         app.command(rich_help_panel="Stored runs")(function)

@@ -1,0 +1,17 @@
+"""The libraries that only some sources need, and the extras that install them."""
+
+from importlib import import_module
+from typing import Any
+
+from errorbar.client.errors import ClientError
+
+
+def require(library: str, *, extra: str, subject: str) -> Any:
+    """Return the library, or say how to install it. `subject` is what needs it, and opens the message."""
+    try:
+        return import_module(library)
+    except ImportError as error:
+        raise ClientError(
+            f"{subject} needs {library}, which could not be imported ({error}). "
+            f"Run `pip install {library}`, or install errorbar's client with its extra `{extra}`."
+        ) from None
