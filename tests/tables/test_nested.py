@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from errorbar.errors import InvalidInput
 from errorbar.tables.columns import Column, numbers
-from errorbar.tables.nested import read_nested
+from errorbar.tables.nested import most_items, read_nested
 
 NAMES = st.text(st.characters(exclude_categories=["Cs"]), max_size=6).filter(lambda name: not name.endswith("\0"))
 SCORES = st.floats(-1e6, 1e6, allow_subnormal=False)
@@ -100,6 +100,11 @@ def test_any_text_is_read_or_refused_by_its_row(pieces):
 )
 def test_what_other_tools_print(cell, expected):
     assert scores_of([cell]) == [expected]
+
+
+def test_items_are_counted_exactly_where_they_could_be_past_a_limit():
+    for cells in (["[0.25, 0.75]", "[0.5 0.5]", "['not spam']"], [[0.25, 0.75], [0.5, 0.5], [1.0]]):
+        assert most_items(column(cells), limit=4) == 5
 
 
 def test_names_without_quotes_keep_their_spaces_and_zeros():

@@ -9,7 +9,7 @@ from errorbar import formatting
 from errorbar.errors import InvalidInput
 from errorbar.schemas.base import ColumnRef, Request, Result, RunRequest
 from errorbar.schemas.models import ModelUse, UsesModel
-from errorbar.schemas.nested import ClassesRef, ScoresRef
+from errorbar.schemas.nested import ClassColumnRef, ClassesRef, ScoresRef
 from errorbar.schemas.rows import ClassMap, ClassName, ClassReport, Confusion, Cost, Metrics, ReportedRows, SliceReport
 from errorbar.vocabulary import IntervalMethod, ScoreType
 
@@ -18,7 +18,7 @@ LabelFormat = Literal["sets", "indicators"]
 
 _Count = Annotated[int, Field(ge=0, le=10**15)]
 _ABOUT_ROWS = (
-    *("dataset", "labels", "predictions", "scores", "confidences", "score_type", "threshold"),
+    *("dataset", "labels", "predictions", "scores", "score_classes", "confidences", "score_type", "threshold"),
     *("classes", "class_map", "ignore_labels", "weights", "groups", "ids", "slices", "model"),
 )
 _ABOUT_ONE_LABEL = ("confusion", "model", "confidences", "positive_label", "costs", "abstain_label")
@@ -79,6 +79,9 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
     scores: ScoresRef | None = None
     """One column that rises with the positive class, or a column per class. A cell may also be a list in the order of
     `classes`, a map of class to score, or a list of `{"label", "score"}`. A class that a cell omits is unknown."""
+    score_classes: ClassColumnRef | None = None
+    """A column of lists beside the lists of `scores`, with the class of each score, as `torch.topk` or a zero-shot
+    pipeline gives them. Without it, every list has the order of `classes`."""
     confidences: ColumnRef | None = None
     """With `predictions`, and in place of `scores`: the probability that the model gave its predicted class."""
     class_map: ClassMap = {}
@@ -130,7 +133,7 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
         if self.labels is None:
             raise InvalidInput("Give the true classes in `labels`, or counts in `confusion`.", ("labels",))
         if self.model is not None:
-            self._refuse(("predictions", "scores", "confidences"), "would come from `model`")
+            self._refuse(("predictions", "scores", "score_classes", "confidences"), "would come from `model`")
             self._refuse(
                 ("class_map",), "is not for a `model`", "Store the model with `classes` spelled as the labels."
             )
@@ -138,12 +141,14 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
         if self.confidences is not None and self.predictions is None:
             message = "`confidences` are those of the predicted classes. Give these in `predictions`."
             raise InvalidInput(message, ("predictions",))
+        if isinstance(self.scores, dict):
+            self._refuse(("score_classes",), "is for lists of scores, and `scores` has a column for each class")
         if self.scores is not None:
             self._refuse(("confidences",), "stands in place of `scores`, which say more")
         if self.predictions is None and self.scores is None:
             raise InvalidInput("Give `predictions`, `scores` or both, or a `model` to make them.", ("predictions",))
         if self.scores is None:
-            self._refuse(("score_type", "threshold"), "is about `scores`, and there are none")
+            self._refuse(("score_type", "score_classes", "threshold"), "is about `scores`, and there are none")
         if self.predictions is None:
             self._refuse(("abstain_label",), "is a value in `predictions`, and there are none")
         return self

@@ -309,4 +309,7 @@ def _flat(column: Column) -> pl.Series:
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
         message = f"{column.title} holds values of type {dtype}. Give a column with one number or text in each row."
         raise InvalidInput(message, column.loc)
-    return column.values if dtype.is_numeric() or dtype == pl.Boolean else column.values.cast(pl.String)
+    try:
+        return column.values if dtype.is_numeric() or dtype == pl.Boolean else column.values.cast(pl.String)
+    except pl.exceptions.PanicException:
+        raise InvalidInput(f"{column.title} holds a date that is out of range. Correct it.", column.loc) from None

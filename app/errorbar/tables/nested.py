@@ -15,12 +15,14 @@ from errorbar.errors import InvalidInput
 from errorbar.stats.arrays import Bools, Ints
 from errorbar.tables import literals
 from errorbar.tables.columns import MISSING_NUMBERS, Column, series_from_cells
+from errorbar.tables.unpacked import cell_count, content_bytes
 
 _NAMES_OF_CLASS = ("label", "class")
 _NAMES_OF_SCORE = ("score", "confidence", "probability", "prob")
 _ROWS_LOOKED_AT = 100
 _NUMBER = r"[+-]?\.?[0-9][0-9.eE+-]*"
 _NUMBERS = rf"^\[\s*{_NUMBER}(?:(?:,\s*{_NUMBER})*|(?:\s+{_NUMBER})*)\s*\]$"
+_ITEM = r"""'[^']*'|"[^"]*"|[^\s,:\[\]{}()]+"""
 _FORMS = 'Write a list, such as [0.1, 0.9], a map, such as {"a": 0.1}, or a list of {"label": "a", "score": 0.1}.'
 
 _Cell = tuple[list[Any] | None, list[Any]]
@@ -80,6 +82,16 @@ class NestedCells:
             marked[self.rows[found]] = True
         return marked
 
+    def with_keys(self, keys: "NestedCells") -> "NestedCells":
+        """Return these lists of scores paired with their classes, which another column lists in the same order."""
+        if self._keys is not None or keys._keys is not None:
+            raise InvalidInput(
+                f"{keys.column.title} and {self.column.title} must both hold plain lists.", keys.column.loc
+            )
+        if (unlike := self.lengths != keys.lengths).any():
+            raise keys.column.refuse(unlike, f"is not as long as {self.column.title}", "Name the class of every score.")
+        return replace(self, _keys=keys._values)
+
     def require_length(self, length: int, remedy: str) -> None:
         if (other := (self.lengths != length) & ~self.missing).any():
             lengths = replace(self.column, values=pl.Series(self.lengths))
@@ -103,6 +115,16 @@ def is_nested(column: Column) -> bool:
     if cells.dtype != pl.String:
         return cells.dtype.is_nested()
     return cells.drop_nulls().head(_ROWS_LOOKED_AT).str.contains(literals.OPENING).any()
+
+
+def most_items(column: Column, limit: int) -> int:
+    """Count the items in a column without reading its cells. Below `limit`, the count may be too high."""
+    cells = column.values
+    if cells.dtype != pl.String:
+        return cell_count(cells)
+    if (most := content_bytes(cells) // 2) <= limit:
+        return most
+    return int(cells.str.count_matches(_ITEM).cast(pl.UInt64).sum())
 
 
 def read_nested(column: Column, keep: Bools | None = None) -> NestedCells:

@@ -19,7 +19,7 @@ MOST_CLASS_SCORES = 30
 WHOLE_FORM = "form"
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 4, 30
-_COLUMNS = ("labels", "scores", "predictions", "confidences", "weights", "groups", "ids")
+_COLUMNS = ("labels", "scores", "score_classes", "predictions", "confidences", "weights", "groups", "ids")
 _TEXTS = ("name", "project", "positive_label", "missing", "task", "score_type", "label_format")
 _LISTS = ("classes", "ignore_labels", "abstain_label")
 _PATTERNS = {"labels": "label_columns", "scores": "score_columns", "predictions": "prediction_columns"}

@@ -48,14 +48,14 @@ REFUSALS = {
     "a class listed twice": (PREDICTED | {"classes": [0, 1, 1.0]}, "classes", "twice"),
     "a nested class": (PREDICTED | {"classes": [0, [1]]}, "classes.1", "a class is text"),
     "an unknown positive class": (SCORED | {"positive_label": "yes"}, "positive_label", '"0", "1"'),
-    "one score for three classes": (SCORED | {"labels": [0, 1, 2], "positive_label": 1}, "scores", "for each class"),
+    "one score for three classes": (SCORED | {"labels": [0, 1, 2]}, "scores", "for each class"),
     "a class without scores": (THREE | {"scores": {"a": [1, 0, 0], "b": [0, 1, 1]}}, "scores", 'none for "c"'),
     "one class's scores in a map": (SCORED | {"scores": {"1": [0.2, 0.7, 0.4]}}, "scores", "by itself"),
     "a bad cell in one class's scores": (
         THREE | {"scores": THREE["scores"] | {"b": [0.1, None, 0.2]}}, "scores.b.1", "is missing"),
     "score rows without classes": (SCORED | {"scores": [[0.8, 0.2]] * 3}, "classes", "`model.classes_`"),
     "too wide score rows": (SCORED | {"scores": [[0.8, 0.1, 0.1]] * 3, "classes": [0, 1]}, "classes", "lists 2"),
-    "ragged score rows": (SCORED | {"scores": [[0.8, 0.2], [0.5], [0.1, 0.9]]}, "scores", "row 1"),
+    "ragged score rows": (SCORED | {"scores": [[0.8, 0.2], [0.5], [0.1, 0.9]]}, "scores.1", "row 1"),
     "percentages as probabilities": (
         SCORED | {"scores": [0.2, 70, 0.4], "score_type": "probability"}, "scores.1", "`score_type`"),
     "probabilities that do not sum to 1": (

@@ -86,6 +86,14 @@ def test_top_k_output_gives_what_it_decides_and_nothing_that_it_does_not(api, ev
     assert api.get(f"/v1/runs/{top['id']}/report").status_code == 200
 
 
+def test_lists_in_an_order_of_their_own_are_told_of_the_column_that_has_it(api, evaluate):
+    order = np.argsort(-TABLE, axis=1)
+    ranked = {"y": LABELS, "labels": np.array(CLASSES)[order].tolist(), "scores": list(-np.sort(-TABLE, axis=1))}
+    request = {"dataset": api.upload(saved("jsonl", **ranked), "data.jsonl"), "labels": "y", "scores": "scores"}
+    assert "`score_classes`" in evaluate(**request, classes=CLASSES)["warnings"]["scores_look_sorted"]
+    assert some(evaluate(**request, score_classes="labels"), EXPECTED) == pytest.approx(EXPECTED)
+
+
 def test_log_loss_is_known_where_every_true_class_is_listed(evaluate):
     cells = [
         [each for place, each in enumerate(row) if not place or each["label"] == true]

@@ -107,7 +107,8 @@ def test_copies_of_a_row_in_one_group_are_no_more_evidence_than_the_row():
         multilabel_estimates(each, Intervals()) for each in (sample, replace(sample.take(copies), groups=copies))
     )
     for name, estimate in alone.items():
-        assert (grouped[name].high - grouped[name].low) / (estimate.high - estimate.low) == same(1.05, 0.1), name
+        # Four times the rows would halve the width. Groups also multiply what is allowed for a label's few rows.
+        assert 0.98 < (grouped[name].high - grouped[name].low) / (estimate.high - estimate.low) < 1.5, name
 
 
 @pytest.mark.parametrize("design", [{}, {"weighted": True, "grouped": True}])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from errorbar.stats.metrics.registry import METRICS
+from errorbar.stats.metrics.registry import METRICS, MULTILABEL_METRICS, tasks_of
 
 PAGE = Path(__file__).parents[3] / "docs" / "metrics.md"
 
@@ -44,6 +44,10 @@ CLOSING = """\
   to run from 0.5 at the threshold to 1 at either end.
 - Rows on which the model abstained count towards `rejection_rate`, and towards the costs if `abstain_cost` is given.
   All other metrics are of the classified rows.
+- With `confidences` or top-k scores, `ece` measures the probability of the predicted class. A metric that needs a score
+  that the output leaves out is `null`.
+- [Multilabel](multilabel.md#the-figures) averages run over all of `classes`, and follow scikit-learn where a rate is
+  undefined.
 """
 
 
@@ -54,11 +58,16 @@ def row(metric):
     return f"| {' | '.join((*cells, metric.direction, aliases))} |"
 
 
+def section(title, metrics):
+    rows = "\n".join(map(row, metrics))
+    return f"## {title}\n\n| Name | Definition | Needs | Range | Better | Aliases |\n{'|---' * 6}|\n{rows}\n"
+
+
 def page():
-    parts = [OPENING]
+    parts, of_one_label = [OPENING], [metric for name, metric in METRICS.items() if "single_label" in tasks_of(name)]
     for scope, title in SECTIONS.items():
-        rows = "\n".join(row(metric) for metric in METRICS.values() if metric.scope == scope)
-        parts.append(f"## {title}\n\n| Name | Definition | Needs | Range | Better | Aliases |\n{'|---' * 6}|\n{rows}\n")
+        parts.append(section(title, [metric for metric in of_one_label if metric.scope == scope]))
+    parts.append(section("With several labels in a row", MULTILABEL_METRICS.values()))
     per_class = ", ".join(f"`{metric.name}`" for metric in METRICS.values() if metric.per_class)
     parts.append(
         f"## For each class\n\n`per_class` holds {per_class} and `rejection_rate`, each class against the rest.\n"

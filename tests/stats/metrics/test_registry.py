@@ -10,7 +10,7 @@ from errorbar.errors import InvalidInput
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.evaluation.estimates import estimates
 from errorbar.stats.evaluation.options import Intervals
-from errorbar.stats.metrics.registry import METRICS, find_metric
+from errorbar.stats.metrics.registry import METRICS, find_metric, tasks_of
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.stats.metrics.values import matrix_values, values
 from tests.stats.samples import KINDS, generate, numbers, reweighted, samples
@@ -25,7 +25,8 @@ def figures(sample):
 
 
 def test_the_generated_samples_reach_every_metric():
-    assert {name for kind in KINDS for name in values(generate(kind))} == set(METRICS)
+    of_one_label = {name for name in METRICS if "single_label" in tasks_of(name)}
+    assert {name for kind in KINDS for name in values(generate(kind))} == of_one_label
 
 
 @given(samples())

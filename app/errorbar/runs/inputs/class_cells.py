@@ -13,7 +13,7 @@ from errorbar.runs.job import Job
 from errorbar.schemas.base import Cells
 from errorbar.stats.arrays import Floats
 from errorbar.tables.columns import MISSING, Categories, Column, is_numeric, numbers
-from errorbar.tables.nested import NestedCells, is_nested, read_nested
+from errorbar.tables.nested import NestedCells, is_nested
 
 ClassSource = ColumnSource | Mapping[str, ColumnSource]
 
@@ -50,7 +50,7 @@ def class_cells(reader: RoleReader, source: ClassSource, column: Column, remedy:
         return reader.class_names(column, remedy, spare)
     cells = None
     try:
-        cells = read_nested(column, reader.keep)
+        cells = reader.nested(column)
         if not _may_be_names(reader, source, column) or cells.keys is not None:
             return _of_nested(reader, cells, remedy, spare)
     except InvalidInput:

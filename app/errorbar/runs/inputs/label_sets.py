@@ -19,7 +19,7 @@ from errorbar.tables import classes as encoding
 from errorbar.tables import literals
 from errorbar.tables.classes import Classes
 from errorbar.tables.columns import MISSING, MISSING_NUMBERS, Categories, Column, categories, numbers
-from errorbar.tables.nested import NestedCells, is_nested, read_nested, split_text
+from errorbar.tables.nested import NestedCells, is_nested, split_text
 
 _ZERO_AND_ONE = Classes(("0", "1"))
 _SCORES = "A model's probabilities go in `scores`."
@@ -90,7 +90,7 @@ class LabelLists:
         elif not is_nested(column) and (plain := ~ignored & _has_text(column)).any():
             remedy = 'Write a list, such as ["a", "b"], or name the mark between labels in `label_separator`.'
             raise column.refuse(plain, "is not a list", remedy)
-        cells = read_nested(column, reader.among_kept(~ignored) if ignored.any() else reader.keep)
+        cells = reader.nested(column, ~ignored if ignored.any() else None)
         spare = len(reader.job.request.ignore_labels)
         items = reader.class_names(
             cells.values if cells.keys is None else cells.keys, f"The items of a list are labels. {_SCORES}", spare

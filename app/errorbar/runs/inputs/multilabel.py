@@ -43,7 +43,7 @@ def read_multilabel(job: Job[EvaluationRequest]) -> tuple[MultilabelSample, Kept
         reader.label_sets(each, field, request.label_separator) for field, each in sources.items() if each is not None
     ]
     names = ModelNames(reader, request.class_map, given[0].named(reader))
-    scores = None if request.scores is None else ScoreColumns.read(reader, request.scores, names)
+    scores = None if request.scores is None else ScoreColumns.read(reader, request.scores, names, request.score_classes)
     _ = reader.groups_and_ids
     labels, *predictions = with_forms(reader, given, request.label_format)
     predictions = [each.translated(names) for each in predictions]

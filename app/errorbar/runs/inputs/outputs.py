@@ -30,6 +30,7 @@ class OutputSources:
 
     predictions: ClassSource | None = None
     scores: ScoreSource | None = None
+    score_classes: ColumnSource | None = None
     confidences: ColumnSource | None = None
     score_type: ScoreType | None = None
     threshold: float | None = None
@@ -56,7 +57,7 @@ class Outputs:
             if given.confidences is not None:
                 confidences = read_confidences(reader, given.confidences, predictions)
         if given.scores is not None:
-            scores = _read_scores(reader, given.scores, names)
+            scores = _read_scores(reader, given.scores, names, given.score_classes)
         named = of_model + (() if scores is None else scores.classes)
         rows = reader.finish(named if predictions is None else named + predictions.classes(reader, named))
         sample = rows.sample(
@@ -142,11 +143,11 @@ class Outputs:
         return self._with(Notice("scores_not_probabilities", message), score_type="raw")
 
 
-def _read_scores(reader: RowReader, source: ScoreSource, names: ModelNames) -> ScoreColumns:
+def _read_scores(reader: RowReader, source: ScoreSource, names: ModelNames, keys: ColumnSource | None) -> ScoreColumns:
     if isinstance(source, Mapping) and len(source) < 2:
         message = "Give a column of `scores` for each class, or the positive class's column by itself."
         raise InvalidInput(message, ("scores",))
-    scores = ScoreColumns.read(reader, source, names)
+    scores = ScoreColumns.read(reader, source, names, keys)
     if scores.places is not None and reader.declared is None:
         scores.check_names(reader.settle().names)
     return scores if scores.is_single else scores.in_order_of(reader.declared)

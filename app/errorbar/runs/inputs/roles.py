@@ -22,6 +22,7 @@ from errorbar.stats.data.sample import MetricOptions
 from errorbar.tables import classes as encoding
 from errorbar.tables.classes import Classes
 from errorbar.tables.columns import MISSING, Categories, Column, categories, name_of, numbers, texts
+from errorbar.tables.nested import NestedCells, most_items, read_nested
 from errorbar.tables.unpacked import CELL_BYTES
 
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -154,6 +155,13 @@ class RoleReader:
             message = f"There are {cells:,} {what}, and the limit is {self.limits.max_cells:,}."
             raise InvalidInput(f"{message} Send a sample of the rows, or raise ERRORBAR_MAX_CELLS.", loc)
         self.job.context.require_child_for(CELL_BYTES * cells)
+
+    def nested(self, column: Column, keep: Bools | None = None) -> NestedCells:
+        """Read the column's lists or maps, in the rows that count so far and that `keep` marks."""
+        if (items := most_items(column, self.limits.max_cells)) > self.limits.max_cells:
+            message = f"The cells of {column.title} hold {items:,} items, and the limit is {self.limits.max_cells:,}."
+            raise InvalidInput(f"{message} Send a sample of the rows, or raise ERRORBAR_MAX_CELLS.", column.loc)
+        return read_nested(column, self.keep if keep is None else self.among_kept(keep))
 
     def is_ignored(self, found: Categories) -> Bools:
         """Mark the cells that hold one of the request's `ignore_labels`."""

@@ -9,6 +9,7 @@ import polars as pl
 
 from errorbar.errors import InvalidInput
 from errorbar.formatting import listed, shown
+from errorbar.notices import Notice
 from errorbar.runs.inputs.class_cells import columns_by_class
 from errorbar.runs.inputs.model_names import ModelNames
 from errorbar.runs.inputs.precision import as_written, lie_in_unit_interval
@@ -17,10 +18,13 @@ from errorbar.schemas.rows import LARGEST
 from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.tables.classes import Classes
 from errorbar.tables.columns import MISSING, Column, numbers
-from errorbar.tables.nested import NestedCells, is_nested, read_nested
+from errorbar.tables.nested import NestedCells, is_nested
 from errorbar.vocabulary import ScoreType
 
 ScoreSource = ColumnSource | Mapping[str, ColumnSource]
+
+_SORTED_BY_CHANCE = 4
+"""Up to this many falls from one score to the next, a table may be in descending order by chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +42,18 @@ class ScoreColumns:
     dtype: pl.DataType = pl.Float64()  # noqa: RUF009
 
     @classmethod
-    def read(cls, reader: RoleReader, source: ScoreSource, names: ModelNames) -> Self:
+    def read(cls, reader: RoleReader, source: ScoreSource, names: ModelNames, keys: ColumnSource | None = None) -> Self:
+        """Read the scores. `keys` is a column of lists with the class of each score, if the cells do not name them."""
         if isinstance(source, Mapping):
             classes, columns = columns_by_class(reader, source, "scores")
             values = np.column_stack([reader.numbers(column) for column in columns])
             return cls(columns, values, tuple(names.translate(classes)), dtype=columns[0].values.dtype)
         column = reader.column(source, "scores")
-        if not is_nested(column):
+        if keys is None and not is_nested(column):
             return cls([column], reader.numbers(column)[:, None], dtype=column.values.dtype)
-        cells = read_nested(column, reader.keep)
+        cells = reader.nested(column)
+        if keys is not None:
+            cells = cells.with_keys(reader.nested(reader.column(keys, "score_classes")))
         return cls._of_lists(reader, cells) if cells.keys is None else cls._of_maps(reader, cells, names)
 
     @classmethod
@@ -59,6 +66,7 @@ class ScoreColumns:
         reader.check_cells(width, "scores", ("scores",))
         values = cells.as_matrix(numbers(cells.values), np.nan)
         reader.require(cells.column, np.isnan(values).any(axis=1))
+        reader.notices += _look_sorted(values if reader.keep is None else values[reader.keep])
         return cls([cells.column], values, dtype=cells.values.values.dtype)
 
     @classmethod
@@ -94,7 +102,8 @@ class ScoreColumns:
             given = "" if declared is None else f", but `classes` lists {len(declared):,}"
             raise InvalidInput(
                 f"Each row of `scores` has {width:,} values{given}. List in `classes` the class of each, in the same "
-                "order, as scikit-learn's `model.classes_` does.",
+                "order, as scikit-learn's `model.classes_` does. If each row has an order of its own, give that in "
+                "`score_classes`.",
                 ("classes",),
             )
         return replace(self, classes=declared.names)
@@ -166,3 +175,16 @@ class ScoreColumns:
         for column, marked in zip(self.columns, np.split(outside, len(self.columns), axis=1), strict=True):
             if (faulty := rows.in_input(rows.take(marked).max(axis=1))).any():
                 raise column.refuse(faulty, "is out of range", remedy)
+
+
+def _look_sorted(values: Floats) -> list[Notice]:
+    """Return the warning for lists that all fall from left to right, whose places are then ranks and not classes."""
+    if any((np.diff(some, axis=1) > 0).any() for some in (values[:100], values)):
+        return []
+    if np.count_nonzero(np.diff(values[:100], axis=1)) <= _SORTED_BY_CHANCE:
+        return []
+    message = (
+        "Every list in `scores` runs from its highest score down, as top-k and zero-shot output does, but all were "
+        "read in the order of `classes`. If each row has an order of its own, name its column in `score_classes`."
+    )
+    return [Notice("scores_look_sorted", message)]

@@ -1,13 +1,13 @@
 """The values of the multilabel metrics, and the summaries of a sample that they share."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from errorbar.stats.arrays import Floats
+from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.data.counts import Counts
 from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.data.sample import Sample
@@ -19,6 +19,7 @@ from errorbar.stats.metrics.values import metric_values
 TP, FP, FN, TN = range(4)
 """The places of the outcomes along the first axis of a table of counts."""
 
+_PAIRS_AT_ONCE = 1 << 20
 _TWO_CLASSES = Sample(classes=("absent", "present"), labels=np.zeros(0, np.int8), positive=1)
 
 
@@ -51,6 +52,26 @@ class LabelSummaries:
         assert given is not None
         hits, true, called = (each.sum(axis=0, dtype=np.int32) for each in (labels & given, labels, given))
         return np.array([hits, called - hits, true - hits, len(labels) - true - called + hits], dtype=np.float64)
+
+    @cached_property
+    def cells(self) -> list[tuple[Ints, Ints]]:
+        """The pairs of a row and a label that are not true negatives, in batches.
+
+        Each has its row and its kind, which is its outcome times the number of labels, plus its label.
+        """
+        truth, given, batches = self.sample.labels, self.sample.decisions, []
+        assert given is not None
+        for some in self.some_labels():
+            labels, rows = np.nonzero(truth[some] | given[some])
+            labels += some.start
+            outcomes = np.where(given[labels, rows], np.where(truth[labels, rows], TP, FP), FN)
+            batches.append((rows.astype(np.int32), (outcomes * len(truth) + labels).astype(np.int32)))
+        return batches
+
+    def some_labels(self) -> Iterator[slice]:
+        """Cuts the labels into batches, so that no work array is as large as the table of all pairs."""
+        width = max(1, _PAIRS_AT_ONCE // self.sample.n)
+        return (slice(start, start + width) for start in range(0, len(self.sample.classes), width))
 
     def of_each_label(self, metric: Metric) -> Floats:
         """A two-class metric for each label, with NaN where it is undefined."""

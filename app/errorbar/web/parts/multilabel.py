@@ -56,7 +56,7 @@ def _verdict(result: EvaluationResult, level: float) -> str:
 
 def _context(result: EvaluationResult, sample: MultilabelSample) -> str:
     each = formatting.number(float(sample.support.sum()) / sample.total, 1)
-    exact = result.metrics["subset_accuracy"].value if "subset_accuracy" in result.metrics else None
+    exact = (estimate := result.metrics.get("subset_accuracy")) and estimate.value
     return text.sentences(
         f"A row has {each} of the {formatting.plural(len(result.classes), 'label')} on average.",
         "" if exact is None else f"In {formatting.percent(exact)} of the rows, every label is right.",

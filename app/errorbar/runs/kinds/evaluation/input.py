@@ -68,6 +68,7 @@ def _from_rows(job: Job[EvaluationRequest]) -> EvaluationInput:
     sources = OutputSources(
         predictions=given.predictions,
         scores=given.scores,
+        score_classes=request.score_classes,
         confidences=request.confidences,
         score_type=request.score_type or given.score_type,
         threshold=request.threshold,

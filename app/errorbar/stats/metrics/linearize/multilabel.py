@@ -5,7 +5,6 @@ should. An unseen row, likewise, goes wrong in all the labels that a typical row
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -28,7 +27,6 @@ from errorbar.stats.metrics.multilabel import (
 )
 from errorbar.stats.metrics.summaries import Summaries
 
-_CELLS_AT_ONCE = 1 << 20
 _NOTHING_COUNTED = "No row has a label that it counts, so its value of 0 is only a convention."
 _TOO_FEW = "No label has two rows or groups with it and two without, so nothing shows how the scores vary."
 
@@ -106,18 +104,11 @@ def _mean_rate(summaries: LabelSummaries, metric: Metric, rule: OverLabels, valu
     terms, is_undefined = _terms(rule, table)
     if not (total := terms[1].sum()) or is_undefined.all():
         return NoBounds(value, _NOTHING_COUNTED)
-    # The three lines are what each row's deletion takes from the numerator, from the denominator, and from the
-    # numerator by leaving a label without a rate.
-    lost = np.zeros((3, sample.n))
-    for labels, rows, outcomes in _cells(summaries):
-        reduced = table[:, labels]
-        before = reduced[outcomes, np.arange(len(rows))]
-        after = before - weights[rows]
-        reduced[outcomes, np.arange(len(rows))] = after * (after > 1e-12 * before)
-        left, is_gone = _terms(rule, reduced)
-        changes = terms[:, labels] - left
-        for line, change in zip(lost, (*changes, changes[0] * is_gone * (left[1] > 0)), strict=True):
-            line += np.bincount(rows, change, sample.n)
+    lost, count = np.zeros((3, sample.n)), len(sample.classes)
+    alike = _deletions(rule, table, np.arange(3 * count), 1.0) if sample.weights is None else None
+    for rows, kinds in summaries.cells:
+        changes = _deletions(rule, table, kinds, weights[rows]) if alike is None else alike.take(kinds, axis=1)
+        lost += [np.bincount(rows, change, sample.n) for change in changes]
     remaining = np.where(total > lost[1] * (1 + 1e-12), total - lost[1], np.inf)
     falls = (lost[0] - value * lost[1]) / remaining
     biasing = falls - lost[2] / remaining
@@ -135,6 +126,21 @@ def _mean_rate(summaries: LabelSummaries, metric: Metric, rule: OverLabels, valu
     )
 
 
+def _deletions(rule: OverLabels, table: Floats, kinds: Ints, weights: Floats | float) -> Floats:
+    """What an average loses when a pair of each kind is deleted, where the kinds are those of `LabelSummaries.cells`.
+
+    The lines are the loss to its numerator, that to its denominator, and the part of the first that comes from leaving
+    a label without a rate.
+    """
+    outcomes, labels = np.divmod(kinds, table.shape[1])
+    reduced, place = table[:, labels], (outcomes, np.arange(len(kinds)))
+    after = reduced[place] - weights
+    reduced[place] = after * (after > 1e-12 * reduced[place])
+    left, is_gone = _terms(rule, reduced)
+    changes = _terms(rule, table)[0][:, labels] - left
+    return np.array([*changes, changes[0] * is_gone * (left[1] > 0)])
+
+
 def _terms(rule: OverLabels, table: Floats) -> tuple[Floats, np.ndarray]:
     """What labels with these counts add to the numerator and the denominator of an average, and which have no rate."""
     rates, weights = of_counts(rule.of, table), label_weights(rule, table[TP] + table[FN])
@@ -148,21 +154,6 @@ def _slopes(summaries: LabelSummaries, rule: OverLabels, value: float, total: fl
     changes = _terms(rule, padded[:, None] + weight * np.eye(4, 3)[:, :, None])[0] - _terms(rule, padded)[0][:, None]
     slopes: Floats = (changes[0] - value * changes[1]) / total / weight
     return slopes
-
-
-def _cells(summaries: LabelSummaries) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """Yields, some labels at a time, the label, the row and the outcome of each pair that is not a true negative."""
-    truth, given = summaries.sample.labels, summaries.sample.decisions
-    assert given is not None
-    for some in _some_labels(summaries):
-        labels, rows = np.nonzero(truth[some] | given[some])
-        labels += some.start
-        yield labels, rows, np.where(given[labels, rows], np.where(truth[labels, rows], TP, FP), FN)
-
-
-def _some_labels(summaries: LabelSummaries) -> Iterator[slice]:
-    width = max(1, _CELLS_AT_ONCE // summaries.sample.n)
-    return (slice(start, start + width) for start in range(0, len(summaries.sample.classes), width))
 
 
 def _pooled_area(summaries: LabelSummaries, metric: Metric, rule: OverLabels, value: float) -> Linearization | NoBounds:
@@ -224,7 +215,7 @@ def _together(summaries: LabelSummaries, if_present: Floats, if_absent: Floats |
     It is the step of all a typical row's labels together or, if that is more, the largest step of any one label.
     """
     labels = summaries.sample.labels
-    by_row = sum(if_present[some].clip(0) @ labels[some] for some in _some_labels(summaries))
+    by_row = sum(if_present[some].clip(0) @ labels[some] for some in summaries.some_labels())
     return max(
         _typical(np.asarray(by_row)), float(if_present.max()), 0.0 if if_absent is None else float(if_absent.max())
     )
