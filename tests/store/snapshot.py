@@ -26,7 +26,7 @@ def created(response):
 
 
 def add_datasets(api):
-    """One table in each format, and one whose cells stay text. Returns the first one's id."""
+    """One table in each format, one whose cells stay text, and a join. Returns the first one's id."""
     files = {"a.csv": TUMOURS.write_csv().encode(), "a.jsonl": TUMOURS.write_ndjson().encode()}
     for name, write in ("a.parquet", TUMOURS.write_parquet), ("a.xlsx", TUMOURS.write_excel):
         write(buffer := io.BytesIO())
@@ -35,6 +35,12 @@ def add_datasets(api):
     ids = [api.upload(content, name) for name, content in files.items()]
     text = {"labels": "classe", "scores": "escore", "ids": "código", "positive_label": "sim", "missing": "drop"}
     api.run("evaluations", {"dataset": ids[-1], **text})
+    lists = api.upload(b'{"id": 1, "s": [0.9, 0.2]}\n{"id": 2, "s": [0.4, 0.7]}\n{"id": 3, "s": [0, 1]}\n', "c.jsonl")
+    sets = {"left": lists, "right": api.upload(b"id,y\n2,\"['a', 'b']\"\n1,['a']\n"), "on": "id"}
+    joined = created(api.post("/v1/datasets/join", json=sets))
+    api.run(
+        "evaluations", {"task": "multilabel", "dataset": joined, "labels": "y", "scores": "s", "classes": ["a", "b"]}
+    )
     return ids[0]
 
 
@@ -67,6 +73,10 @@ def add_resamplings(api, data):
         predictions = {"split": [split for split, _ in tested], "row": [row for _, row in tested], "predicted": guesses}
         planned = api.run("resamplings", data | {"plan": plan, "predictions": predictions})["id"]
         api.run("comparisons", {"runs": [own, planned]})
+    three = {"labels": list("abc") * 2}
+    plan = created(api.post("/v1/split-plans", json=three | {"method": {"type": "leave_one_out"}}))
+    top = {"split": list(range(6)), "row": list(range(6)), "scores": [{"a": 0.6, "b": 0.3}, {"b": 0.8}, {"c": 0.5}] * 2}
+    api.run("resamplings", three | {"plan": plan, "predictions": top})
     api.run("resamplings", data | {"model": {"learner": "gaussian_nb"}, "method": {"type": "leave_one_out"}})
 
 

@@ -35,7 +35,7 @@ def press(page, role, name):
 
 
 def evaluate(page, scores, name):
-    page.get_by_label("True class").select_option(label="diagnóstico")
+    page.get_by_label("True class", exact=True).select_option(label="diagnóstico")
     page.get_by_label("Scores", exact=True).select_option(label=scores)
     page.get_by_label("Name of this run").fill(name)
     page.get_by_label("Positive class").select_option(SICK)

@@ -105,6 +105,8 @@ def test_the_form_takes_a_column_of_scores_for_each_class(api):
         ({"threshold": "1e999"}, "threshold", "Write a number"),
         ({"miss_cost": "5"}, "alarm_cost", "Write a number"),
         ({"ids": LABELS}, "ids", "ids"),
+        ({"prediction_columns": "guess_*"}, "prediction_columns", "No column fits"),
+        ({"class_map": "yes"}, "class_map", "Write pairs"),
     ],
 )
 def test_a_refusal_stands_beside_its_field_and_loses_nothing(api, form, change, field, message):
@@ -121,6 +123,37 @@ def test_a_refusal_stands_beside_its_field_and_loses_nothing(api, form, change, 
     assert message in error_beside(page, field)
     assert by_id(page, "name").get("value") == '"Mine" <1>'
     assert by_id(page, "weights").find("option[@selected]").get("value") == RADIUS
+
+
+def submitted(api, form, **picked):
+    return api.ended(api.post(form, data=picked).headers["location"].removeprefix("/runs/"))
+
+
+def test_the_form_joins_a_file_of_labels_and_takes_a_column_for_each_label(api):
+    files = {
+        "file": ("scores.csv", b"id,rock,pop\n007,.9,.4\n7,.2,.6\n8,.7,.1\n9,.5,.5\n"),
+        "labels_file": ("labels.csv", b"id,rock,pop\n8,0,0\n7,0,1\n007,1,1\n"),
+    }
+    before = len(api.get("/v1/datasets", params={"project": "joined"}).json()["items"])
+    assert "by position" in error_beside(
+        parse_html(api.post("/new", files=files, data={"project": "joined"}).text), "on"
+    )
+    form = api.post("/new", files=files, data={"on": "id", "project": "joined"}).headers["location"]
+    assert len(api.get("/v1/datasets", params={"project": "joined"}).json()["items"]) == before + 1
+    assert "found no partner" in api.get(form).text
+    run = submitted(
+        api, form, task="multilabel", label_columns="*_true", score_columns="*_model", label_thresholds="pop=0.3"
+    )
+    # Of the six pairs in the three rows that match, only the 0.7 for rock is wrong.
+    assert run["result"]["metrics"]["hamming_loss"]["value"] == pytest.approx(1 / 6)
+    assert "rows_unmatched" in [warning["code"] for warning in run["warnings"]]
+
+
+def test_the_form_takes_confidences_and_typed_lists(api):
+    form = "/new/" + api.upload(b"y;p;c\n1;Yes, sure;.9\n0;No;.8\nNA;No;.6\n1;dunno;\n1;No;.7\n")
+    typed = {"ignore_labels": "NA, -100", "abstain_label": "dunno", "class_map": '"Yes, sure=1", No = 0'}
+    result = submitted(api, form, labels="0", predictions="1", confidences="2", **typed)["result"]
+    assert (result["n"], result["metrics"]["roc_auc"]["value"]) == (4, 1)
 
 
 def test_a_file_that_cannot_be_read_is_refused_beside_the_field(api):

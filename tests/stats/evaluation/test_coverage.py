@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.coverage import worlds
+from benchmarks.coverage import label_worlds, multilabel, worlds
 from benchmarks.coverage.cells import Cell, measure
 from benchmarks.coverage.worlds import PredictionWorld, World, zipf
 
@@ -51,6 +51,13 @@ def test_averages_over_a_hundred_uneven_classes_cover():
     cell = Cell(PredictionWorld(worlds.ANYWHERE, zipf(100)), 2000)
     outcomes = measure(cell, 800, [0.8], ["balanced_accuracy", "f1_macro", "precision_weighted"])
     assert outside(outcomes, 0.8, 0.84) == {}
+
+
+def test_multilabel_intervals_cover_where_a_rows_labels_go_wrong_together():
+    world = label_worlds.LabelWorld(label_worlds.BURSTS, label_worlds.falling(6, 0.5, 0.3))
+    found = multilabel.measure(multilabel.Cell(world, 400, held_out=False), 200)
+    assert min(one["coverage"] for one in found) >= stats.binom.ppf(1e-3, 200, 0.94) / 200
+    assert np.mean([one["coverage"] for one in found]) <= 0.985
 
 
 def test_the_calibration_errors_interval_reaches_zero_for_a_calibrated_model():
