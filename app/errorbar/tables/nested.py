@@ -109,12 +109,13 @@ class NestedCells:
         return Items(values, self.column.loc, self.column.name, cells=self)
 
 
-def is_nested(column: Column) -> bool:
-    """Return whether the cells are lists or maps, or text of which one of the first begins like one."""
+def is_nested(column: Column, *, every: bool = False) -> bool:
+    """Return whether the cells are lists or maps, or text whose first cells begin like one: any of them, or `every`."""
     cells = column.values
     if cells.dtype != pl.String:
         return cells.dtype.is_nested()
-    return cells.drop_nulls().head(_ROWS_LOOKED_AT).str.contains(literals.OPENING).any()
+    opens = cells.drop_nulls().head(_ROWS_LOOKED_AT).str.contains(literals.OPENING)
+    return opens.any() and (not every or opens.all())
 
 
 def most_items(column: Column, limit: int) -> int:

@@ -53,6 +53,16 @@ FORMS = {
         "predictions": list(map(";".join, sets(GIVEN))),
         "label_separator": ";",
     },
+    "separated and listed": {
+        "labels": list(map("|".join, sets(TRUTH))),
+        "predictions": sets(GIVEN),
+        "label_separator": "|",
+    },
+    "maps with an unknown": {
+        "labels": [*maps(TRUTH), {"rock": -1}],
+        "predictions": [*sets(GIVEN), []],
+        "ignore_labels": [-1],
+    },
     "rows of scores": SCORED,
     "columns of scores": {"labels": sets(TRUTH), "scores": columns(SCORES)},
     "maps of scores": {"labels": columns(TRUTH), "scores": maps(SCORES), "predictions": sets(GIVEN)},

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -50,7 +49,8 @@ class LabelColumns:
 
     def encode(self, rows: KeptRows, classes: Classes) -> Bools:
         codes = [classes.code(name, (self.field, name)) for name in self.names]
-        if lacking := [name for code, name in enumerate(classes.names) if code not in codes]:
+        given = set(codes)
+        if lacking := [name for code, name in enumerate(classes.names) if code not in given]:
             message = f"`{self.field}` has no column for {listed(lacking)}. Give a column of 0 and 1 for every label."
             raise InvalidInput(message, (self.field,))
         if len(codes) > len(classes):
@@ -85,7 +85,8 @@ class LabelLists:
     def read(cls, reader: RoleReader, column: Column, separator: str | None) -> "LabelLists":
         is_labels = column.loc[0] == "labels"
         ignored = _ignored_cells(reader, column) if is_labels else np.zeros(len(column), np.bool_)
-        if separator is not None and not column.values.dtype.is_nested():
+        separator = None if is_nested(column, every=True) else separator
+        if separator is not None:
             column = split_text(column, separator)
         elif not is_nested(column) and (plain := ~ignored & _has_text(column)).any():
             remedy = 'Write a list, such as ["a", "b"], or name the mark between labels in `label_separator`.'
@@ -97,6 +98,8 @@ class LabelLists:
         )
         if is_labels:
             reader.ignore(ignored | cells.rows_with(reader.is_ignored(items)) if spare else ignored)
+            if cells.keys is not None and spare:
+                reader.ignore(cells.rows_with(reader.is_ignored(categories(cells.values))))
             reader.read_weights()
         reader.require(column, cells.missing | cells.rows_with(items.codes == MISSING))
         if cells.keys is not None:
@@ -104,33 +107,23 @@ class LabelLists:
         return cls(cells, items, form=None if separator is None else "sets")
 
     def translated(self, names: ModelNames) -> "LabelLists":
-        return (
-            self
-            if self.form == "indicators"
-            else replace(self, items=self.items.renamed(names.translate(self.items.names)))
-        )
+        if self.form == "indicators":
+            return self
+        return replace(self, items=self.items.renamed(names.translate(self.items.names)))
 
     def readings(self, reader: RoleReader) -> set[LabelFormat]:
         """Return the ways of reading the lists that fit them. If neither does, it is the likelier one."""
-        if self.form is not None:
-            return {self.form}
-        names, lengths = (
-            self.named(reader),
-            self.cells.lengths if reader.keep is None else self.cells.lengths[reader.keep],
-        )
-        declared, is_zero = (
-            reader.declared,
-            self.items.holding([_ZERO_AND_ONE.find(name) == 0 for name in self.items.names]),
-        )
-        counts = (
-            np.bincount(self.cells.rows[each], minlength=len(self.cells.lengths)) for each in (is_zero, self._is_one)
-        )
-        repeats = reader.among_kept(np.maximum(*counts) > 1).any()
+        names, declared = self.named(reader), reader.declared
+        lengths = self.cells.lengths if reader.keep is None else self.cells.lengths[reader.keep]
+        counts = [np.bincount(self.cells.rows[self._are(mark)], minlength=len(self.cells.lengths)) for mark in (0, 1)]
+        has_repeats = reader.among_kept(np.maximum(*counts) > 1).any()
+        are_declared = declared is not None and all(declared.find(name) is not None for name in names)
         if not names or any(_ZERO_AND_ONE.find(name) is None for name in names):
+            # Rows of 0 and 1 with some other number in them must be refused, and not pass for sets of three labels.
             are_scores = self.cells.column.loc[0] == "predictions" and any(name.startswith("0.") for name in names)
-            is_undeclared = declared is None or any(declared.find(name) is None for name in names)
-            return {"indicators"} if (repeats or are_scores) and is_undeclared and not np.ptp(lengths) else {"sets"}
-        if repeats or (declared is not None and any(declared.find(name) is None for name in names)):
+            are_rows = (has_repeats or are_scores) and not are_declared and not np.ptp(lengths)
+            return {"indicators"} if are_rows else {"sets"}
+        if has_repeats or (declared is not None and not are_declared):
             return {"indicators"}
         width = int(lengths[0]) if declared is None else len(declared)
         return {"sets", "indicators"} if (lengths == width).all() else {"sets"}
@@ -147,11 +140,9 @@ class LabelLists:
         if self.form == "indicators":
             remedy = "A row of 0 and 1 has one for each of `classes`."
             replace(cells, missing=~rows.in_input(np.ones(len(rows), np.bool_))).require_length(size, remedy)
-            if (
-                other := kept & self.items.holding([_ZERO_AND_ONE.find(name) is None for name in self.items.names])
-            ).any():
+            if (other := kept & ~self._are(0) & ~self._are(1)).any():
                 raise cells.values.refuse(other, "is neither 0 nor 1", _remedy(cells.column))
-            return np.ascontiguousarray(self._is_one[kept].reshape(len(rows), size).T)
+            return np.ascontiguousarray(self._are(1)[kept].reshape(len(rows), size).T)
         if (strange := kept & self.items.holding([classes.find(name) is None for name in self.items.names])).any():
             remedy = f"The labels are {listed(classes.names)}. List every label in `classes`, or correct the cell."
             raise cells.values.refuse(strange, "is not a label", remedy)
@@ -160,9 +151,9 @@ class LabelLists:
         marks[classes.encode(self.items.take(kept), cells.column.loc), cells.rows[kept]] = True
         return marks if rows.keep is None else marks.compress(rows.keep, axis=1)
 
-    @cached_property
-    def _is_one(self) -> Bools:
-        return self.items.holding([_ZERO_AND_ONE.find(name) == 1 for name in self.items.names])
+    def _are(self, mark: int) -> Bools:
+        """Mark the items that are 0, or those that are 1."""
+        return self.items.holding([_ZERO_AND_ONE.find(name) == mark for name in self.items.names])
 
 
 LabelSets = LabelColumns | LabelLists
@@ -186,11 +177,12 @@ def _ignored_cells(reader: RoleReader, column: Column) -> Bools:
 def _counted(reader: RoleReader, cells: NestedCells) -> Bools:
     """Mark the labels that a row has, where its cell maps labels to 0 and 1, or lists its own with their scores."""
     values, column = numbers(cells.values), cells.column
-    if np.isin(values[~np.isnan(values)], (0, 1)).all():
+    other = (values != 0) & (values != 1) & ~np.isnan(values) & (reader.keep is None or reader.keep[cells.rows])
+    if not other.any():
         return np.equal(values, 1)
     lengths = np.bincount(cells.rows[~np.isnan(values)], minlength=len(column))[~cells.missing]
     if column.loc[0] == "labels" or not np.ptp(lengths):
-        raise cells.values.refuse((values != 0) & (values != 1) & ~np.isnan(values), "is neither 0 nor 1", _SCORES)
+        raise cells.values.refuse(other, "is neither 0 nor 1", _remedy(column))
     message = f"Every label that {column.title} lists counts as predicted, whatever its score."
     reader.notices.append(Notice("listed_labels_predicted", f"{message} To apply a `threshold`, send it as `scores`."))
     return ~np.isnan(values)
