@@ -71,6 +71,15 @@ def test_a_pipelines_scores_for_every_class_need_no_flag(evaluate, tmp_path):
     )
 
 
+def test_a_zero_shot_pipelines_labels_are_those_of_its_scores(evaluate, tmp_path):
+    rows = [{"labels": list(NAMES[np.argsort(-row)]), "scores": sorted(row, reverse=True)} for row in PROBABILITIES]
+    (tmp_path / "out.json").write_text(json.dumps(rows))
+    labels = csv("y.csv", labels=TRUE)
+    assert "--score-classes to labels" in evaluate("out.json", labels).err
+    output = evaluate("out.json", labels, "--scores", "scores", "--score-classes", "labels")
+    assert figure(output, "log_loss") == pytest.approx(log_loss(CLASS, PROBABILITIES))
+
+
 def test_rows_are_matched_by_id_and_the_rest_are_counted(evaluate, api):
     outputs = csv("out.csv", slice(50), id=IDS, label=PREDICTED)
     labels = csv("y.csv", slice(None, 4, -1), ID=IDS, label=TRUE)

@@ -126,6 +126,14 @@ def test_one_hot_labels_go_with_a_pipelines_top_class(client, route):
     assert run.result.metrics["accuracy"].value == pytest.approx(np.mean(PROBABILITIES.argmax(axis=1) == CLASS))
 
 
+@pytest.mark.parametrize("k", [1, 2])
+def test_top_k_values_go_with_their_indices(client, route, k):
+    indices = np.argsort(-PROBABILITIES)[:, :k]
+    values = np.take_along_axis(PROBABILITIES, indices, axis=1)
+    run = client.evaluate(CLASS, scores=Tensor(values), score_classes=Tensor(indices), **PLAIN)
+    assert run.result.metrics["accuracy"].value == pytest.approx(np.mean(indices[:, 0] == CLASS))
+
+
 def test_confidences_ignored_labels_and_several_abstentions(client, route):
     labels, predictions = [1, 1, 0, 0, -100], [1, 0, 0, 0, 1]
     # As scores of class 1 these are 0.9, 0.4, 0.45 and 0.2, which put three of the four pairs in order.

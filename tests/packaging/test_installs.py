@@ -9,6 +9,7 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -83,6 +84,7 @@ def check_training_job(venv, server, library, present):
         scored = [pair for pair in zip(cells["label"], cells["score"], strict=True) if pair[1] is not None]
         auc = roc_auc_score(*zip(*scored, strict=True))
         assert figures[str(rows)] == pytest.approx(auc, abs=1e-12)
+        assert figures[f"exact in {rows}"] == pytest.approx(2 / 3)
     assert f"roc_auc {auc:.3f}" in figures["shown"]
     assert (figures["shops"], figures["accuracy"]) == (["007", "7"], pytest.approx(2 / 3))
     assert figures["types"] == ["boolean", "number", "text"]
@@ -129,6 +131,20 @@ def test_a_training_job_may_have_any_one_library(empty, wheel, server, requireme
     check_training_job(empty, server, requirements[0].partition("==")[0], present)
 
 
+@pytest.mark.parametrize("floors", [[], ["pyarrow==14.0.1", "numpy<2", "fsspec==2024.2.0"]], ids=["newest", "oldest"])
+def test_a_folder_and_a_url_each_name_their_extra_and_work_with_it(empty, wheel, server, listed_peer, floors):
+    tumours, folder = pl.read_csv(TUMOURS[0]), empty.folder / "parts"
+    tumours.write_parquet(folder, partition_by="label")
+    url = listed_peer.on("/tumours.csv", lambda _: TUMOURS[0].read_bytes(), "GET")
+    flags = [*TUMOURS[1:], "--scores", "radius"]
+    empty.pip("install", "--no-compile", wheel)
+    for source, extra in ((folder, "parquet"), (url, "https")):
+        assert f"extra `{extra}`" in empty.errorbar("evaluate", source, *flags, code=2, url=server.url).stderr
+    empty.pip("install", "--no-compile", f"{wheel}[parquet,https]", *floors)
+    for source in (folder, url):
+        assert "roc_auc 0.938" in empty.errorbar("evaluate", source, *flags, url=server.url).stdout
+
+
 def test_every_command_that_talks_to_a_server_works(light, server, listed_peer):
     project = light.folder.name
 
@@ -141,6 +157,9 @@ def test_every_command_that_talks_to_a_server_works(light, server, listed_peer):
     for listed in json.loads(errorbar("runs", "--project", project, "--json")):
         assert listed["name"] in errorbar("runs", listed["id"])
     radius = errorbar("evaluate", *TUMOURS, "--scores", "radius", "--quiet").strip()
+    apart = ["--labels-file", TUMOURS[0], "--by-position", "--ignore-label", "-100", "--scores", "radius"]
+    assert "roc_auc 0.938" in errorbar("evaluate", *TUMOURS, *apart)
+    assert errorbar("curve", radius, "roc").startswith("threshold,fpr,tpr")
     errorbar("alias", f"{project}@best", radius)
     assert "0.938" in errorbar("compare", f"{project}@best", f"{project}@champion")
     assert "FAIL" in errorbar("gate", radius, "--at-least", "roc_auc=0.99", code=1)

@@ -34,6 +34,21 @@ def table(library, cells):
     return module.table({**cells, "score": score, "shop": shop})
 
 
+def score_lists(library, rows):
+    """Each row has two scores, in 32 bits where the library has them. Only the first reaches a threshold of 0.7."""
+    cells = [[0.7, 0.25]] * rows
+    if library == "none":
+        return cells
+    module = importlib.import_module(library)
+    if library == "numpy":
+        return module.array(cells, "float32")
+    if library == "pandas":
+        return module.Series(list(score_lists("numpy", rows)))
+    if library == "polars":
+        return module.Series(cells, dtype=module.List(module.Float32))
+    return module.array(cells, module.list_(module.float32()))
+
+
 class AlwaysFalse:
     classes_ = (False, True)
 
@@ -54,6 +69,9 @@ def main(library):
             data = table(library, columns(rows))
             run = client.evaluate(data["label"], scores=data["score"], slices={"shop": data["shop"]}, missing="drop")
             figures[str(rows)] = run.result.metrics["roc_auc"].value
+            tags = {"task": "multilabel", "classes": ["a", "b"], "threshold": 0.7}
+            tagged = client.evaluate([{"a"}, {"a", "b"}, {"a"}] * rows, scores=score_lists(library, 3 * rows), **tags)
+            figures[f"exact in {rows}"] = tagged.result.metrics["subset_accuracy"].value
         figures["shops"] = sorted(run.result.slices["shop"])
         figures["shown"] = run._repr_html_()
         figures["types"] = [column.type for column in client.upload(data).columns]

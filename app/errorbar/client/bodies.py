@@ -10,7 +10,7 @@ from errorbar.client.series import Series, cell_count, is_single, shortest_withi
 INLINE_CELLS = 50_000
 """At about this many cells, writing Parquet and a second request become cheaper than JSON."""
 
-_OUTPUTS = ("labels", "predictions", "predicted", "scores", "confidences")
+_OUTPUTS = ("labels", "predictions", "predicted", "scores", "score_classes", "confidences")
 _COLUMNS = ("weights", "groups", "ids", "fold", "time", "split", "row")
 
 Upload = Callable[[Mapping[str, Series]], str]
@@ -41,7 +41,8 @@ def _read(name: str, value: Any, fields: Mapping[str, Any]) -> Any:
     if name == "method" and isinstance(value, Mapping):
         return {key: _read(key, item, value) for key, item in value.items()}
     if name in _OUTPUTS:
-        return _outputs(value, name, multilabel=fields.get("task") == "multilabel")
+        is_top_k = name in ("scores", "score_classes") and "score_classes" in fields
+        return _outputs(value, name, lists=is_top_k or fields.get("task") == "multilabel")
     if name in ("features", "slices") and isinstance(value, Mapping):
         return _each_column(value, name, outputs=False)
     if name in ("features", "slices") and (is_frame(value) or is_matrix(value)):
@@ -56,14 +57,17 @@ def _each_column(columns: Mapping[Any, Any], field: str, *, outputs: bool) -> di
     }
 
 
-def _outputs(value: Any, field: str, *, multilabel: bool) -> Any:
-    """Return labels or a model's outputs as one column, or as a column for each class."""
+def _outputs(value: Any, field: str, *, lists: bool) -> Any:
+    """Return labels or a model's outputs as one column, or as a column for each class.
+
+    `lists` says that the cells are lists, even if each has only one item.
+    """
     if isinstance(value, Mapping):
         return _each_column(value, field, outputs=True)
     if is_frame(value):
         columns = to_columns(value, field, outputs=True)
         return next(iter(columns.values())) if len(columns) == 1 else columns
-    if not multilabel:
+    if not lists:
         return to_series(value, field, outputs=True)
     if field == "scores" and isinstance(value, list) and value and len(getattr(value[0], "shape", ())) == 2:
         value = _second_columns(value)

@@ -42,17 +42,7 @@ if TYPE_CHECKING:
     from errorbar.schemas.runs import RunSummary
     from errorbar.schemas.trees import TreeResult
 
-_PLAN_FIELDS = (
-    "labels",
-    "groups",
-    "weights",
-    "missing",
-    "classes",
-    "ignore_labels",
-    "method",
-    "seed",
-    "project",
-)
+_PLAN_FIELDS = ("labels", "groups", "weights", "missing", "classes", "ignore_labels", "method", "seed", "project")
 
 
 class Client:

@@ -13,7 +13,7 @@ from errorbar.formatting import listed, plural, shown
 if TYPE_CHECKING:
     from errorbar.schemas.datasets import Dataset, JoinedDataset
 
-_OUTPUTS = ("scores", "predictions", "confidences")
+_OUTPUTS = ("scores", "score_classes", "predictions", "confidences")
 _UNNAMED = re.compile(r"column_[0-9]+")
 _ID_WORDS = {
     "id",
@@ -217,6 +217,11 @@ def _outputs_of(file: _File, key: str | None, fields: Mapping[str, Any]) -> tupl
         raise ClientError(
             f"{file.title} has {plural(len(names), 'column')} without names. If they are scores, list the class of "
             f"each in `classes`, in their order, such as {example}. Otherwise name one in `scores` or `predictions`."
+        )
+    if {"labels", "scores"} <= set(names):
+        raise ClientError(
+            f'{file.title} has the columns "labels" and "scores". If each row lists classes beside their scores, as a '
+            "zero-shot pipeline writes them, set `scores` to scores and `score_classes` to labels."
         )
     if {"label", "score"} <= set(names):
         raise ClientError(

@@ -117,6 +117,7 @@ class EvaluationOptions(ReportOptions, FeatureOptions, total=False):
     task: Literal["single_label", "multilabel"]
     predictions: Outputs | None
     scores: Outputs | None
+    score_classes: Column | None
     confidences: Column | None
     class_map: Mapping[Any, ClassName]
     label_format: Literal["sets", "indicators"] | None

@@ -37,6 +37,9 @@ def evaluate(
     predictions: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="The predicted classes. Repeatable as --labels is.")
     ] = None,
+    score_classes: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Lists that give the class of each of the --scores in a row.")
+    ] = None,
     confidences: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The probability that the model gave its predicted class.")
     ] = None,
@@ -78,7 +81,7 @@ def evaluate(
     fields |= {"predictions": class_columns(predictions, "--predictions", multilabel=multilabel)}
     fields |= {"scores": column_per_class(scores), "confidences": confidences, "score_type": score_type}
     fields |= {"threshold": _threshold(threshold), "abstain_label": abstain_label or None}
-    fields |= {"class_map": by_class(class_map, "--class-map") or None}
+    fields |= {"score_classes": score_classes, "class_map": by_class(class_map, "--class-map") or None}
     fields |= {"model": model, "features": feature, "exclude": exclude}
     execute("evaluations", fields, flags, Data(file, reading, apart))
 
