@@ -173,6 +173,12 @@ def test_a_short_float_is_positive_at_its_own_threshold(client, route, convert):
         assert run.result.confusion.counts[1][1] == positives
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_is_one_data_set_whether_or_not_its_floats_were_widened(client, frame):
+    scores = np.float32([0.7, np.nan, 0.1])
+    assert len({client.upload(frame({"s": each})).sha256 for each in (scores, scores.astype(float))}) == 1
+
+
 def test_a_threshold_that_is_one_of_the_single_precision_scores_includes_it(client, route):
     scores = np.float32([0.3, 0.1])  # widened, the first is a little above 0.3
     assert client.evaluate([1, 0], scores=scores, threshold=scores[0], **PLAIN).result.metrics["recall"].value == 1

@@ -4,6 +4,7 @@ None of these libraries is required, and each is imported only for an object tha
 """
 
 import sys
+from array import array
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -19,6 +20,7 @@ from errorbar.client.series import (
     PolarsSeries,
     Series,
     from_cells,
+    is_single,
     shortest_within,
 )
 
@@ -294,6 +296,21 @@ def to_columns(table: Any, field: str, *, outputs: bool = False) -> dict[str, Se
     columns = {str(name): to_series(values, f"{field}.{name}", outputs=outputs) for name, values in named}
     if len(columns) < len(named):
         raise ClientError(f"`{field}` has two columns of one name. Rename one.")
+    return columns
+
+
+def to_data_set(table: Any) -> dict[str, Series]:
+    """Return the columns in which a frame is uploaded, where a cell may be a list or a map.
+
+    A flat column of 32-bit floats is widened. The server knows a data set by its cells and their types, and must know
+    this one from any client. It sees that such scores were widened, so they keep their meaning at a threshold.
+    """
+    columns = to_columns(table, "dataset", outputs=True)
+    for name, series in columns.items():
+        if isinstance(series, PlainSeries) and is_single(series):
+            columns[name] = PlainSeries("float64", memoryview(array("d", series.values)), series.present)
+        elif isinstance(series, PolarsSeries) and series.values.dtype.is_float():
+            columns[name] = _from_polars(series.values, outputs=False)
     return columns
 
 

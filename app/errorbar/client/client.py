@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from typing_extensions import Self, Unpack
 
 from errorbar.client import options as takes
-from errorbar.client.arrays import to_columns
+from errorbar.client.arrays import to_data_set
 from errorbar.client.bodies import with_columns
 from errorbar.client.errors import ClientError
 from errorbar.client.estimators import predict_splits
@@ -339,7 +339,7 @@ class Client:
                 log_about_data(local.name, local.warnings)
                 content = as_multipart(local.name, opened.enter_context(local.path.open("rb")), options)
             else:
-                content = as_multipart("frame.parquet", as_parquet(to_columns(data, "dataset", outputs=True)), options)
+                content = as_multipart("frame.parquet", as_parquet(to_data_set(data)), options)
             stored = self._http.json("POST", "/v1/datasets", **content)
         log_about_data(stored["name"], (warning["message"] for warning in stored.get("warnings", ())))
         return stored
