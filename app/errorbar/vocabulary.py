@@ -18,7 +18,7 @@ Scope = Literal["any", "binary", "multiclass"]
 Direction = Literal["higher", "lower"]
 
 Verdict = Literal["pass", "fail", "inconclusive"]
-RuleType = Literal["at_least", "at_most", "better_by", "not_worse_by"]
+RuleType = Literal["at_least", "at_most", "better_by", "not_worse_by", "max_gap"]
 Criterion = Literal["youden", "closest_01", "max_f1", "min_cost"]
 
 LearnerName = Literal[

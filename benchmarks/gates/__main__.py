@@ -12,7 +12,7 @@ import polars as pl
 from scipy.stats import binom
 
 from benchmarks.coverage import worlds
-from benchmarks.gates import designs, metrics, multilabel, resamplings, rules, thresholds
+from benchmarks.gates import designs, metrics, multilabel, parts, resamplings, rules, thresholds
 from benchmarks.gates.misses import ALPHA, most_wrong
 from benchmarks.parallel import in_parallel
 
@@ -134,9 +134,23 @@ def calibration(trials):
     return max(fails)
 
 
+def slices_and_classes(trials):
+    rows, worst = [], 0.0
+    for setting in parts.settings():
+        wrong_passes, wrong_fails, power = parts.simulate(setting, trials)
+        worst = max(worst, wrong_passes, wrong_fails)
+        fields = [name for name in ("max_gap", "class", "each_class", "slice", "min_rows") if name in setting.rule]
+        shares = [f"{100 * wrong_passes:.1f}", f"{100 * wrong_fails:.1f}", f"{100 * power:.0f}"]
+        rows.append([", ".join(f"`{name}`" for name in fields), setting.title, f"{setting.world.rows:,}", *shares])
+    print(f"Verdicts with the truth on the limit, and right passes with it {parts.EASED_BY} inside, in percent\n")
+    table(["Rule", "Setting", "Rows", "Wrong passes", "Wrong fails", "Right passes"], rows)
+    return worst
+
+
 STUDIES = {
     "gates": (gates, 2_000),
     "designs": (weights_and_groups, 2_000),
+    "parts": (slices_and_classes, 1_000),
     "calibration": (calibration, 1_000),
     "metrics": (partial(every_metric, metrics, "metrics"), 1_000),
     "multilabel": (partial(every_metric, multilabel, "multilabel"), 1_000),

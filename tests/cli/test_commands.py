@@ -120,6 +120,11 @@ def test_compare_ranks_the_runs(cli, tumours):
     [
         (["--at-least", "roc_auc=0.8@half"], 0, "PASS"),
         (["--at-most", "error_rate=0.01"], 1, "FAIL"),
+        (["--at-least", "recall=0.3@half,each_class,min_rows=5"], 0, "PASS"),
+        (["--at-least", "recall=0.3@half,min_rows=5000"], 3, "INCONCLUSIVE"),
+        (["--max-gap", "recall=0.9@half,class=benign"], 0, "benign"),
+        (["--at-least", "recall=0.3,slice=half=a, or b"], 2, '"a, or b"'),
+        (["--at-least", "recall=0.3@half,min_rows=few"], 2, "whole number"),
         (["--at-least", "roc_auc=0.935"], 3, "INCONCLUSIVE"),
         (["--at-least", "roc_auk=0.8"], 2, "roc_auk"),
         (["--at-least", "roc_auc=0,8"], 2, "not a number"),

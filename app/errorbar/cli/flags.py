@@ -35,7 +35,10 @@ File = Annotated[
 RunArgument = Annotated[str, typer.Argument(help="A run's id, or project@alias.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the server's JSON.")]
 Limit = Annotated[int, typer.Option(min=1, help="The most to list.")]
-PairBy = Annotated[str | None, typer.Option(help="'position' if the runs hold the same rows in the same order.")]
+PairBy = Annotated[
+    str | None,
+    typer.Option(help="'position' if the runs hold the same rows in the same order; 'shared_ids' to use those in all."),
+]
 Ids = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="Unique row ids, by which runs are paired and a --labels-file is joined."),

@@ -144,7 +144,8 @@ class TreeOptions(RowOptions, FeatureOptions, total=False):
 
 class PairingOptions(RunOptions, total=False):
     confidence: float
-    pair_by: Literal["auto", "position"]
+    pair_by: Literal["auto", "position", "shared_ids"]
+    max_unshared: float
 
 
 class ComparisonOptions(PairingOptions, total=False):

@@ -15,12 +15,14 @@ MAX_TESTS = 10_000
 
 Confidence = Annotated[float, Field(gt=0.5, le=0.999999)]
 PairBy = Annotated[
-    Literal["auto", "position"],
+    Literal["auto", "position", "shared_ids"],
     Field(
         description="`auto` pairs runs on the same rows of one data set, or with the same `ids`. "
-        "`position` is your word that the runs hold the same rows in the same order."
+        "`position` is your word that the runs hold the same rows in the same order. "
+        "`shared_ids` uses the rows whose ids and labels all the runs share, and leaves the others out."
     ),
 ]
+MaxUnshared = Annotated[float, Field(ge=0, le=1)]
 PairedBy = Literal["dataset", "ids", "features", "position", "plan", "table", "name"]
 Design = Literal["rows", "splits", "datasets", "unpaired"]
 
@@ -59,6 +61,8 @@ class ComparisonRequest(RunRequest, UsesDataset):
     metrics: Annotated[list[Name], Field(min_length=1, max_length=50)] | None = None
     """The first ranks the models. By default one that all runs have: mean cost, else AUC, else accuracy."""
     pair_by: PairBy = "auto"
+    max_unshared: MaxUnshared = 0.01
+    """With `shared_ids`, leaving out more than this share of a run's rows gives the warning `many_unshared_rows`."""
     confidence: Confidence = 0.95
     rope: float = Field(0.01, ge=0, le=1e100)
     """On splits, the largest difference that is of no practical importance, in the metric's unit."""
@@ -141,6 +145,17 @@ class Omnibus(Result):
     """Nemenyi's: average ranks further apart than this differ."""
 
 
+class SharedRowCounts(Result):
+    """What `"pair_by": "shared_ids"` kept and what it left out."""
+
+    n: int
+    """The rows whose ids and labels all the runs share."""
+    left_out: dict[str, int]
+    """The number of other rows that each run has, by the run's id."""
+    relabelled: int
+    """The ids that are left out because their labels differ between the runs."""
+
+
 class ComparisonResult(Result):
     verdict: str
     """One sentence."""
@@ -163,3 +178,4 @@ class ComparisonResult(Result):
     pairs: list[ComparedPair]
     omnibus: dict[str, Omnibus]
     """By metric."""
+    shared: SharedRowCounts | None = None

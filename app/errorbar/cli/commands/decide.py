@@ -1,5 +1,6 @@
 """Commands that judge stored runs."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,12 +10,18 @@ from errorbar.cli.flags import PairBy, RunArgument, RunFlags, command, given, pa
 from errorbar.errors import ErrorbarError
 
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
+_RULE_FIELD = re.compile(r",\s*(?=each_class\s*(?:,|$)|(?:class|slice|min_rows)=)")
+"""This matches the comma before a rule's next field, and no comma inside a name or a number."""
 
 Confidence = Annotated[float | None, typer.Option(help="0.95 by default.")]
+MaxUnshared = Annotated[
+    float | None,
+    typer.Option(help="With --pair-by shared_ids, the share of rows that may be left out; 0.01 by default."),
+]
 
 
 def _rule_flag(help: str) -> Any:
-    panel = "Rules (repeatable; METRIC=NUMBER@SLICE holds for each value of a slice)"
+    panel = "Rules (repeatable; add @SLICE, then any of ,each_class ,class=C ,slice=NAME=VALUE ,min_rows=N)"
     return typer.Option(metavar="METRIC=NUMBER", help=help, rich_help_panel=panel)
 
 
@@ -23,12 +30,14 @@ def compare(
     flags: RunFlags,
     metric: Annotated[list[str] | None, typer.Option(help="Repeatable. The first ranks the runs.")] = None,
     pair_by: PairBy = None,
+    max_unshared: MaxUnshared = None,
     confidence: Confidence = None,
 ) -> None:
     """Test whether runs really differ, and rank them."""
     from errorbar.cli.running import execute
 
-    execute("comparisons", {"runs": runs, "metrics": metric, "pair_by": pair_by, "confidence": confidence}, flags)
+    pairing = {"pair_by": pair_by, "max_unshared": max_unshared}
+    execute("comparisons", {"runs": runs, "metrics": metric, "confidence": confidence, **pairing}, flags)
 
 
 def gate(
@@ -39,11 +48,13 @@ def gate(
     at_most: Annotated[list[str] | None, _rule_flag("Such as log_loss=0.3.")] = None,
     better_by: Annotated[list[str] | None, _rule_flag("Than the baseline, such as roc_auc=0.")] = None,
     not_worse_by: Annotated[list[str] | None, _rule_flag("Than the baseline, such as recall=0.02.")] = None,
+    max_gap: Annotated[list[str] | None, _rule_flag("Between slices, such as recall=0.05@sex.")] = None,
     rules_file: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A JSON array of rules, as the API takes them.")
     ] = None,
     confidence: Confidence = None,
     pair_by: PairBy = None,
+    max_unshared: MaxUnshared = None,
     allow_unpaired: Annotated[
         bool, typer.Option("--allow-unpaired", help="Accept a baseline that was measured on other rows.")
     ] = False,
@@ -55,23 +66,48 @@ def gate(
     if not isinstance(rules, list):
         raise ErrorbarError(f'{rules_file} must hold an array, such as [{{"metric": "recall", "at_least": 0.8}}].')
     typed = {"at_least": at_least, "at_most": at_most, "better_by": better_by, "not_worse_by": not_worse_by}
+    typed["max_gap"] = max_gap
     rules += [rule for condition, items in typed.items() for rule in _rules(condition, items)]
     if not rules:
         raise ErrorbarError("Give at least one rule, such as --at-least recall=0.8.")
-    fields = {"run": run, "baseline": baseline, "rules": rules, "confidence": confidence, "pair_by": pair_by}
-    verdict = execute("gates", fields | {"allow_unpaired": allow_unpaired}, flags).json["result"]["verdict"]
+    fields: dict[str, Any] = {
+        "run": run,
+        "baseline": baseline,
+        "rules": rules,
+        "confidence": confidence,
+        "pair_by": pair_by,
+    }
+    fields |= {"max_unshared": max_unshared, "allow_unpaired": allow_unpaired}
+    verdict = execute("gates", fields, flags).json["result"]["verdict"]
     raise typer.Exit(_EXIT_CODES[verdict])
 
 
 def _rules(condition: str, items: list[str] | None) -> list[dict[str, Any]]:
     flag, rules = f"--{condition.replace('_', '-')}", []
     for metric, value in pairs(items, flag):
-        amount, _, each_slice = value.partition("@")
+        typed, (first, *others) = f"{flag} {metric}={value}", _RULE_FIELD.split(value)
+        amount, _, each_slice = first.partition("@")
         try:
-            rules.append(given({"metric": metric, condition: float(amount), "each_slice": each_slice or None}))
+            rule = given({"metric": metric, condition: float(amount), "each_slice": each_slice or None})
         except ValueError:
-            raise ErrorbarError(f"{flag} {metric}={value}: {amount!r} is not a number. Write one like 0.8.") from None
+            remedy = "Write one like 0.8, and then any @SLICE and fields such as ,each_class or ,min_rows=20."
+            raise ErrorbarError(f"{typed}: {amount!r} is not a number. {remedy}") from None
+        fields = dict(_rule_field(each, typed) for each in others)
+        if len(fields) < len(others):
+            raise ErrorbarError(f"{typed} gives a field twice. Repeat {flag} for a second rule.")
+        rules.append(rule | fields)
     return rules
+
+
+def _rule_field(text: str, typed: str) -> tuple[str, Any]:
+    name, _, value = (part.strip() for part in text.partition("="))
+    if name == "each_class":
+        return name, True
+    if name == "slice":
+        return name, dict(pairs([value], f"{typed}: slice"))
+    if name == "min_rows" and not value.isdecimal():
+        raise ErrorbarError(f"{typed}: min_rows takes a whole number, but got {value!r}.")
+    return name, int(value) if name == "min_rows" else value
 
 
 def register(app: typer.Typer) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ from errorbar.runs.job import DATASET, INLINE, Job
 from errorbar.schemas.base import Estimate, inline_columns
 from errorbar.schemas.methods import BootstrapMethod
 from errorbar.schemas.resampling import ResamplingRequest, ResamplingResult
-from errorbar.stats.arrays import Floats
+from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.performance import Performance, Splits, is_drawn
@@ -53,11 +53,18 @@ class FinishedRun:
     loc: Loc
     """The place where the request names the run."""
     predictions: RunSample
+    is_whole: bool = True
+    """Whether these are all of its predictions, so that the figures in its result are theirs."""
 
     @classmethod
     def load(cls, job: Job[Any], reference: str, *loc: str | int) -> Self:
         run = job.run(reference, loc)
         return cls(run, loc, run_sample(run, loc))
+
+    def on_rows(self, rows: Ints) -> Self:
+        """An evaluation as it would be with only some of its rows."""
+        found = self.predictions
+        return replace(self, predictions=RunSample(found.sample.take(rows), found.rows, rows), is_whole=False)
 
     @property
     def id(self) -> str:
@@ -87,11 +94,17 @@ class FinishedRun:
     def plan(self) -> str | None:
         return self.job.request.plan if isinstance(self.job.request, ResamplingRequest) else None
 
-    def seconds(self, metric: str | None = None, parts: int = 1) -> float:
-        """A rough guess at the work of bounding one metric on each of some parts of the rows."""
+    def seconds(self, metric: str | None = None, parts: int = 1, classes: int = 1) -> float:
+        """A rough guess at the work of bounding one metric on each of some parts of the rows, for so many classes."""
         sample = self.predictions.sample
         cells = sample.labels.size if sample.scores is None else sample.scores.size
-        drawn = metric is not None and isinstance(sample, Sample) and is_drawn(sample.n // parts, find_metric(metric))
+        if classes > 1:
+            cells, parts = sample.design.entries * classes, parts * classes
+        drawn = (
+            metric is not None
+            and isinstance(sample, Sample)
+            and is_drawn(sample.n * classes // parts, find_metric(metric))
+        )
         return parts * 0.03 + cells * 1e-5 if drawn else parts * 0.003 + cells * 3e-7
 
     @cached_property
@@ -119,6 +132,8 @@ class FinishedRun:
 
     def estimate(self, name: str, level: float) -> Estimate:
         """A metric that the run reports, with its own interval if that is at this level, and else the default one."""
+        if not self.is_whole:
+            return Estimate.model_validate(self.performance.bounds(name, "average").estimate((1 - level) / 2))
         stored, intervals = self.reported.metrics[name], self.job.request.intervals
         if stored.value is None or (intervals.level == level and intervals.method != "none"):
             return stored
@@ -148,6 +163,22 @@ class FinishedRun:
             why = _NEEDS[metric.needs]
         offered = ", ".join(name for name in METRICS if name in self.reported.metrics)
         raise InvalidInput(f"There is no {metric.name} in {self.title}. {why} That run has: {offered}.", loc)
+
+    def class_metric(self, name: str, loc: Loc) -> Metric:
+        """The metric with this name or alias, which the run must have for one class against the rest."""
+        metric, sample = find_metric(name, loc), self.predictions.sample
+        if metric.counts_abstentions:
+            return self.metric(name, loc)
+        if metric.scope != "binary":
+            offered = ", ".join(each.name for each in METRICS.values() if each.scope == "binary")
+            raise InvalidInput(f"{metric.name} is about all the classes at once. For one class, use: {offered}.", loc)
+        if metric.needs == "scores":
+            has_input = sample.has_scores if isinstance(sample, Sample) else sample.scores is not None
+        else:
+            has_input = any(METRICS[each].needs == metric.needs for each in self.reported.metrics)
+        if not has_input:
+            raise InvalidInput(f"There is no {metric.name} for a class of {self.title}. {_NEEDS[metric.needs]}", loc)
+        return metric
 
 
 def _split_figures(result: ResamplingResult, table: SplitTable, averaged: Collection[str]) -> Mapping[str, Floats]:

@@ -25,6 +25,7 @@ _HOW_TO_PAIR = (
     "To pair them, evaluate both on one data set or give both the same `ids`; if they hold the same rows in the same "
     'order, set "pair_by": "position".'
 )
+_HOW_TO_SHARE = 'To pair them on those rows, set "pair_by": "shared_ids".'
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def _pair(a: FinishedRun, b: FinishedRun, *, by_position: bool) -> Paired | Unpa
     same_numbers = np.array_equal(first.rows.numbers, second.rows.numbers)
     if one_dataset and same_numbers:
         by = "dataset"
-    elif (rows := _places(first.rows.ids, second.rows.ids)) is not None:
+    elif (rows := places_of(first.rows.ids, second.rows.ids)) is not None:
         by = "ids"
     elif a.plan is not None and a.plan == b.plan:
         by = "plan"
@@ -141,9 +142,9 @@ def _pair(a: FinishedRun, b: FinishedRun, *, by_position: bool) -> Paired | Unpa
         by = "features"
     else:
         return _unmatched(a, b, one_dataset)
-    found = _align(a.performance, b.performance, by, rows)
+    found = align(a.performance, b.performance, by, rows)
     if isinstance(found, Unpaired) and by == "ids" and by_position and len(first.rows) == len(second.rows):
-        return _align(a.performance, b.performance, "position", None)
+        return align(a.performance, b.performance, "position", None)
     return found
 
 
@@ -154,15 +155,15 @@ def _unmatched(a: FinishedRun, b: FinishedRun, one_dataset: bool) -> Unpaired:
     if one_dataset:
         shared = len(np.intersect1d(first.numbers, second.numbers, assume_unique=True))
         why = f"they kept different rows of the data set ({len(first):,} and {len(second):,}, of which {shared:,} are "
-        return Unpaired(f"{why}in both). Leave the same rows out of both, by giving those a weight of 0.", not shared)
+        return Unpaired(f"{why}in both). {_HOW_TO_SHARE if shared else _HOW_TO_PAIR}", not shared)
     if first.ids is not None and second.ids is not None:
         shared = int(first.ids.is_in(second.ids.implode()).sum())
         why = f"of their {len(first):,} and {len(second):,} `ids`, {shared:,} are in both."
-        return Unpaired(f"{why} {_HOW_TO_PAIR}", not shared)
+        return Unpaired(f"{why} {_HOW_TO_SHARE if shared else _HOW_TO_PAIR}", not shared)
     return Unpaired(f"nothing shows that they hold the same rows, and equal labels would not. {_HOW_TO_PAIR}", True)
 
 
-def _places(first: pl.Series | None, second: pl.Series | None) -> Ints | None:
+def places_of(first: pl.Series | None, second: pl.Series | None) -> Ints | None:
     """Where each id of the second lies in the first, if both hold the same."""
     if first is None or second is None or len(first) != len(second):
         return None
@@ -173,7 +174,7 @@ def _places(first: pl.Series | None, second: pl.Series | None) -> Ints | None:
     return matched["place"].to_numpy().astype(np.intp) if len(matched) == len(first) else None
 
 
-def _align(a: Performance, b: Performance, by: PairedBy, places: Ints | None) -> Paired | Unpaired:
+def align(a: Performance, b: Performance, by: PairedBy, places: Ints | None) -> Paired | Unpaired:
     """Puts `b` in the order of `a`. `places` gives a's row for each of b's, unless they are in that order."""
     if a.splits is not None and b.splits is not None:
         order = _entry_order(a, b, places)
@@ -229,7 +230,7 @@ def _disagreement(a: AnySample, b: AnySample) -> str | None:
     return None if a.design.units == b.design.units and np.array_equal(partner[ours], theirs) else "groups"
 
 
-def _label_hashes(found: RunSample) -> np.ndarray:
+def label_hashes(found: RunSample) -> np.ndarray:
     """A number for each row that is the same for the same labels, whatever the order of the classes."""
     hashes = pl.Series(found.sample.classes).hash().to_numpy()
     if isinstance(found.rows, Rows):
@@ -239,13 +240,15 @@ def _label_hashes(found: RunSample) -> np.ndarray:
 
 def data_marks(run: FinishedRun, pair_by: str) -> set[str]:
     """Runs that share a mark are taken to be on one data set. That groups them; it does not pair them."""
+    if pair_by == "shared_ids":
+        return {pair_by}
     rows, sample = run.predictions.rows, run.predictions.sample
     if rows is None:
         return {f"counts:{sorted(zip(sample.classes, sample.support.tolist(), strict=True))}"}
     marks = {f"dataset:{run.dataset}"} if run.dataset else set()
     if rows.ids is None and marks and pair_by != "position":
         return marks
-    labels = _label_hashes(run.predictions)
+    labels = label_hashes(run.predictions)
     if rows.ids is not None:
         marks.add(f"ids:{pl.DataFrame({'id': rows.ids, 'label': labels}).hash_rows().to_numpy().sum()}")
     if not marks or pair_by == "position":

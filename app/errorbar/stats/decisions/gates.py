@@ -25,8 +25,8 @@ class Hypothesis:
 
     @classmethod
     def of(cls, rule: RuleType, amount: float, *, higher_is_better: bool = True) -> "Hypothesis":
-        """States a rule about the metric or, for the rules against a baseline, about the run minus the baseline."""
-        if rule in ("at_least", "at_most"):
+        """States a rule about the metric, about its gap between slices, or about the run minus the baseline."""
+        if rule in ("at_least", "at_most", "max_gap"):
             return cls(BELOW if rule == "at_least" else ABOVE, amount)
         strict = rule == "better_by"
         gain = amount if strict else 0.0 - amount
@@ -48,9 +48,11 @@ class RuleCheck:
     hypothesis: Hypothesis
     bounds: Bounds | NoBounds
     rows: int
+    is_complete: bool = True
+    """Whether the bounds cover all that the rule is about. If they do not, it can fail but cannot pass."""
 
     def passes(self, alpha: float) -> bool:
-        if self.rows < FEWEST_ROWS or isinstance(self.bounds, NoBounds):
+        if self.rows < FEWEST_ROWS or not self.is_complete or isinstance(self.bounds, NoBounds):
             return False
         return self.hypothesis.shown_by(self.bounds, alpha)
 
@@ -80,7 +82,7 @@ def judge(checks: Sequence[RuleCheck], confidence: float) -> list[RuleVerdict]:
         elif p_fail < alpha:
             verdicts[index] = RuleVerdict("fail", p_fail)
         else:
-            needed = rows_needed(check.hypothesis, bounds, check.rows, alpha)
+            needed = rows_needed(check.hypothesis, bounds, check.rows, alpha) if check.is_complete else None
             verdicts[index] = RuleVerdict("inconclusive", p_fail, needed)
     return verdicts
 

@@ -12,6 +12,7 @@ from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.bootstrap.replicates import replicates_in_order
 from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import Sample
+from errorbar.stats.decisions.one_class import against_the_rest
 from errorbar.stats.inference.bounds import Bounds, NoBounds
 from errorbar.stats.inference.design import SamplingDesign
 from errorbar.stats.inference.difference import PairedDifference, UnpairedDifference
@@ -19,7 +20,7 @@ from errorbar.stats.inference.linearization import Linearization
 from errorbar.stats.inference.overlap import corrected_t
 from errorbar.stats.inference.policies import Policy, bounds
 from errorbar.stats.metrics.linearize import multilabel_linearization, score_linearization, table_linearizations
-from errorbar.stats.metrics.metric import Metric
+from errorbar.stats.metrics.metric import ClassAverage, Metric, OfCounts, Proportion
 from errorbar.stats.metrics.multilabel import LabelSummaries, multilabel_values
 from errorbar.stats.metrics.registry import metrics_for
 from errorbar.stats.metrics.summaries import Summaries
@@ -141,6 +142,30 @@ class Performance:
             self.splits, rows=self.splits.rows[entries], splits=self.splits.splits[entries], means={}, figures={}
         )
         return type(self)(self.sample.take(entries), splits)
+
+    def of_class(self, code: int) -> Self:
+        """One class against the rest. It is pooled over the splits, unless the run is about it already."""
+        sample = against_the_rest(self.sample, code)
+        if sample is self.sample:
+            return self
+        return type(self)(sample, self.splits and replace(self.splits, means={}, figures={}))
+
+    def rows_behind(self, name: str) -> int:
+        """The rows that a metric rests on, whatever their weights.
+
+        For a proportion they are its denominator, such as the positives for recall. For a metric that sets two
+        classes against each other, such as the AUC, they are the rows of the rarer one.
+        """
+        metric, rows = self.metric(name), self.once.classified
+        if isinstance(metric.rule, Proportion):
+            figure = self.linearization(name)
+            return 0 if isinstance(figure, NoBounds) else self.design.among(figure.influence.counted).rows
+        if not isinstance(rows, Sample):
+            return rows.n
+        if metric.scope == "binary" or (len(rows.classes) == 2 and isinstance(metric.rule, ClassAverage | OfCounts)):
+            on_one_side = rows.design.take(np.equal(rows.labels, rows.positive or 0)).rows
+            return min(on_one_side, rows.n - on_one_side)
+        return rows.n
 
     @cached_property
     def _summaries(self) -> Summaries | LabelSummaries:

@@ -1,33 +1,27 @@
-"""A gate: whether the run may ship, and the evidence for each rule."""
+"""A gate: whether the run may ship, what was tested, and the evidence for each rule."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from errorbar import formatting
 from errorbar.metric_titles import metric_title
 from errorbar.runs.job import Job
-from errorbar.schemas.gate import GateRequest, GateResult, RuleEvidence, RuleOutcome
+from errorbar.runs.kinds.gate.wording import next_step, requirement
+from errorbar.schemas.base import Estimate
+from errorbar.schemas.gate import GatedRun, GateRequest, GateResult, RuleEvidence, RuleOutcome
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
-from errorbar.web.document import Badge, Body, Cell, Chart, Message, Section, Table, against
+from errorbar.web.document import Badge, Body, Cell, Chart, Message, Number, Section, Table, against
 from errorbar.web.parts.metrics import range_of
 
-MOST_CHARTS, MOST_SLICES = 12, 15
+MOST_CHARTS, MOST_SLICES, MOST_SKIPPED = 12, 15, 60
 _URGENCY = {"fail": 0, "inconclusive": 1, "pass": 2}
+_HASHED = {"dataset": "the data set", "inline": "the arrays sent", "splits": "the splits", "model": "the model"}
 
 
 def describe(job: Job[GateRequest]) -> Body:
     result = job.result(GateResult)
     rules = sorted(enumerate(result.rules, 1), key=lambda item: _URGENCY[item[1].verdict])
-    rows: list[Sequence[Cell]] = [
-        (
-            formatting.capitalised(rule.statement),
-            Badge(rule.verdict),
-            against(rule.estimate, [rule.limit]),
-            Message(rule.reason),
-        )
-        for _, rule in rules
-    ]
-    charts = [_chart(number, rule, result) for number, rule in rules[:MOST_CHARTS]]
+    charts = [chart for number, rule in rules[:MOST_CHARTS] for chart in _charts(number, rule)]
     about = (
         f"Each end of a bar is a one-sided {formatting.level(result.confidence)} bound. A rule passes only if its "
         "whole bar clears the limit."
@@ -35,31 +29,146 @@ def describe(job: Job[GateRequest]) -> Body:
     run, baseline = result.run_name or result.run, result.baseline_name or result.baseline
     return Body(
         result.summary,
-        f"The run is {text.quoted(run)}" + (f", and the baseline {text.quoted(baseline)}." if baseline else "."),
+        text.sentences(
+            f"The run is {text.quoted(run)}" + (f", and the baseline {text.quoted(baseline)}." if baseline else "."),
+            f"Next step: {''.join(text.split_code(result.next_step or next_step(result)))}",
+        ),
         tone=result.verdict,
         sections=[
-            Section("Rules", [Table("", ("Rule", "Verdict", "Estimate", "Evidence"), rows)]),
+            Section("Rules", [_rules(result, [rule for _, rule in rules]), *_skipped(result.rules)]),
+            Section("What was tested", list(_runs(result)), _pairing(result)),
             Section(
                 "Evidence",
                 charts,
-                text.sentences(about, text.left_out(len(charts), len(rules), "rules that most need a look")),
+                text.sentences(
+                    about, text.left_out(min(len(rules), MOST_CHARTS), len(rules), "rules that most need a look")
+                ),
             ),
         ],
         related=[(run, result.run), *([(baseline, result.baseline)] if baseline and result.baseline else [])],
     )
 
 
-def _chart(number: int, rule: RuleOutcome, result: GateResult) -> Chart:
-    is_difference = rule.condition in ("better_by", "not_worse_by")
-    subject = "Run \N{MINUS SIGN} baseline" if is_difference else metric_title(rule.metric)
-    cases: list[tuple[str, RuleEvidence]] = [(subject, rule)] if rule.slices is None else list(rule.slices.items())
-    shown = sorted(cases, key=lambda case: (case[0] != rule.deciding_slice, _URGENCY[case[1].verdict]))[:MOST_SLICES]
-    rows = [Row(label, evidence.estimate, tone=evidence.verdict) for label, evidence in shown]
-    within = (None, None) if is_difference else range_of(rule.metric)
-    forest = Forest(
-        rows, line=(f"Limit: {formatting.in_full(rule.limit)}", rule.limit), within=within, limits=[rule.limit]
+def _rules(result: GateResult, rules: Sequence[RuleOutcome]) -> Table:
+    is_relative = any(map(_is_difference, rules))
+    rows: list[Sequence[Cell]] = []
+    for rule in rules:
+        values = [None if _is_hidden(rule, rule) else each for each in (rule.run_value, rule.baseline_value)]
+        rows.append(
+            (
+                requirement(rule),
+                Badge(rule.verdict),
+                *(Number("" if each is None else formatting.number(each)) for each in values * is_relative),
+                against(_estimate(rule, rule), [rule.limit]),
+                Message(rule.reason),
+            )
+        )
+    names = _names(result) if is_relative else ()
+    note = "For a rule against the baseline, the estimate is the run's value minus the baseline's." * is_relative
+    return Table("", ("Rule", "Verdict", *names, "Estimate", "Evidence"), rows, note)
+
+
+def _skipped(rules: Sequence[RuleOutcome]) -> Iterator[Table]:
+    rows: list[Sequence[Cell]] = [
+        (requirement(rule), formatting.listed(rule.skipped, MOST_SKIPPED)) for rule in rules if rule.skipped
+    ]
+    if rows:
+        note = "These have too few rows behind the metric, so the verdict says nothing about them."
+        yield Table("Not judged", ("Rule", "Skipped"), rows, note)
+
+
+def _runs(result: GateResult) -> Iterator[Table]:
+    """Yield both runs side by side. A gate that was stored without their details has no such table."""
+    runs = [each for each in (result.run_details, result.baseline_details) if each is not None]
+    if not runs:
+        return
+    ids, shared = [result.run, result.baseline or ""][: len(runs)], result.shared
+    facts: dict[str, Callable[[GatedRun], str | None]] = {
+        "Rows": lambda run: f"{run.n:,}",
+        "Positive class": lambda run: run.positive_label and text.shorten(run.positive_label, 30),
+        "Positives": lambda run: None if run.positives is None else f"{run.positives:,}",
+        "Groups": lambda run: None if run.groups is None else f"{run.groups:,}",
+        "Threshold": _threshold,
+    }
+    rows: list[Sequence[Cell]] = [
+        (title, *(Number(fact(run) or "none") for run in runs)) for title, fact in facts.items() if any(map(fact, runs))
+    ]
+    if shared is not None:
+        rows.insert(1, ("Rows not shared", *(Number(f"{shared.left_out[each]:,}") for each in ids)))
+    for name in dict.fromkeys(name for run in runs for name in run.metrics):
+        rows.append((metric_title(name), *(run.metrics.get(name, Estimate(value=None)) for run in runs)))
+    note = (
+        f"Each run's own figures are for all its rows, with two-sided {formatting.level(result.confidence)} intervals."
     )
-    note = text.left_out(len(shown), len(cases), "slices that most need a look")
-    return Chart(
-        f"rule-{number}", formatting.capitalised(rule.statement), forest, note, "wide", tabled=rule.slices is None
-    )
+    yield Table("", ("", *_names(result)), rows, note if any(run.metrics for run in runs) else "")
+    owners: dict[tuple[str, str], list[str]] = {}
+    for name, run in zip(_names(result), runs, strict=True):
+        for hashed in run.hashes.items():
+            owners.setdefault(hashed, []).append(name)
+    hashes: list[Sequence[Cell]] = [
+        (f"{formatting.capitalised(_HASHED.get(what, what))}, for {'both runs' if names[1:] else names[0]}", digest)
+        for (what, digest), names in owners.items()
+    ]
+    if hashes:
+        yield Table("", ("Input", "SHA-256"), hashes)
+
+
+def _threshold(run: GatedRun) -> str | None:
+    if run.label_thresholds:
+        low, high = (formatting.threshold(end(run.label_thresholds.values())) for end in (min, max))
+        return f"{low} to {high}, by label"
+    return None if run.threshold is None else formatting.threshold(run.threshold)
+
+
+def _pairing(result: GateResult) -> str:
+    if result.shared is not None:
+        return f"The rules against the baseline use the {formatting.plural(result.shared.n, 'row')} that both share."
+    if result.paired is None:
+        return ""
+    return "Both were tested on the same rows." if result.paired else "The two were not tested on the same rows."
+
+
+def _names(result: GateResult) -> Sequence[str]:
+    named = [("Run", result.run_name), *([("Baseline", result.baseline_name)] if result.baseline else [])]
+    return [f"{role} {text.quoted(text.shorten(name, 40))}" if name else role for role, name in named]
+
+
+def _is_difference(rule: RuleOutcome) -> bool:
+    return rule.condition in ("better_by", "not_worse_by")
+
+
+def _is_hidden(rule: RuleOutcome, evidence: RuleEvidence) -> bool:
+    """Whether it is a slice that cannot be judged, for which older gates stored a value."""
+    return rule.each_slice is not None and evidence.estimate.low is None
+
+
+def _estimate(rule: RuleOutcome, evidence: RuleEvidence) -> Estimate:
+    return Estimate(value=None) if _is_hidden(rule, evidence) else evidence.estimate
+
+
+def _charts(number: int, rule: RuleOutcome) -> Iterator[Chart]:
+    """Yield the chart of what a rule holds against its limit and, for a gap, that of the slices' own values."""
+    is_gap, title = rule.condition == "max_gap", formatting.capitalised(rule.statement)
+    subject = "Run \N{MINUS SIGN} baseline" if _is_difference(rule) else "Gap" if is_gap else metric_title(rule.metric)
+    cases = rule.classes or (None if is_gap else rule.slices)
+    rows, note = _rows(rule, cases or {subject: rule}, "classes" if rule.classes else "slices")
+    within = (None, None) if _is_difference(rule) else (0.0, None) if is_gap else range_of(rule.metric)
+    line = f"Limit: {formatting.in_full(rule.limit)}", rule.limit
+    forest = Forest(rows, line=line, within=within, limits=[rule.limit])
+    yield Chart(f"rule-{number}", title, forest, note, "wide", tabled=not cases)
+    if is_gap and rule.slices:
+        rows, note = _rows(rule, rule.slices, "slices")
+        of_class = rule.class_ or rule.deciding_class
+        subject = metric_title(rule.metric) + (f" for class {formatting.shown(of_class)}" if of_class else "")
+        about = "A slice passes if it is shown to be within the limit of every other slice."
+        forest = Forest(rows, within=range_of(rule.metric))
+        title = f"{subject} in each slice of {formatting.shown(rule.each_slice)}"
+        yield Chart(f"rule-{number}-slices", title, forest, text.sentences(about, note), "wide")
+
+
+def _rows(rule: RuleOutcome, cases: Mapping[str, RuleEvidence], kind: str) -> tuple[list[Row], str]:
+    """Return the rows of the cases that most need a look, and a note on any that are left out."""
+    first = [rule.deciding_class] if kind == "classes" else rule.gap_between or [rule.deciding_slice]
+    shown = sorted(cases, key=lambda name: (name not in first, _URGENCY[cases[name].verdict]))[:MOST_SLICES]
+    rows = [Row(name, _estimate(rule, cases[name]), tone=cases[name].verdict) for name in shown]
+    return rows, text.left_out(len(shown), len(cases), f"{kind} that most need a look")

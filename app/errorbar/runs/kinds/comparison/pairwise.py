@@ -9,6 +9,7 @@ from itertools import combinations
 from errorbar.notices import Notice
 from errorbar.runs.finished.finished_run import FinishedRun
 from errorbar.runs.finished.pairing import Paired, Unpaired, pair
+from errorbar.runs.finished.shared_rows import SharedRows
 from errorbar.runs.finished.unlike_measures import unlike_measures
 from errorbar.runs.kinds.comparison.ranking import ComparedModel, PairKey, Ranking
 from errorbar.schemas.comparison import Design, Omnibus, PairedBy
@@ -36,7 +37,13 @@ class PairwiseComparison:
     pair_by: str
 
     @cached_property
+    def _shared(self) -> SharedRows | None:
+        return SharedRows.of(self.runs) if self.pair_by == "shared_ids" else None
+
+    @cached_property
     def _aligned(self) -> list[AlignedRun]:
+        if self._shared is not None:
+            return [AlignedRun(0, each.second, each.by) for each in self._shared.pairings]
         aligned: list[AlignedRun] = []
         for place, run in enumerate(self.runs):
             tried = ((leader, pair(self.runs[leader], run, self.pair_by)) for leader in _leaders(aligned))
@@ -54,7 +61,9 @@ class PairwiseComparison:
         }
         return {key: found for key, found in tried.items() if isinstance(found, Unpaired)}
 
-    def notices(self, metrics: Sequence[str]) -> Iterator[Notice]:
+    def notices(self, metrics: Sequence[str], max_unshared: float = 0.01) -> Iterator[Notice]:
+        if self._shared is not None:
+            yield from self._shared.notices(max_unshared)
         for unpaired in list(self._unpaired.values())[:_MOST_NOTICES]:
             yield Notice("unpaired", unpaired.why)
         if len({run.id for run in self.runs}) < len(self.runs):
@@ -79,7 +88,8 @@ class PairwiseComparison:
         splits = models[0].splits
         design: Design = "rows" if splits is None or splits.one_model else "splits"
         n = models[0].n if splits is None or splits.one_model else int(splits.splits.max()) + 1
-        return Ranking(compared, directions, contrasts, options, design, by, n, omnibus)
+        shared = self._shared.counts if self._shared else None
+        return Ranking(compared, directions, contrasts, options, design, by, n, omnibus, shared)
 
     def _contrast(self, key: PairKey, options: ContrastOptions) -> Contrast:
         a, b, metric = self._aligned[key[0]], self._aligned[key[1]], key[2]
@@ -96,7 +106,7 @@ class PairwiseComparison:
                 {metric: run.estimate(metric, level) for metric in metrics},
                 run.reported.complexity,
             )
-            for run, reference in zip(self.runs, references, strict=True)
+            for run, reference in zip(self._shared.runs if self._shared else self.runs, references, strict=True)
         ]
 
 

@@ -17,6 +17,7 @@ from errorbar.schemas.comparison import (
     PairedBy,
     PracticalEquivalence,
     RankedModel,
+    SharedRowCounts,
     SignificanceTest,
 )
 from errorbar.stats.decisions.comparison.contrasts import ContrastOptions
@@ -66,6 +67,7 @@ class Ranking:
     paired_by: PairedBy | None
     n: int | None
     omnibus: Mapping[str, Omnibus] = field(default_factory=dict)
+    shared: SharedRowCounts | None = None
 
     def result(self) -> ComparisonResult:
         close = self._close_to_best
@@ -91,6 +93,7 @@ class Ranking:
                 for (a, b), metrics in sorted(pairs.items())
             ],
             omnibus=dict(self.omnibus),
+            shared=self.shared,
         )
 
     @property

@@ -5,16 +5,21 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from errorbar.errors import InvalidInput, Loc
-from errorbar.formatting import listed, shown
 from errorbar.notices import Notice
 from errorbar.runs.finished.finished_run import FinishedRun, require_in_range
 from errorbar.runs.finished.pairing import MetricSetup, Paired, Unpaired, data_marks, pair
+from errorbar.runs.finished.shared_rows import SharedRows
 from errorbar.runs.finished.unlike_measures import unlike_measures
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
-from errorbar.runs.kinds.gate.rules import Gate, summary
+from errorbar.runs.kinds.gate.checks import CheckedRule, RuleChecker, require_slices
+from errorbar.runs.kinds.gate.outcomes import Judge
+from errorbar.runs.kinds.gate.thresholds import one_sided_rules, thresholds_of
+from errorbar.runs.kinds.gate.wording import next_step, summary
 from errorbar.schemas.comparison import MAX_TESTS
-from errorbar.schemas.gate import GateRequest, GateResult, GateRule
+from errorbar.schemas.gate import GatedRun, GateRequest, GateResult, GateRule
+from errorbar.schemas.runs import Provenance
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.gates import overall
 from errorbar.stats.evaluation.warnings import few_units_warnings
 from errorbar.stats.metrics.registry import find_metric
@@ -30,7 +35,7 @@ class _State(BaseModel):
 
 
 class GateKind(RunKind[GateRequest]):
-    """Judges an evaluation or resampling by floors and ceilings, and against a baseline.
+    """Judges an evaluation or resampling by floors, ceilings and gaps between slices, and against a baseline.
 
     A rule passes when its one-sided confidence bound clears it, fails when the other bound rules it out, and is
     inconclusive otherwise. The gate passes if all rules pass, and fails if any fails.
@@ -46,16 +51,18 @@ class GateKind(RunKind[GateRequest]):
         request = job.request
         run = FinishedRun.load(job, request.run, "run")
         baseline = None if request.baseline is None else FinishedRun.load(job, request.baseline, "baseline")
-        for place, rule in enumerate(request.rules):
-            _check_rule(rule, ("rules", place), run, baseline)
+        rules = [_check_rule(rule, ("rules", place), run, baseline) for place, rule in enumerate(request.rules)]
         _check_abstentions(run, request.rules)
-        warnings = [] if baseline is None else _check_baseline(request, run, baseline)
-        parts = [len(run.predictions.slices[each.each_slice].names) if each.each_slice else 1 for each in request.rules]
-        if sum(parts) > MAX_TESTS:
-            message = f"The rules and their slices make {sum(parts):,} tests, and the limit is {MAX_TESTS:,}."
+        warnings = [] if baseline is None else _check_baseline(request, run, baseline, rules)
+        slices = [
+            len(run.predictions.slices[each.each_slice].names) if each.each_slice else 1 for each in request.rules
+        ]
+        sized = list(zip(rules, slices, strict=True))
+        if (tests := sum(count * len(each.classes) for each, count in sized)) > MAX_TESTS:
+            message = f"The rules, with their slices and classes, make {tests:,} tests, and the limit is {MAX_TESTS:,}."
             raise InvalidInput(f"{message} Use fewer rules, or coarser slices.", ("rules",))
         return Plan(
-            seconds=sum(2 * run.seconds(rule.metric, count) for rule, count in zip(request.rules, parts, strict=True)),
+            seconds=sum(2 * run.seconds(each.metric, count, len(each.classes)) for each, count in sized),
             state=_State(run=run.id, baseline=baseline.id if baseline else None),
             warnings=warnings,
         )
@@ -64,65 +71,110 @@ class GateKind(RunKind[GateRequest]):
         request, state = job.request, job.state(_State)
         run = FinishedRun.load(job, state.run, "run")
         baseline = None if state.baseline is None else FinishedRun.load(job, state.baseline, "baseline")
-        found = None if baseline is None else pair(run, baseline, request.pair_by)
-        pairing = found if isinstance(found, Paired) else None
-        outcomes = Gate(run, baseline, found, request.confidence, request.seed).outcomes(request.rules)
-        verdict = overall([outcome.verdict for outcome in outcomes])
+        rules, shared = [CheckedRule.of(rule, run) for rule in request.rules], None
+        found: Paired | Unpaired | None
+        if baseline is not None and request.pair_by == "shared_ids":
+            shared = SharedRows.of([run, baseline])
+            found = shared.pairings[1]
+            # A floor or a ceiling does not depend on the baseline, so it is judged on all the run's rows.
+            RuleChecker(run, request.seed).check([each for each in rules if not each.rule.needs_baseline])
+            relative = [each for each in rules if each.rule.needs_baseline]
+            RuleChecker(shared.runs[0], request.seed, shared.runs[1], found).check(relative)
+        else:
+            found = None if baseline is None else pair(run, baseline, request.pair_by)
+            RuleChecker(run, request.seed, baseline, found).check(rules)
+        withheld = shared.excess(request.max_unshared) if shared else None
+        outcomes = Judge(request.confidence, withheld).outcomes(rules)
+        metrics = list(dict.fromkeys(each.metric for each in rules))
         result = GateResult(
-            verdict=verdict,
-            summary=summary(verdict, outcomes, request.confidence),
+            verdict=overall([outcome.verdict for outcome in outcomes]),
+            summary="",
             run=run.id,
             run_name=run.name,
             baseline=state.baseline,
             baseline_name=baseline.name if baseline else None,
-            paired=None if baseline is None else pairing is not None,
-            paired_by=pairing.by if pairing else None,
+            paired=None if baseline is None else isinstance(found, Paired),
+            paired_by=found.by if isinstance(found, Paired) else None,
             confidence=request.confidence,
             rules=outcomes,
+            run_details=_details(run, metrics, request.confidence),
+            baseline_details=_details(baseline, metrics, request.confidence) if baseline else None,
+            shared=shared.counts if shared else None,
         )
-        return Outcome(result, list(few_units_warnings(run.performance.once.classified)), verdict=verdict)
+        result.summary, result.next_step = summary(result, withheld), next_step(result, withheld)
+        return Outcome(result, list(few_units_warnings(run.performance.once.classified)), verdict=result.verdict)
 
 
-def _check_rule(rule: GateRule, loc: Loc, run: FinishedRun, baseline: FinishedRun | None) -> None:
-    metric, (condition, amount) = run.metric(rule.metric, (*loc, "metric")), rule.condition
-    require_in_range(metric, amount, (*loc, condition), is_margin=rule.needs_baseline)
+def _details(run: FinishedRun, metrics: Sequence[str], level: float) -> GatedRun:
+    sample, thresholds = run.performance.once, thresholds_of(run.predictions.sample)
+    positive_label, positives = None, None
+    if isinstance(sample, Sample) and sample.positive is not None:
+        positive_label, positives = sample.classes[sample.positive], sample.design.take(sample.is_positive).rows
+    distinct = set(thresholds.values())
+    return GatedRun(
+        n=sample.n,
+        positive_label=positive_label,
+        positives=positives,
+        groups=None if sample.groups is None else sample.design.units,
+        threshold=min(distinct) if len(distinct) == 1 else None,
+        label_thresholds=thresholds if len(distinct) > 1 else None,
+        hashes=Provenance.model_validate_json(run.job.stored.provenance).hashes,
+        metrics={name: run.estimate(name, level) for name in metrics if name in run.reported.metrics},
+    )
+
+
+def _check_rule(rule: GateRule, loc: Loc, run: FinishedRun, baseline: FinishedRun | None) -> CheckedRule:
+    metric_of, (condition, amount) = (
+        FinishedRun.class_metric if rule.is_by_class else FinishedRun.metric,
+        rule.condition,
+    )
+    metric = metric_of(run, rule.metric, (*loc, "metric"))
+    require_in_range(metric, amount, (*loc, condition), is_margin=rule.needs_baseline or rule.max_gap is not None)
+    if rule.max_gap is not None and metric.is_total:
+        message = "Totals over slices of different sizes do not compare. Use `mean_cost`."
+        raise InvalidInput(message, (*loc, "metric"))
     if rule.needs_baseline:
         if baseline is None:
             raise InvalidInput(f"`{condition}` needs a `baseline` run to be set against. Name one.", (*loc, condition))
-        baseline.metric(rule.metric, (*loc, "metric"))
-    _check_slice(rule, loc, run)
-
-
-def _check_slice(rule: GateRule, loc: Loc, run: FinishedRun) -> None:
-    if rule.each_slice is not None and rule.each_slice not in run.predictions.slices:
-        known = f"It has {listed(list(run.predictions.slices))}." if run.predictions.slices else "It has none."
-        message = f"There is no slice {shown(rule.each_slice)} in {run.title}. {known} Add it to that run's `slices`."
-        raise InvalidInput(message, (*loc, "each_slice"))
+        metric_of(baseline, rule.metric, (*loc, "metric"))
+    return CheckedRule.of(rule, run, loc)
 
 
 def _check_abstentions(run: FinishedRun, rules: Sequence[GateRule]) -> None:
     sample = run.predictions.sample
-    limited = any(find_metric(rule.metric).counts_abstentions and rule.at_least is None for rule in rules)
+    on_all_rows = [rule for rule in rules if rule.slice is None and rule.class_ is None and rule.min_rows is None]
+    limited = any(
+        find_metric(rule.metric).counts_abstentions and rule.at_least is None and rule.max_gap is None
+        for rule in on_all_rows
+    )
     if not limited and (abstained := sample.n - sample.classified.n):
         raise InvalidInput(
             f"The run abstains on {abstained:,} of {sample.n:,} rows, and a model can pass any rule by declining the "
-            'hard ones. Add a rule such as {"metric": "rejection_rate", "at_most": 0.1}.',
+            'hard ones. Add a rule on all rows, such as {"metric": "rejection_rate", "at_most": 0.1}.',
             ("rules",),
         )
 
 
-def _check_baseline(request: GateRequest, run: FinishedRun, baseline: FinishedRun) -> list[Notice]:
+def _check_baseline(
+    request: GateRequest, run: FinishedRun, baseline: FinishedRun, rules: Sequence[CheckedRule]
+) -> list[Notice]:
     relative = {place: rule for place, rule in enumerate(request.rules) if rule.needs_baseline}
     metrics = [find_metric(rule.metric).name for rule in relative.values()]
-    same_data = not data_marks(run, request.pair_by).isdisjoint(data_marks(baseline, request.pair_by))
+    by_shared_ids = request.pair_by == "shared_ids"
+    same_data = not by_shared_ids and not data_marks(run, request.pair_by).isdisjoint(
+        data_marks(baseline, request.pair_by)
+    )
     MetricSetup.of(run).require_comparable(MetricSetup.of(baseline), metrics, same_data=same_data)
     warnings = list(unlike_measures([run, baseline], metrics, abstentions_limited=True))
-    if isinstance(found := pair(run, baseline, request.pair_by), Unpaired):
+    warnings += one_sided_rules(run, baseline, rules)
+    if by_shared_ids:
+        warnings += SharedRows.of([run, baseline]).notices(request.max_unshared)
+    elif isinstance(found := pair(run, baseline, request.pair_by), Unpaired):
         if not request.allow_unpaired:
             remedy = ' To judge them unpaired, set "allow_unpaired": true.' if found.independent else ""
             raise InvalidInput(f"{found.why}{remedy}", ("baseline",))
         for place, rule in relative.items():
-            _check_slice(rule, ("rules", place), baseline)
+            require_slices(rule, baseline, ("rules", place))
         warnings.append(Notice("unpaired", found.why))
     if not relative:
         warnings.append(Notice("baseline_unused", "No rule refers to the baseline. Use `better_by` or `not_worse_by`."))

@@ -1,0 +1,224 @@
+"""A gate's rules, set against the runs: one check for each rule on each of its slices and classes."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from errorbar.errors import InvalidInput, Loc
+from errorbar.formatting import listed, shown
+from errorbar.runs.finished.finished_run import FinishedRun
+from errorbar.runs.finished.pairing import Paired, Unpaired
+from errorbar.schemas.gate import GateRule
+from errorbar.stats.arrays import Ints
+from errorbar.stats.data.sample import Sample
+from errorbar.stats.decisions.gaps import Gap, SliceFigure
+from errorbar.stats.decisions.gates import FEWEST_ROWS, Hypothesis, RuleCheck
+from errorbar.stats.decisions.performance import Performance, difference
+from errorbar.stats.inference.bounds import Bounds, NoBounds
+from errorbar.stats.metrics.registry import find_metric, measured_metrics
+from errorbar.tables.classes import Classes
+
+
+class Case(NamedTuple):
+    """The class and the value of `each_slice` that a check is about. Either is `None` where the rule has none."""
+
+    class_name: str | None = None
+    slice_value: str | None = None
+
+
+@dataclass(frozen=True)
+class Check(RuleCheck):
+    """One rule in one case, with the values of the two runs there."""
+
+    rows_behind: int = 0
+    run_value: float = math.nan
+    baseline_value: float = math.nan
+    figure: SliceFigure | None = None
+    """For a slice of a `max_gap` rule, this is its part in the gap."""
+    slices: Mapping[str, "Check"] = field(default_factory=dict)
+    """For a gap, these are the slices that it is between."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The rows that a rule is about, before they are taken class by class."""
+
+    only: tuple[str, str] | None
+    """The name and the value in the rule's `slice`, spelled as the run spells them."""
+    each_slice: str | None
+
+    def parts(self, run: FinishedRun) -> Mapping[str | None, Ints | None]:
+        """The run's predictions for each value of `each_slice`, where `None` stands for all of them."""
+        slices = run.predictions.slices
+        parts: dict[str | None, Ints | None] = {None: None}
+        if self.each_slice is not None:
+            parts = dict(slices[self.each_slice].members().items())
+        if self.only is None:
+            return parts
+        name, wanted = self.only
+        inside = slices[name].holding([value == wanted for value in slices[name].names])
+        if self.each_slice is None:
+            return {None: np.flatnonzero(inside)}
+        return {value: rows[inside[rows]] for value, rows in parts.items() if rows is not None}
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedRule:
+    """A rule with its names as the run spells them, and the checks that have been made of it."""
+
+    rule: GateRule
+    metric: str
+    scope: Scope
+    classes: Sequence[str | None]
+    checks: dict[Case, Check] = field(default_factory=dict)
+    skipped: list[Case] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, rule: GateRule, run: FinishedRun, loc: Loc = ()) -> "CheckedRule":
+        """Raises `InvalidInput` if the rule names a slice, a value or a class that the run lacks."""
+        require_slices(rule, run, loc)
+        only = None
+        for name, value in (rule.slice or {}).items():
+            values = run.predictions.slices[name].names
+            if (code := Classes(values).find(value)) is None:
+                message = f"The slice {shown(name)} of {run.title} has no value {shown(value)}."
+                raise InvalidInput(f"{message} Use one of {listed(values)}.", (*loc, "slice", name))
+            only = name, values[code]
+        names = run.predictions.sample.classes
+        classes: Sequence[str | None] = names if rule.each_class else [None]
+        if rule.class_ is not None:
+            classes = [names[Classes(names).code(rule.class_, (*loc, "class"))]]
+        return cls(rule, find_metric(rule.metric).name, Scope(only, rule.each_slice), classes)
+
+    @property
+    def hypothesis(self) -> Hypothesis:
+        return Hypothesis.of(*self.rule.condition, higher_is_better=find_metric(self.metric).higher_is_better)
+
+
+def require_slices(rule: GateRule, run: FinishedRun, loc: Loc) -> None:
+    slices = run.predictions.slices
+    for place, name in (("each_slice", rule.each_slice), ("slice", next(iter(rule.slice or ()), None))):
+        if name is not None and name not in slices:
+            known = f"It has {listed(list(slices))}." if slices else "It has none."
+            message = f"There is no slice {shown(name)} in {run.title}. {known} Add it to that run's `slices`."
+            raise InvalidInput(message, (*loc, place))
+
+
+@dataclass(frozen=True, eq=False)
+class RuleChecker:
+    """Makes the checks of some rules on one run. Without a `baseline`, none of the rules may need one."""
+
+    run: FinishedRun
+    seed: int
+    baseline: FinishedRun | None = None
+    pairing: Paired | Unpaired | None = None
+
+    def check(self, rules: Sequence[CheckedRule]) -> None:
+        """Fills in the rules' checks, part by part, so that the rules share one copy of each part's rows."""
+        for scope in dict.fromkeys(each.scope for each in rules):
+            here = [each for each in rules if each.scope == scope]
+            by_class: dict[str | None, list[CheckedRule]] = {}
+            for each in here:
+                for name in each.classes:
+                    by_class.setdefault(name, []).append(each)
+            for value, run, baseline in self._parts(scope, any(each.rule.needs_baseline for each in here)):
+                for name, some in by_class.items():
+                    self._check_case(some, Case(name, value), run, baseline)
+        for each in rules:
+            if each.rule.max_gap is not None:
+                _join_slices(each)
+
+    def _parts(self, scope: Scope, against: bool) -> Iterator[tuple[str | None, Performance, Performance | None]]:
+        """Yields each part of both runs. Paired runs are cut by the run's slices, and unpaired ones by their own."""
+        ours = theirs = scope.parts(self.run)
+        other = None
+        if against and isinstance(self.pairing, Paired):
+            other = self.pairing.second
+        elif against and self.baseline is not None:
+            other, theirs = self.baseline.performance, scope.parts(self.baseline)
+        for value, entries in ours.items():
+            if entries is None:
+                yield value, self.run.performance, other
+            else:
+                rows = theirs.get(value)
+                part = other.slice(rows) if other and rows is not None and len(rows) else None
+                yield value, self.run.performance.slice(entries), part
+
+    def _check_case(
+        self, rules: Sequence[CheckedRule], case: Case, run: Performance, baseline: Performance | None
+    ) -> None:
+        for of_own_rows in (False, True):
+            some = [each for each in rules if find_metric(each.metric).counts_abstentions == of_own_rows]
+            relative = [each.metric for each in some if each.rule.needs_baseline]
+            if not some:
+                continue
+            ours = _of_class(run, case.class_name, own_rows=of_own_rows)
+            theirs = _of_class(baseline, case.class_name, own_rows=of_own_rows) if relative else None
+            for part, names in ((ours, [each.metric for each in some]), (theirs, relative)):
+                if part is not None:
+                    part.expect(names)
+            for each in some:
+                if (found := self._check(each, ours, theirs)) is None:
+                    each.skipped.append(case)
+                else:
+                    each.checks[case] = found
+
+    def _check(self, checked: CheckedRule, run: Performance | None, baseline: Performance | None) -> Check | None:
+        """Checks one rule on one part of the rows, or gives `None` if `min_rows` skips it."""
+        rule, name, hypothesis = checked.rule, checked.metric, checked.hypothesis
+        parts = [run, baseline] if rule.needs_baseline else [run]
+        present = [part for part in parts if part is not None and part.n]
+        if rule.is_by_class and any(name not in measured_metrics(part.sample) for part in present):
+            reason = "It needs this class's score in every row, and some of those are unknown."
+            return Check(hypothesis, NoBounds(math.nan, reason), run.n if run else 0)
+        behind = min(part.rows_behind(name) for part in present) if len(present) == len(parts) else 0
+        if behind < (rule.min_rows or 0):
+            return None
+        if run is None or not run.n:
+            return Check(hypothesis, NoBounds(math.nan, "No such row was tested."), 0)
+        found = Check(hypothesis, NoBounds(math.nan, None), run.n, rows_behind=behind, run_value=run.value(name))
+        if rule.max_gap is not None:
+            figure = SliceFigure.of(run, name, self.seed)
+            return replace(found, bounds=figure.bounds, figure=figure)
+        if not rule.needs_baseline:
+            return replace(found, bounds=run.bounds(name, "conservative", self.seed))
+        if baseline is None or self.pairing is None:
+            return replace(found, bounds=NoBounds(math.nan, "The baseline has no such rows."))
+        bounds = difference(run, baseline, name, self.pairing.relation, self.seed)
+        return replace(found, bounds=bounds, baseline_value=baseline.value(name))
+
+
+def _of_class(part: Performance | None, name: str | None, *, own_rows: bool) -> Performance | None:
+    """One class against the rest or, with `own_rows`, the rows of that class alone, which its rejection rate is of."""
+    if part is None or name is None or not part.n:
+        return part
+    if name not in part.sample.classes:
+        return None
+    code = part.sample.classes.index(name)
+    if not own_rows:
+        return part.of_class(code)
+    assert isinstance(part.sample, Sample)
+    rows = np.flatnonzero(part.sample.labels == code)
+    return part.slice(rows) if len(rows) else None
+
+
+def _join_slices(checked: CheckedRule) -> None:
+    """Replaces the checks of a `max_gap` rule's slices by one check of their gap, for each class."""
+    by_class: dict[str | None, dict[str, Check]] = {}
+    for case, check in checked.checks.items():
+        by_class.setdefault(case.class_name, {})[case.slice_value or ""] = check
+    checked.checks.clear()
+    for name, slices in by_class.items():
+        bounded = [each.figure for each in slices.values() if each.figure and isinstance(each.bounds, Bounds)]
+        reason = "A gap needs two slices that can be judged."
+        checked.checks[Case(name)] = Check(
+            checked.hypothesis,
+            Gap.of(bounded) if len(bounded) > 1 else NoBounds(math.nan, reason),
+            sum(each.rows for each in slices.values()),
+            is_complete=len(bounded) == len(slices) and all(each.rows >= FEWEST_ROWS for each in slices.values()),
+            rows_behind=sum(each.rows_behind for each in slices.values()),
+            slices=slices,
+        )

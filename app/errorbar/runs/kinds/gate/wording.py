@@ -1,0 +1,208 @@
+"""A gate's rules, its verdict and its next step, in plain sentences. They are made from its result alone."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from errorbar import formatting
+from errorbar.formatting import shown
+from errorbar.metric_titles import metric_in_sentence
+from errorbar.schemas.gate import GateResult, RuleEvidence, RuleOutcome
+from errorbar.stats.decisions.gates import FEWEST_ROWS, Hypothesis
+from errorbar.stats.metrics.registry import find_metric
+
+_STATED = {
+    "at_least": "is at least {}",
+    "at_most": "is at most {}",
+    "better_by": "is better than the baseline's by at least {}",
+    "not_worse_by": "is at most {} worse than the baseline's",
+    "max_gap": "differs by at most {}",
+}
+_REQUIRED = {
+    "at_least": "must be at least {0}",
+    "at_most": "must be at most {0}",
+    "better_by": "must be better{1} by more than {0}",
+    "not_worse_by": "must be no more than {0} worse{1}",
+    "max_gap": "must differ by no more than {0}",
+}
+_REQUIRED_WITHOUT_MARGIN = {"better_by": "must be better{1}", "not_worse_by": "must be no worse{1}"}
+
+
+def place(class_name: str | None, slice_value: str | None) -> str:
+    """Names a class, a slice or both: `class "bus" in slice "north"`."""
+    named = (("class", class_name), ("slice", slice_value))
+    return " in ".join(f"{kind} {shown(name)}" for kind, name in named if name is not None)
+
+
+def statement(rule: RuleOutcome) -> str:
+    """The rule as a clause that is true if the rule holds."""
+    is_plain = (rule.condition, rule.amount) == ("better_by", 0)
+    wording = "is better than the baseline's" if is_plain else _STATED[rule.condition]
+    return f"{_subject(rule)} {wording.format(formatting.in_full(rule.amount))}{_scope(rule)}"
+
+
+def requirement(rule: RuleOutcome) -> str:
+    """The rule as a whole sentence."""
+    sentence = f"{formatting.capitalised(_subject(rule))} {_demand(rule, ' than that of the baseline')}{_scope(rule)}"
+    least = "" if rule.min_rows is None else f", where it rests on {formatting.plural(rule.min_rows, 'row')} or more"
+    return f"{sentence}{least}."
+
+
+def summary(result: GateResult, withheld: str | None = None) -> str:
+    """The verdict in one sentence. `withheld` is the reason why no rule was judged, if none was."""
+    run, total = _run(result), len(result.rules)
+    if withheld:
+        return f"No rule is judged, since {withheld}."
+    if result.verdict == "pass":
+        rules = "the rule" if total == 1 else "both rules" if total == 2 else f"all {total} rules"
+        skipped = _skipped(result.rules)
+        proviso = f", apart from {skipped} with too few rows to judge" if skipped else ""
+        level = formatting.level(result.confidence)
+        return f"{formatting.capitalised(run)} meets {rules} with {level} confidence{proviso}."
+    alike = _with_the_verdict(result)
+    rules = "the rule" if total == 1 else f"{len(alike)} of the {total} rules"
+    if result.verdict == "fail":
+        return f"{formatting.capitalised(run)} fails {rules}: {_finding(alike[0], result)}."
+    return f"These rows do not show whether {run} meets {rules}: {_finding(alike[0], result)}."
+
+
+def next_step(result: GateResult, withheld: str | None = None) -> str:
+    """The one thing to do about the verdict."""
+    run, alike = _run(result), _with_the_verdict(result)
+    if withheld:
+        return "Score both models on the same rows, with the same labels, and gate again."
+    if result.verdict == "pass":
+        skipped = _skipped(result.rules)
+        return f"Release {run}, and " + (
+            f"gather more rows for the {skipped} that these rules skipped." if skipped else "file this report with it."
+        )
+    if result.verdict == "fail":
+        kept = f"Keep {_baseline(result)}" if result.baseline else f"Do not release {run}"
+        return f"{kept}, and gate again when a new model or threshold {_remedy(alike[0])}."
+    for rule in alike:
+        if step := _obstacle(rule):
+            return step
+    if rows := _rows_for_all(alike, result):
+        return f"Gate again on a new test set of about {rows:,} rows or more, drawn as this one was."
+    return "Gate again on a new and larger test set."
+
+
+def _obstacle(rule: RuleOutcome) -> str | None:
+    """The step for an inconclusive rule that more rows of the same kind are not expected to pass, if it is one."""
+    cases, metric = _open_cases(rule), metric_in_sentence(rule.metric)
+    kinds = "classes" if rule.each_slice is None else "slices"
+    is_split = rule.each_class or rule.each_slice is not None
+    if rule.skipped and len(rule.slices or rule.classes or ()) < 1 + (rule.condition == "max_gap"):
+        return f"Lower `min_rows` in the rule on {metric}, or gate on a test set with larger {kinds}."
+    parts = [*(rule.slices or {}).values(), *(rule.classes or {}).values()]
+    if is_split and any(_is_unjudged(each) for each in parts) and not all(map(_is_unjudged, parts)):
+        change = "Raise" if rule.min_rows else "Set"
+        return f"{change} `min_rows` in the rule on {metric} to skip the {kinds} that are too small, and gate again."
+    if any(each.estimate.low is None for each in cases):
+        return f"Gate again on a held-out test set that gives bounds on {metric}."
+    if any(each.rows_needed is None and not _is_on_the_right_side(rule, each) for each in cases):
+        return (
+            f"Gate again when a new model or threshold {_remedy(rule)}, since more rows alone are unlikely to pass it."
+        )
+    return None
+
+
+def _rows_for_all(rules: Sequence[RuleOutcome], result: GateResult) -> int | None:
+    """The size of a test set in which every open slice and class would have the rows that it needs."""
+    cases = [each for rule in rules for each in _open_cases(rule)]
+    if result.run_details is None or not all(each.rows_needed for each in cases):
+        return None
+    return max(math.ceil((each.rows_needed or 0) * result.run_details.n / each.n) for each in cases)
+
+
+def _open_cases(rule: RuleOutcome) -> list[RuleEvidence]:
+    slices = {} if rule.condition == "max_gap" else rule.slices or {}
+    return [each for each in (rule, *slices.values(), *(rule.classes or {}).values()) if each.verdict != "pass"]
+
+
+def _is_unjudged(evidence: RuleEvidence) -> bool:
+    return evidence.estimate.low is None or evidence.n < FEWEST_ROWS
+
+
+def _is_on_the_right_side(rule: RuleOutcome, evidence: RuleEvidence) -> bool:
+    value = evidence.estimate.value or 0.0
+    hypothesis = Hypothesis.of(rule.condition, rule.amount, higher_is_better=find_metric(rule.metric).higher_is_better)
+    return hypothesis.wrong * (value - rule.limit) < 0
+
+
+def _with_the_verdict(result: GateResult) -> list[RuleOutcome]:
+    return [rule for rule in result.rules if rule.verdict == result.verdict]
+
+
+def _finding(rule: RuleOutcome, result: GateResult) -> str:
+    """The figures behind one rule's verdict, as a clause."""
+    subject = f"its {_in_deciding_case(rule)}"
+    if rule.estimate.low is None or (rule.estimate.high is None and rule.verdict != "fail"):
+        return f"{subject} cannot be judged" + (" in every slice" if rule.condition == "max_gap" else "")
+    if rule.gap_between and rule.slices:
+        high, low = (
+            f"{formatting.significant(rule.slices[name].run_value)} in {shown(name)}" for name in rule.gap_between
+        )
+        seen = f"is {high} and {low}"
+    elif rule.baseline_value is not None and rule.run_value is not None:
+        # Each is kept on its own side of the point between them, so that two values never round to one.
+        between = [(rule.run_value + rule.baseline_value) / 2] * (not math.isclose(rule.run_value, rule.baseline_value))
+        ours, theirs = (formatting.significant(each, limits=between) for each in (rule.run_value, rule.baseline_value))
+        seen = f"is {ours} against {theirs} for {_baseline(result)}"
+    else:
+        seen = f"is {formatting.significant(rule.run_value, limits=[rule.limit])}"
+    doubt = "" if rule.verdict == "fail" else " beyond chance"
+    return f"{subject} {seen}, and {_demand(rule, '')}{doubt}"
+
+
+def _remedy(rule: RuleOutcome) -> str:
+    if rule.condition == "max_gap":
+        return f"narrows the gap in {_in_deciding_case(rule)} between the slices of {shown(rule.each_slice)}"
+    verb = {"at_least": "raises", "at_most": "lowers"}.get(rule.condition, "improves")
+    return f"{verb} the {_in_deciding_case(rule)}"
+
+
+def _in_deciding_case(rule: RuleOutcome) -> str:
+    name = rule.class_ if rule.deciding_class is None else rule.deciding_class
+    slices = dict(rule.slice or {})
+    if rule.each_slice is not None and rule.deciding_slice is not None:
+        slices[rule.each_slice] = rule.deciding_slice
+    of_class = "" if name is None else f" for class {shown(name)}"
+    return f"{metric_in_sentence(rule.metric)}{of_class}{_where(slices)}"
+
+
+def _subject(rule: RuleOutcome) -> str:
+    of_class = (
+        " for each class" if rule.each_class else "" if rule.class_ is None else f" for class {shown(rule.class_)}"
+    )
+    return f"{metric_in_sentence(rule.metric)}{of_class}"
+
+
+def _demand(rule: RuleOutcome, than: str) -> str:
+    wording = (_REQUIRED if rule.amount else _REQUIRED | _REQUIRED_WITHOUT_MARGIN)[rule.condition]
+    return wording.format(formatting.in_full(rule.amount), than)
+
+
+def _scope(rule: RuleOutcome) -> str:
+    each = "between the slices" if rule.condition == "max_gap" else "in each slice"
+    return ("" if rule.each_slice is None else f" {each} of {shown(rule.each_slice)}") + _where(rule.slice or {})
+
+
+def _where(slices: Mapping[str, str]) -> str:
+    clauses = [f"{shown(name)} is {shown(value)}" for name, value in slices.items()]
+    return f" where {formatting.joined(clauses)}" if clauses else ""
+
+
+def _skipped(rules: Sequence[RuleOutcome]) -> str:
+    """Counts what the rules skipped, as in `17 slices`, or gives nothing."""
+    slices = {(rule.each_slice, name) for rule in rules if rule.each_slice for name in rule.skipped}
+    classes = {name for rule in rules if not rule.each_slice for name in rule.skipped}
+    counts = ((len(slices), "slice", None), (len(classes), "class", "classes"))
+    return " and ".join(formatting.plural(*each) for each in counts if each[0])
+
+
+def _run(result: GateResult) -> str:
+    return shown(result.run_name) if result.run_name else "the run"
+
+
+def _baseline(result: GateResult) -> str:
+    return shown(result.baseline_name) if result.baseline_name else "the baseline"
