@@ -3,7 +3,7 @@
 import argparse
 import importlib
 
-STUDIES = ("metrics", "multilabel", "resampling")
+STUDIES = ("metrics", "curves", "multilabel", "resampling")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.coverage", description=__doc__)

@@ -16,7 +16,8 @@ PLAIN_OBJECT_KEY = "constructor"
 SVG_TEXT = "{http://www.w3.org/2000/svg}text"
 
 CHARTS = {
-    "evaluation": {"metrics", "losses", "mean-cost", "roc", "pr", "calibration", "cost", "reject", "slices-1"},
+    "evaluation": {"metrics", "losses", "mean-cost", "roc", "pr", "calibration", "cost", "reject", "slices-1"}
+    | {"gain", "lift", "decision"},
     "resampling": {"metrics", "bootstrap", "splits", "spread", "roc"},
     "comparison": {"differences-1", "ranking", "roc", "pr"},
     "gate": {"rule-1", "rule-2", "rule-3", "rule-4"},
@@ -99,10 +100,11 @@ def test_markdown_has_the_verdict_and_names_as_text(api, runs, kind):
 
 def test_an_evaluation_opens_with_its_figures_its_baseline_and_the_previous_run(api, runs):
     result, page = runs["evaluation"]["result"], parse_html(report(api, runs["evaluation"]).text)
-    value, low, high = (result["metrics"]["accuracy"][part] for part in ("value", "low", "high"))
+    value, low, high = (result["metrics"]["mean_cost"][part] for part in ("value", "low", "high"))
     opening = words(with_class(page, "opening")[0])
-    assert f"right {value:.1%} of the time (95% interval {low:.1%} to {high:.1%})" in opening
-    assert f"“{PLAIN_OBJECT_KEY}”, which is right 66.7%" in opening
+    assert f"a mean cost of {value:.3f} (95% interval {low:.3f} to {high:.3f})" in opening
+    # Two thirds of the rows would be false alarms, at a cost of 1 each.
+    assert f"“{MARKUP}”, the cheapest fixed answer, costs 0.667" in opening
     assert "previous run on these classes, “old”" in opening
     matrix = rows_of(with_class(page, "matrix")[0])
     assert matrix == [[name, *map(str, row)] for name, row in zip(*result["confusion"].values(), strict=True)]

@@ -44,10 +44,12 @@ def show(
 
 
 def of_runs(runs: Sequence[RunSummary], metric: str | None = None) -> Table:
-    """Tabulate the runs, with one figure for each: `metric`, or else its verdict or first headline metric."""
+    """Tabulate the runs, with one figure for each: `metric`, or else its verdict or primary metric."""
 
     def figure(run: RunSummary) -> str:
-        name = next((name for name in (metric, *headline_metrics(run.metrics)) if name in run.metrics), None)
+        name = next(
+            (name for name in (metric, *headline_metrics(run.metrics, run.primary_metric)) if name in run.metrics), None
+        )
         return run.verdict or (f"{name} {estimate_text(run.metrics[name])}" if name else run.status)
 
     rows = [(r.id, _when(r.created_at), r.kind, r.project, r.name or "", figure(r)) for r in runs]

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from errorbar.schemas.models import StoredEndpoint, StoredModelFile
     from errorbar.schemas.resampling import ResamplingResult
     from errorbar.schemas.runs import RunSummary
+    from errorbar.schemas.threshold import ThresholdResult
     from errorbar.schemas.trees import TreeResult
 
 _PLAN_FIELDS = ("labels", "groups", "weights", "missing", "classes", "ignore_labels", "method", "seed", "project")
@@ -202,6 +203,15 @@ class Client:
     ) -> Run[GateResult]:
         """Judge whether `run` may ship. A verdict of `fail` is a result, and raises nothing."""
         return self.submit("gates", {"run": run, "rules": rules, "baseline": baseline, **options}, wait=wait)
+
+    def threshold(
+        self, run: Run[Any] | str, *, wait: bool = True, **options: Unpack[takes.ThresholdOptions]
+    ) -> Run[ThresholdResult]:
+        """Choose a threshold for the run's scores, by a `criterion` or by a metric to `maximize` or `minimize`.
+
+        To apply it to new rows, give the answer to `evaluate` as `threshold_from`. Finding none raises nothing.
+        """
+        return self.submit("thresholds", {"run": run, **options}, wait=wait)
 
     def submit(
         self, collection: str, body: Mapping[str, Any], *, wait: bool = True, idempotency_key: str | None = None

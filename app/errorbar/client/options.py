@@ -5,6 +5,7 @@ from os import PathLike
 from typing import IO, TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
 
 if TYPE_CHECKING:
+    from errorbar.client.run import Run
     from errorbar.schemas.datasets import Dataset
     from errorbar.schemas.models import StoredEndpoint, StoredModelFile
 
@@ -104,6 +105,7 @@ class ReportOptions(RowOptions, total=False):
     slices: Table
     metric_options: Settings
     complexity: float | None
+    primary_metric: str | None
     intervals: Settings
 
 
@@ -126,6 +128,7 @@ class EvaluationOptions(ReportOptions, FeatureOptions, total=False):
     model: "str | StoredModelFile | StoredEndpoint | None"
     score_type: Literal["probability", "logit", "raw"] | None
     threshold: float | Mapping[Any, float] | None
+    threshold_from: "Run[Any] | str | Sequence[Run[Any] | str] | None"
     abstain_label: ClassName | Sequence[ClassName] | None
     abstain_cost: float | None
 
@@ -155,6 +158,16 @@ class ComparisonOptions(PairingOptions, total=False):
 
 class GateOptions(PairingOptions, total=False):
     allow_unpaired: bool
+
+
+class ThresholdOptions(RunOptions, total=False):
+    label: ClassName | None
+    criterion: Literal["youden", "closest_01", "max_f1", "min_cost"] | None
+    maximize: str | None
+    minimize: str | None
+    subject_to: Sequence[Settings]
+    confidence: float | None
+    replicates: int
 
 
 class CurveOptions(TypedDict, total=False):

@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from errorbar.schemas.evaluation import EvaluationResult
     from errorbar.schemas.gate import GateResult
     from errorbar.schemas.resampling import ResamplingResult
-    from errorbar.schemas.rows import Confusion, SliceReport
+    from errorbar.schemas.rows import Confusion, Overview
     from errorbar.schemas.threshold import ThresholdResult
     from errorbar.schemas.trees import FeatureGainsResult, TreeResult
     from errorbar.vocabulary import Verdict
 
 _SINGLE_LABEL_HEADLINE = ("roc_auc", "roc_auc_ovr", "accuracy", "mean_cost")
 _MULTILABEL_HEADLINE = ("f1_micro", "f1_macro", "subset_accuracy", "average_precision_macro")
+"""These metrics follow the one that the server made primary, and lead a run that was stored without one."""
 _LABEL_METRICS = ("precision", "recall", "f1", "roc_auc", "average_precision")
 
 _MINUS = "-"
@@ -84,26 +85,25 @@ def blocks(run: Answered, *, with_maker: bool = True) -> Blocks:
 
 
 def _evaluation(result: EvaluationResult, request: Mapping[str, Any]) -> Blocks:
-    yield from _headline(result.metrics, request["intervals"]["level"])
+    yield from _headline(result, request["intervals"]["level"])
     threshold = "" if result.threshold is None else f"; threshold {formatting.threshold(result.threshold)}"
     multilabel = result.task == "multilabel"
     classes = f"multilabel with {formatting.plural(len(result.classes), 'label')}" if multilabel else None
-    yield Words(f"{result.n:,} rows, {classes or _classes(result.classes, result.positive_label)}{threshold}.")
+    yield Words(f"{_rows(result.n, result)}, {classes or _classes(result)}{threshold}.")
     yield from _metrics(result.metrics, request["intervals"]["level"], "majority", result.majority_baseline)
     yield from _labels(result) if multilabel else _confusion(result.confusion)
-    yield from _slices(result.slices)
+    yield from _slices(result)
 
 
 def _resampling(result: ResamplingResult, _: Mapping[str, Any]) -> Blocks:
-    yield from _headline(result.metrics, result.intervals.level)
+    yield from _headline(result, result.intervals.level)
     design = f"{result.splits:,} splits by {result.method.type}"
-    classes = _classes(result.classes, result.positive_label)
-    yield Words(f"{result.n:,} rows, {classes}; {design}. {result.method_reason or ''}")
+    yield Words(f"{_rows(result.n, result)}, {_classes(result)}; {design}. {result.method_reason or ''}")
     yield from _metrics(result.metrics, result.intervals.level, "training", result.train_metrics)
     if result.bootstrap is not None:
         rates = ("resubstitution", "out_of_bag", "point632", "point632_plus", "no_information")
         yield Grid(["error rate", "value"], [(rate, estimate_text(getattr(result.bootstrap, rate))) for rate in rates])
-    yield from _slices(result.slices)
+    yield from _slices(result)
 
 
 def _tree(result: TreeResult, _: Mapping[str, Any]) -> Blocks:
@@ -231,22 +231,31 @@ def estimate_text(estimate: Estimate | None, *limits: float) -> str:
     return "" if estimate is None else formatting.with_interval(estimate, limits=limits, minus=_MINUS)
 
 
-def headline_metrics(metrics: Mapping[str, Estimate]) -> list[str]:
-    """Return the names of the metrics that lead a summary, the foremost first. One without a value never does."""
+def headline_metrics(metrics: Mapping[str, Estimate], primary: str | None) -> list[str]:
+    """Return the names of the metrics that lead a summary: the primary one, and then the usual ones with a value."""
     names = _MULTILABEL_HEADLINE if metrics.keys().isdisjoint(_SINGLE_LABEL_HEADLINE) else _SINGLE_LABEL_HEADLINE
-    return [name for name in names if name in metrics and metrics[name].value is not None]
+    usual = [name for name in names if name != primary and name in metrics and metrics[name].value is not None]
+    return [primary, *usual] if primary in metrics else usual
 
 
-def _headline(metrics: Mapping[str, Estimate], level: float) -> Blocks:
-    shown = {name: metrics[name] for name in headline_metrics(metrics)}
+def _headline(result: EvaluationResult | ResamplingResult, level: float) -> Blocks:
+    shown = {name: result.metrics[name] for name in headline_metrics(result.metrics, result.primary_metric)}
     if shown:
         figures = ", ".join(f"{name} {estimate_text(estimate)}" for name, estimate in shown.items())
         bounded = any(map(formatting.interval, shown.values()))
         yield Words(figures + (f", with {formatting.level(level)} confidence." if bounded else "."), "strong")
+    if result.primary_metric is not None:
+        yield Words(f"The primary metric is {result.primary_metric}. {result.primary_metric_reason}", "faint")
 
 
-def _classes(classes: Sequence[str], positive: str | None) -> str:
-    return f"{len(classes):,} classes" + ("" if positive is None else f', of which "{positive}" is positive')
+def _rows(n: int, overview: Overview) -> str:
+    return f"{n:,} rows" + ("" if overview.groups is None else f" in {formatting.plural(overview.groups, 'group')}")
+
+
+def _classes(result: EvaluationResult | ResamplingResult) -> str:
+    positive = "" if result.positive_label is None else f', of which "{result.positive_label}" is positive'
+    rows = "" if result.positives is None else f" ({formatting.plural(result.positives, 'row')})"
+    return f"{len(result.classes):,} classes{positive}{rows}"
 
 
 def _metrics(metrics: Mapping[str, Estimate], level: float, other: str, others: Mapping[str, Estimate]) -> Blocks:
@@ -294,10 +303,9 @@ def _labels(result: EvaluationResult) -> Blocks:
     yield _capped(["label", "support", *(["threshold"] if cuts else []), *metrics], rows, right=[1])
 
 
-def _slices(slices: Mapping[str, Mapping[str, SliceReport]]) -> Blocks:
-    for name, values in slices.items():
-        leading = {metric for report in values.values() for metric in headline_metrics(report.metrics)}
-        metrics = [metric for metric in (*_SINGLE_LABEL_HEADLINE, *_MULTILABEL_HEADLINE) if metric in leading]
+def _slices(result: EvaluationResult | ResamplingResult) -> Blocks:
+    metrics = headline_metrics(result.metrics, result.primary_metric)
+    for name, values in result.slices.items():
         rows = [
             (value, f"{report.n:,}", *(estimate_text(report.metrics.get(metric)) for metric in metrics))
             for value, report in values.items()

@@ -51,6 +51,8 @@ class Outcome:
     attachments: Mapping[str, bytes] = field(default_factory=dict)
     resources: Sequence[NewResource] = ()
     """These resources are stored beside the run and are independent of it, as a fitted tree is."""
+    primary_metric: str | None = None
+    """This one of the metrics leads the run's row in the list."""
 
 
 class RunKind(ABC, Generic[RequestT]):

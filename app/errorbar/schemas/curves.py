@@ -15,6 +15,13 @@ class _AlongThresholds(Result):
     """A score at or above it is positive. Null, in the first place, calls nothing positive."""
 
 
+class _Banded(Result):
+    low: Points
+    high: Points
+    """With `low`, a 95% interval for the curve's figure at this point's threshold. At most 100 points have one, and
+    none has if the predictions come from several splits."""
+
+
 class RocCurve(_AlongThresholds):
     fpr: Points
     tpr: Points
@@ -30,13 +37,13 @@ class DetCurve(_AlongThresholds):
     fnr: Points
 
 
-class GainCurve(_AlongThresholds):
+class GainCurve(_Banded, _AlongThresholds):
     positive_rate: Points
     """The share of all rows that are called positive."""
     recall: Points
 
 
-class LiftCurve(_AlongThresholds):
+class LiftCurve(_Banded, _AlongThresholds):
     positive_rate: Points
     lift: Points
     """Precision over prevalence."""
@@ -57,7 +64,7 @@ class TradeoffCurve(_AlongThresholds):
     y: Points
 
 
-class DecisionCurve(Result):
+class DecisionCurve(_Banded):
     threshold: Points
     """The probability from which it pays to act."""
     net_benefit: Points

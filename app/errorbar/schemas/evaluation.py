@@ -7,10 +7,20 @@ from typing_extensions import Self
 
 from errorbar import formatting
 from errorbar.errors import InvalidInput
-from errorbar.schemas.base import ColumnRef, Request, Result, RunRequest
+from errorbar.schemas.base import ColumnRef, Request, Result, RunReference, RunRequest
 from errorbar.schemas.models import ModelUse, UsesModel
 from errorbar.schemas.nested import ClassColumnRef, ClassesRef, ScoresRef
-from errorbar.schemas.rows import ClassMap, ClassName, ClassReport, Confusion, Cost, Metrics, ReportedRows, SliceReport
+from errorbar.schemas.rows import (
+    ClassMap,
+    ClassName,
+    ClassReport,
+    Confusion,
+    Cost,
+    Metrics,
+    Overview,
+    ReportedRows,
+    SliceReport,
+)
 from errorbar.vocabulary import IntervalMethod, ScoreType
 
 Task = Literal["single_label", "multilabel"]
@@ -19,7 +29,7 @@ LabelFormat = Literal["sets", "indicators"]
 _Count = Annotated[int, Field(ge=0, le=10**15)]
 _ABOUT_ROWS = (
     *("dataset", "labels", "predictions", "scores", "score_classes", "confidences", "score_type", "threshold"),
-    *("classes", "class_map", "ignore_labels", "weights", "groups", "ids", "slices", "model"),
+    *("classes", "class_map", "ignore_labels", "weights", "groups", "ids", "slices", "model", "threshold_from"),
 )
 _ABOUT_ONE_LABEL = ("confusion", "model", "confidences", "positive_label", "costs", "abstain_label")
 
@@ -28,11 +38,16 @@ _NUMBER: TypeAdapter[float] = TypeAdapter(FiniteFloat)
 _NUMBER_PER_LABEL: TypeAdapter[dict[str, float]] = TypeAdapter(dict[str, FiniteFloat])
 _CLASS: TypeAdapter[ClassName] = TypeAdapter(ClassName)
 _CLASSES: TypeAdapter[list[ClassName]] = TypeAdapter(Annotated[list[ClassName], Field(min_length=1, max_length=100)])
+_RUN: TypeAdapter[str] = TypeAdapter(RunReference)
+_RUNS: TypeAdapter[list[str]] = TypeAdapter(Annotated[list[RunReference], Field(min_length=1, max_length=1000)])
 
 # A value is first checked against its own side of each union, which spares the caller a complaint from the other side.
 Threshold = Annotated[
     float | dict[str, float],
     BeforeValidator(lambda value: (_NUMBER_PER_LABEL if isinstance(value, dict) else _NUMBER).validate_python(value)),
+]
+ThresholdRuns = Annotated[
+    str | list[str], BeforeValidator(lambda value: (_RUNS if isinstance(value, list) else _RUN).validate_python(value))
 ]
 AbstainLabels = Annotated[
     ClassName | list[ClassName],
@@ -99,6 +114,9 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
     threshold: Threshold | None = None
     """A score at or above it is positive. It defaults to 0.5 for probabilities and 0 for logits; raw scores get no
     confusion matrix without it. A multilabel task may have a map of label to threshold."""
+    threshold_from: ThresholdRuns | None = None
+    """The id or `project@alias` of a threshold run, whose threshold is then stored as this request's `threshold`. A
+    multilabel task may have a list, with a run for each label."""
     abstain_label: AbstainLabels | None = None
     """The value in `predictions` that means "declined to classify", or a list of them; `""` for the empty cells."""
     abstain_cost: Cost | None = None
@@ -148,7 +166,11 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
         if self.predictions is None and self.scores is None:
             raise InvalidInput("Give `predictions`, `scores` or both, or a `model` to make them.", ("predictions",))
         if self.scores is None:
-            self._refuse(("score_type", "score_classes", "threshold"), "is about `scores`, and there are none")
+            self._refuse(
+                ("score_type", "score_classes", "threshold", "threshold_from"), "is about `scores`, and there are none"
+            )
+        if self.threshold_from is not None:
+            self._refuse(("predictions",), "would decide in place of the threshold of `threshold_from`")
         if self.predictions is None:
             self._refuse(("abstain_label",), "is a value in `predictions`, and there are none")
         return self
@@ -169,7 +191,7 @@ class BestThreshold(Result):
     """Lower scores that do just as well."""
 
 
-class EvaluationResult(Result):
+class EvaluationResult(Overview):
     task: Task = "single_label"
     n: int
     """The rows that count, abstentions included."""
@@ -180,6 +202,8 @@ class EvaluationResult(Result):
     """The one that decided the confusion matrix, if one did."""
     label_thresholds: dict[str, float] | None = None
     """In a multilabel task, the threshold that decided each label, if thresholds did."""
+    threshold_runs: list[str] = []
+    """The ids that the request's `threshold_from` meant when the run was made."""
     confusion: Confusion | None
     """Of the classified rows. Null for raw scores without a threshold, and in a multilabel task."""
     metrics: Metrics

@@ -10,7 +10,7 @@ from errorbar.schemas.learners import InlineLearner
 from errorbar.schemas.learning import LearningRequest
 from errorbar.schemas.methods import AutoMethod, ChosenMethod, Method
 from errorbar.schemas.nested import ClassColumnRef, ScoresRef
-from errorbar.schemas.rows import ClassMap, Confusion, Metrics, ReportedRows, SliceReport
+from errorbar.schemas.rows import ClassMap, Confusion, Metrics, Overview, ReportedRows, SliceReport
 from errorbar.vocabulary import Aggregate, ResamplingIntervalMethod, ScoreType
 
 
@@ -129,7 +129,7 @@ class TuningChoice(Result):
     """The splits whose inner cross-validation chose them."""
 
 
-class ResamplingResult(Result):
+class ResamplingResult(Overview):
     n: int
     """The rows that were split, each counted once however often it was tested."""
     splits: int

@@ -35,7 +35,10 @@ class MetricOptions(Request):
     max_fpr: float = Field(0.1, ge=1e-9, le=1)
     """`partial_auc` covers the false positive rates up to this one."""
     ece_bins: int = Field(10, ge=1, le=1000)
-    """Bins of equal width, for `ece` and the calibration curve."""
+    """The number of bins, for `ece` and the calibration curve."""
+    calibration_bins: Literal["uniform", "quantile"] | None = None
+    """Whether the calibration curve's bins have equal widths or equal shares of the rows; those of `ece` always have
+    equal widths. By default they are `uniform`, but the report's chart takes quantiles if one bin holds most rows."""
 
 
 class RowRoles(UsesDataset):
@@ -67,6 +70,22 @@ class ReportedRows(RowRoles):
     metric_options: MetricOptions = MetricOptions()
     complexity: float | None = Field(None, ge=0)
     """The model's size in any unit, by which a comparison prefers the simpler of two equal models."""
+    primary_metric: Name | None = None
+    """The metric that leads the run's report, slices and row in lists, and that comparisons use by default. Without
+    it, one is chosen from the data for all but comparisons."""
+
+
+class Overview(Result):
+    """Mixed into the result of a run that reports every metric. A run of an earlier release lacks these fields."""
+
+    primary_metric: str | None = None
+    """The metric that leads: the request's, or one chosen from the data."""
+    primary_metric_reason: str | None = None
+    """Why it leads."""
+    positives: int | None = None
+    """The number of rows of the positive class, if there is one, whatever they weigh."""
+    groups: int | None = None
+    """The number of groups, if the request has `groups`."""
 
 
 class Confusion(Result):

@@ -43,7 +43,8 @@ class Failure(Result):
 
 class Provenance(Result):
     hashes: dict[str, str]
-    """SHA-256 of what went in: `dataset` (the uploaded file), `inline` (arrays in the request), `splits`, `model`."""
+    """SHA-256 of what went in: `dataset` (the uploaded file), `inline` (arrays in the request), `splits`, `model`,
+    and the `scores` that a threshold was chosen on."""
     versions: dict[str, str]
     """Of errorbar and its libraries, in the process that computed the result."""
 
@@ -66,7 +67,9 @@ class RunHead(Result):
 
 class RunSummary(RunHead):
     metrics: dict[str, Estimate]
-    """The headline metrics, and any that the list is filtered or sorted by."""
+    """The primary metric, a few usual ones, and any that the list is filtered or sorted by."""
+    primary_metric: str | None = None
+    """The one of `metrics` that leads an evaluation or a resampling, if it has a value."""
     verdict: str | None
     """A gate's verdict, or another kind's conclusion in a few words."""
 

@@ -9,7 +9,7 @@ from errorbar.schemas.base import Estimate, Name, Request, Result, RunReference,
 from errorbar.schemas.comparison import Confidence
 from errorbar.schemas.gate import Limit
 from errorbar.schemas.rows import ClassName
-from errorbar.vocabulary import Criterion, RuleType
+from errorbar.vocabulary import Criterion, RuleType, ScoreType
 
 
 class MetricBound(Request):
@@ -69,6 +69,12 @@ class ThresholdResult(Result):
     run: str
     """The id that the request's `run` meant when the choice was made."""
     n: int
+    label: str | None = None
+    """The label of a multilabel run that the threshold is for."""
+    positive_label: str | None = None
+    """For any other run, the class that a high score stands for."""
+    score_type: ScoreType | None = None
+    """The type of the scores that were cut. A run of an earlier release lacks this and the two before it."""
     found: bool
     threshold: float | None
     """`score >= threshold` is positive; for a reject band, a row is classified if its sureness is at least this.

@@ -7,7 +7,7 @@ import math
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +36,18 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
 }
 _FEW = 500
+_PRIMARY = "primary:"
+"""A run's primary metric has a second row, with this before its name, so that a list need not read the run's result."""
+
+
+def indexed(metrics: Mapping[str, Estimate], primary: str | None) -> dict[str, Estimate]:
+    """Return a run's metrics by the names under which `run_metrics` holds them."""
+    return {**metrics} if primary is None else {**metrics, _PRIMARY + primary: metrics[primary]}
+
+
+def having(metric: str) -> str:
+    """Return a bound that every value meets, which selects the runs that have the metric and adds it to their rows."""
+    return f"{metric}>=-1e308"
 
 
 @dataclass(frozen=True)
@@ -121,12 +133,30 @@ def _ordered(wanted: RunFilter, metric: str | None, *, from_few: bool) -> Select
     return query.order_by(*(key.desc() if descending else key for key in keys))
 
 
-def _estimates(connection: Connection, run_ids: list[str], names: list[str]) -> dict[str, dict[str, Estimate]]:
-    query = select(run_metrics).where(run_metrics.c.run_id.in_(run_ids), (run_metrics.c.metric + "").in_(names))
+def _estimates(
+    connection: Connection, run_ids: list[str], names: list[str]
+) -> tuple[dict[str, dict[str, Estimate]], dict[str, str]]:
+    """Return each run's primary metric and those with these names, and then the name of each run's primary one."""
+    metric = run_metrics.c.metric + ""
+    query = select(run_metrics).where(
+        run_metrics.c.run_id.in_(run_ids), metric.in_(names) | metric.startswith(_PRIMARY)
+    )
     found: dict[str, dict[str, Estimate]] = defaultdict(dict)
-    for row in sorted(connection.execute(query), key=lambda row: names.index(row.metric)):
-        found[row.run_id][row.metric] = Estimate.model_validate(row)
-    return found
+    primaries = {}
+    for row in sorted(
+        connection.execute(query), key=lambda row: names.index(row.metric) if row.metric in names else -1
+    ):
+        name = row.metric.removeprefix(_PRIMARY)
+        found[row.run_id][name] = Estimate.model_validate(row)
+        if name != row.metric:
+            primaries[row.run_id] = name
+    return found, primaries
+
+
+def asked_metrics(wanted: RunFilter) -> list[str]:
+    """Return the metrics that the list is filtered or sorted by."""
+    key = wanted.sort.removeprefix("-")
+    return [*(_bound(text).metric for text in wanted.metric), *([] if key == "created_at" else [_metric(key, "sort")])]
 
 
 def page(database: Database, wanted: RunFilter, watch: Callable[[int], None] = lambda _: None) -> Page[RunSummary]:
@@ -135,7 +165,7 @@ def page(database: Database, wanted: RunFilter, watch: Callable[[int], None] = l
     metric = None if key == "created_at" else _metric(key, "sort")
     bounds = [_bound(text) for text in wanted.metric]
     conditions = list(_conditions(wanted, bounds, runs.c.id if metric is None else run_metrics.c.run_id))
-    shown = [*HEADLINE, *(bound.metric for bound in bounds), *([metric] if metric else [])]
+    shown = [*HEADLINE, *asked_metrics(wanted)]
     # SQLite walks one project's runs in order, but would read all the runs of several to sort them.
     with database.acting_for(database.caller.narrowed_to(wanted.project)).read() as connection:
         few = _choose(connection, conditions, database.caller)
@@ -148,9 +178,14 @@ def page(database: Database, wanted: RunFilter, watch: Callable[[int], None] = l
                 watch(len(row.tags) + len(row.error or "") + len(row.verdict or ""))
                 rows.append(row)
         kept = rows[: wanted.limit]
-        estimates = _estimates(connection, [row.id for row in kept], shown)
+        estimates, primaries = _estimates(connection, [row.id for row in kept], shown)
     items = [
-        RunSummary(**dict(head_of(row, database.caller)), metrics=estimates[row.id], verdict=row.verdict)
+        RunSummary(
+            **dict(head_of(row, database.caller)),
+            metrics=estimates[row.id],
+            primary_metric=primaries.get(row.id),
+            verdict=row.verdict,
+        )
         for row in kept
     ]
     if len(rows) == len(kept):

@@ -12,6 +12,7 @@ from errorbar.errors import ErrorbarError, InvalidInput, Loc
 from errorbar.runs.context import Context
 from errorbar.runs.job import DATASET
 from errorbar.schemas.datasets import Dataset
+from errorbar.stats.metrics.registry import METRICS
 from errorbar.tables.columns import categories
 from errorbar.web.text import shorten
 
@@ -20,7 +21,17 @@ WHOLE_FORM = "form"
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 4, 30
 _COLUMNS = ("labels", "scores", "score_classes", "predictions", "confidences", "weights", "groups", "ids")
-_TEXTS = ("name", "project", "positive_label", "missing", "task", "score_type", "label_format")
+_TEXTS = (
+    "name",
+    "project",
+    "positive_label",
+    "missing",
+    "task",
+    "score_type",
+    "label_format",
+    "primary_metric",
+    "threshold_from",
+)
 _LISTS = ("classes", "ignore_labels", "abstain_label")
 _PATTERNS = {"labels": "label_columns", "scores": "score_columns", "predictions": "prediction_columns"}
 FIELDS = (
@@ -172,6 +183,10 @@ class DatasetPreview:
     @property
     def columns(self) -> list[tuple[int, str]]:
         return [(place, column.name) for place, column in enumerate(self.dataset.columns)]
+
+    @property
+    def metric_choices(self) -> list[tuple[str, str]]:
+        return [(name, metric.title) for name, metric in METRICS.items()]
 
     @property
     def class_choices(self) -> list[tuple[str, str]]:

@@ -46,11 +46,18 @@ class History:
         return Plot(across, Axis(metric_title(self.metric), span(values, within=range_of(self.metric))), series)(width)
 
 
-def page(context: Context, project: str, metric: str, visit: html.PageContext) -> str:
-    metric = find_metric(metric).name
-    # A bound that every value meets selects the runs that have the metric, and adds it to their summaries.
+def _latest_primary(context: Context, project: str) -> str:
+    """Return the primary metric of the project's latest run that has one."""
+    filters = [RunFilter(project=project, kind=kind, status="succeeded", limit=1) for kind in COMPARABLE]
+    found = [run for each in filters for run in listing.page(context.database, each, context.require_child_for).items]
+    return max(((run.id, run.primary_metric) for run in found if run.primary_metric), default=("", "accuracy"))[1]
+
+
+def page(context: Context, project: str, metric: str | None, visit: html.PageContext) -> str:
+    metric = find_metric(metric or _latest_primary(context, project)).name
     filters = [
-        RunFilter(project=project, kind=kind, metric=[f"{metric}>=-1e308"], limit=MOST_RUNS + 1) for kind in COMPARABLE
+        RunFilter(project=project, kind=kind, metric=[listing.having(metric)], limit=MOST_RUNS + 1)
+        for kind in COMPARABLE
     ]
     found = [
         run for wanted in filters for run in listing.page(context.database, wanted, context.require_child_for).items

@@ -67,7 +67,7 @@ def report_of(run: StoredRun, body: Body) -> ReportPage:
     return ReportPage(
         run.head,
         replace(body, sections=[section for section in body.sections if section.blocks]),
-        _NOTICES.validate_json(run.warnings),
+        [notice for notice in _NOTICES.validate_json(run.warnings) if notice.message not in body.context],
         "\n".join(lines),
         Provenance.model_validate_json(run.provenance),
         dataset=request.get("dataset"),
@@ -99,13 +99,17 @@ def _previous(job: Job[Any], metric: str | None) -> Previous | None:
     if metric is None:
         return None
     head, database, problem = job.stored.head, job.context.database, job.result(_ProblemKey)
-    wanted = RunFilter(project=head.project, kind=head.kind, status="succeeded", cursor=head.id, limit=_LOOK_BACK)
+    wanted = RunFilter(
+        project=head.project,
+        kind=head.kind,
+        status="succeeded",
+        metric=[listing.having(metric)],
+        cursor=head.id,
+        limit=_LOOK_BACK,
+    )
     for run in listing.page(database, wanted).items:
         with suppress(NotFound):
-            if (
-                metric in run.metrics
-                and _ProblemKey.model_validate_json(runs.get(database, run.id).result or "") == problem
-            ):
+            if _ProblemKey.model_validate_json(runs.get(database, run.id).result or "") == problem:
                 figure = f"{metric_in_sentence(metric)} {formatting.with_interval(run.metrics[metric])}"
                 name = text.quoted(text.run_name(run))
                 return Previous(run, f"The project's previous run on these classes, {name}, had {figure}.")

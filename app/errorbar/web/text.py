@@ -28,6 +28,11 @@ def words(name: str) -> str:
     return formatting.capitalised(name.replace("_", " "))
 
 
+def with_article(title: str) -> str:
+    """Put `a` or `an` before a metric's title. `F1` is spoken as letters, and `ROC` as a word."""
+    return f"{'an' if title.startswith(tuple('aeiouF')) else 'a'} {title}"
+
+
 def run_name(run: RunHead) -> str:
     return run.name or f"{words(run.kind)} {short_id(run.id)}"
 

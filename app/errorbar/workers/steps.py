@@ -13,7 +13,7 @@ from errorbar.runs.context import Context
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part
 from errorbar.schemas.runs import Provenance
-from errorbar.store import blobs
+from errorbar.store import blobs, listing
 from errorbar.workers.provenance import versions
 from errorbar.workers.records import COMBINE, PART, Claim, RunOutput
 
@@ -44,7 +44,7 @@ def _finished(job: Job[Any], outcome: Outcome) -> RunOutput:
         result=outcome.result.model_dump_json(),
         warnings=dump_notices([*planned, *outcome.warnings]),
         provenance=Provenance(hashes={**hashes, **outcome.hashes}, versions=versions()).model_dump_json(),
-        metrics=dict(outcome.metrics),
+        metrics=listing.indexed(outcome.metrics, outcome.primary_metric),
         verdict=outcome.verdict,
         attachments=outcome.attachments,
         resources=outcome.resources,

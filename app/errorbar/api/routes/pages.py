@@ -1,6 +1,7 @@
 """The pages that show runs."""
 
 import json
+from collections import Counter
 from contextlib import suppress
 from typing import Annotated, get_args
 
@@ -63,7 +64,8 @@ def _list(
 ) -> str:
     runs = Page[RunSummary](items=[], next_cursor=None) if wanted is None else documents.page_of_runs(context, wanted)
     present = dict.fromkeys(name for run in runs.items for name in run.metrics)
-    asked = [name for name in present if name not in listing.HEADLINE or name == answers.one("sort").lstrip("-")]
+    asked = [] if wanted is None else [name for name in listing.asked_metrics(wanted) if name in present]
+    primary = [name for name, _ in Counter(run.primary_metric for run in runs.items).most_common() if name]
     usual = [name for name in _USUAL_COLUMNS if name in present]
     return render(
         "list.html",
@@ -72,12 +74,12 @@ def _list(
         answers=answers,
         filters={name: values for name in RunFilter.model_fields if any(values := answers.every(name))},
         errors=errors,
-        columns=list(dict.fromkeys([*asked, *usual]))[:3],
+        columns=list(dict.fromkeys([*asked, *primary, *usual]))[:3],
         kinds={kind.name: text.words(kind.name) for kind in all_kinds()},
         statuses={status: text.words(status) for status in get_args(Status)},
         sorts={
             "-" * METRICS[name].higher_is_better + name: f"Best {metric_in_sentence(name)}"
-            for name in (*listing.HEADLINE, *asked)
+            for name in (*listing.HEADLINE, *primary, *asked)
         },
         origin=origin,
     )
@@ -85,7 +87,7 @@ def _list(
 
 @router.get("/history")
 async def history_page(
-    service: ServiceDep, visit: VisitDep, project: Annotated[PathName | None, Query()] = None, metric: str = "accuracy"
+    service: ServiceDep, visit: VisitDep, project: Annotated[PathName | None, Query()] = None, metric: str | None = None
 ) -> Response:
     project = project or service.caller.project_for(None)
     return html_page(await service.answer(history.page, project, metric, visit))

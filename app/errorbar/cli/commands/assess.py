@@ -23,6 +23,10 @@ from errorbar.cli.flags import (
 )
 from errorbar.errors import ErrorbarError
 
+PrimaryMetric = Annotated[
+    str | None, typer.Option(metavar="METRIC", help="Leads the report, and comparisons. By default the data choose it.")
+]
+
 
 def evaluate(
     file: File,
@@ -65,7 +69,12 @@ def evaluate(
         list[str] | None,
         typer.Option(metavar="NUMBER", help="A score at or above it is positive. By label, repeat it as LABEL=NUMBER."),
     ] = None,
+    threshold_from: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RUN", help="A threshold run, whose threshold is used. Repeat it for each label."),
+    ] = None,
     score_type: Annotated[str | None, typer.Option(help="probability, logit or raw.")] = None,
+    primary_metric: PrimaryMetric = None,
     ids: Ids = None,
     slices: Slices = None,
     intervals: Intervals = None,
@@ -76,12 +85,15 @@ def evaluate(
     from errorbar.cli.running import execute
 
     multilabel = task == "multilabel"
-    fields = rows.fields(multilabel=multilabel) | _reporting(ids, slices, intervals, level)
+    fields = rows.fields(multilabel=multilabel) | _reporting(primary_metric, ids, slices, intervals, level)
     fields |= {"task": task, "label_format": label_format, "label_separator": label_separator}
     fields |= {"predictions": class_columns(predictions, "--predictions", multilabel=multilabel)}
     fields |= {"scores": column_per_class(scores), "confidences": confidences, "score_type": score_type}
     fields |= {"threshold": _threshold(threshold), "abstain_label": abstain_label or None}
     fields |= {"score_classes": score_classes, "class_map": by_class(class_map, "--class-map") or None}
+    fields |= {
+        "threshold_from": threshold_from[0] if threshold_from and len(threshold_from) == 1 else threshold_from or None
+    }
     fields |= {"model": model, "features": feature, "exclude": exclude}
     execute("evaluations", fields, flags, Data(file, reading, apart))
 
@@ -100,6 +112,7 @@ def resample(
     ] = None,
     folds: Annotated[int | None, typer.Option(help="Implies kfold unless --method is given.")] = None,
     repeats: Annotated[int | None, typer.Option(help="Likewise.")] = None,
+    primary_metric: PrimaryMetric = None,
     ids: Ids = None,
     slices: Slices = None,
     intervals: Intervals = None,
@@ -111,7 +124,7 @@ def resample(
 
     if (learner is None) == (model is None) or (model and learning.param):
         raise ErrorbarError("Give either --learner, such as lda, with any --param, or a skops --model.")
-    fields = rows.fields() | learning.fields(learner) | _reporting(ids, slices, intervals, level)
+    fields = rows.fields() | learning.fields(learner) | _reporting(primary_metric, ids, slices, intervals, level)
     if design := given({"type": method, "folds": folds, "repeats": repeats}):
         fields["method"] = {"type": "kfold"} | design
     execute("resamplings", fields | given({"model": model}), flags, Data(file, reading, apart))
@@ -146,8 +159,11 @@ def _threshold(items: list[str] | None) -> float | dict[str, float] | None:
     return number(items[-1]) if items else None
 
 
-def _reporting(ids: str | None, slices: list[str] | None, method: str | None, level: float | None) -> dict[str, object]:
+def _reporting(
+    primary_metric: str | None, ids: str | None, slices: list[str] | None, method: str | None, level: float | None
+) -> dict[str, object]:
     return {
+        "primary_metric": primary_metric,
         "ids": ids,
         "slices": {column: column for column in slices} if slices else None,
         "intervals": given({"method": method, "level": level}) or None,

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from errorbar.errors import InvalidInput, InvalidQuery, NotFound
 from errorbar.runs.finished.run_sample import run_sample
 from errorbar.runs.job import Job
 from errorbar.schemas.curves import CURVE_TYPES, CurveName
+from errorbar.schemas.resampling import ResamplingResult
 from errorbar.stats.data.multilabel import MultilabelSample
+from errorbar.stats.evaluation.bands import BANDED, band
 from errorbar.stats.evaluation.curves import curve_of, curves_for
 from errorbar.stats.metrics.registry import find_metric
 from errorbar.stats.metrics.summaries import Summaries
@@ -43,11 +47,17 @@ def curve_json(
     if name == "reject" and label is None and isinstance(run_sample(job).sample, MultilabelSample):
         raise InvalidQuery("Each label has a reject curve of its own. Name one in `label`.", ("label",))
     try:
-        return _as_json(summaries, name, x, y)
+        return _as_json(summaries, name, x, y, with_band=name in BANDED and has_bands(job))
     except InvalidInput as error:
         if error.loc:
             raise InvalidQuery(str(error), error.loc) from None
         raise NotFound(f"{error} Its curves: {', '.join(curves_for(summaries.sample)) or 'none'}.") from None
+
+
+def has_bands(job: Job[Any]) -> bool:
+    """Return whether the run's curves can have bands, which do not allow for several fits on shared rows."""
+    splits = run_sample(job).splits
+    return splits is None or bool(splits.min() == splits.max() and job.result(ResamplingResult).intervals.method)
 
 
 def _summaries(job: Job[Any]) -> Summaries:
@@ -55,8 +65,15 @@ def _summaries(job: Job[Any]) -> Summaries:
     return Summaries(sample.pooled(by_row=True) if isinstance(sample, MultilabelSample) else sample)
 
 
-def _as_json(summaries: Summaries, name: CurveName, x: str | None = None, y: str | None = None) -> bytes:
-    points = {key: values.tolist() for key, values in curve_of(summaries, name, x, y).items()}
+def _as_json(
+    summaries: Summaries, name: CurveName, x: str | None = None, y: str | None = None, *, with_band: bool = False
+) -> bytes:
+    curve = curve_of(summaries, name, x, y)
+    if with_band:
+        curve |= band(summaries, name, curve)
+    elif name in BANDED:
+        curve |= dict.fromkeys(("low", "high"), np.full(len(curve["threshold"]), np.nan))
+    points = {key: values.tolist() for key, values in curve.items()}
     if x and y:
         points |= {"x": points[find_metric(x).name], "y": points[find_metric(y).name]}
     # pydantic writes NaN as null.

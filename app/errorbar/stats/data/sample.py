@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,6 +28,7 @@ class MetricOptions:
     top_k: int = 2
     max_fpr: float = 0.1
     ece_bins: int = 10
+    calibration_bins: Literal["uniform", "quantile"] | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

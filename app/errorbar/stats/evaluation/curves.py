@@ -11,8 +11,8 @@ from errorbar.stats.data.counts import Counts
 from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.data.sweep import Sweep
-from errorbar.stats.inference.policies import bounds
-from errorbar.stats.metrics.formulas.calibration import forecasts_of
+from errorbar.stats.inference.policies import Policy, TextbookMethod, bounds
+from errorbar.stats.metrics.formulas.calibration import forecasts_of, in_quantile_bins
 from errorbar.stats.metrics.linearize import class_shares
 from errorbar.stats.metrics.metric import Metric
 from errorbar.stats.metrics.registry import METRICS, find_metric
@@ -48,7 +48,7 @@ def curve_of(summaries: Summaries, name: str, x: str | None = None, y: str | Non
         raise InvalidInput(f"The {name} curve needs {lacking}.")
     match name:
         case "calibration":
-            return _calibration(summaries.rows)
+            return calibration_curve(summaries.rows, by_quantile=summaries.rows.options.calibration_bins == "quantile")
         case "reject":
             return _reject(summaries.risk)
         case "decision":
@@ -168,13 +168,19 @@ def _reject(risk: Sweep) -> Curve:
     return {name: values[kept] for name, values in ({"threshold": risk.thresholds[points - 1]} | found).items()}
 
 
+def decision_points(summaries: Summaries, thresholds: Floats) -> Ints:
+    """The point of the sweep at each of these probabilities."""
+    rows, sweep = summaries.rows, summaries.roc
+    are_logits = rows.score_type == "logit" and (rows.is_binary or rows.listed)
+    cuts = np.log(thresholds / (1 - thresholds)) if are_logits else thresholds
+    return len(sweep.thresholds) - np.searchsorted(sweep.thresholds[::-1], cuts)
+
+
 def _decision(summaries: Summaries) -> Curve:
     """Vickers and Elkin (2006): the net benefit of acting on the rows whose probability reaches the threshold."""
     rows, sweep = summaries.rows, summaries.roc
     thresholds = np.arange(1, 100) / 100
-    odds = thresholds / (1 - thresholds)
-    cuts = np.log(odds) if rows.score_type == "logit" and (rows.is_binary or rows.listed) else thresholds
-    points = len(sweep.thresholds) - np.searchsorted(sweep.thresholds[::-1], cuts)
+    odds, points = thresholds / (1 - thresholds), decision_points(summaries, thresholds)
     return {
         "threshold": thresholds,
         "net_benefit": (sweep.tp[points] - odds * sweep.fp[points]) / rows.total,
@@ -183,9 +189,12 @@ def _decision(summaries: Summaries) -> Curve:
     }
 
 
-def _calibration(rows: Sample) -> Curve:
+def calibration_curve(rows: Sample, *, by_quantile: bool) -> Curve:
     """One point for each bin that has rows, with a 95% interval for its frequency."""
     forecasts, size = forecasts_of(rows), rows.options.ece_bins
+    edges = np.arange(size + 1) / size
+    if by_quantile:
+        forecasts, edges = in_quantile_bins(forecasts, rows.design.mass)
     weight = rows.sum_by(forecasts.bins, size)
     used = np.flatnonzero(weight)
     # With the bins as classes, a bin's frequency is the recall of predictions that are right where the event happened.
@@ -199,11 +208,13 @@ def _calibration(rows: Sample) -> Curve:
         )
     )
     (frequencies,) = class_shares(as_classes, [METRICS["recall"]]).values()
-    found = [bounds(frequencies[index], as_classes.sample.design, "analytic").estimate(0.025) for index in used]
+    # The low quantiles of a rare class have few events or none, where Wilson's plain interval covers too seldom.
+    policy: Policy | TextbookMethod = "average" if by_quantile else "analytic"
+    found = [bounds(frequencies[index], as_classes.sample.design, policy).estimate(0.025) for index in used]
     low, high = np.array([(each.low, each.high) for each in found], dtype=np.float64).T
     return {
-        "bin_low": used / size,
-        "bin_high": (used + 1) / size,
+        "bin_low": edges[used],
+        "bin_high": edges[used + 1],
         "mean_probability": rows.sum_by(forecasts.bins, size, forecasts.probabilities)[used] / weight[used],
         "frequency": as_classes.counts.recalls[used],
         "low": low,

@@ -15,6 +15,7 @@ from errorbar.stats.data.sample import Sample
 from errorbar.stats.data.sweep import Sweep
 from errorbar.stats.estimate import Estimate
 from errorbar.stats.evaluation.baseline import majority_sample
+from errorbar.stats.evaluation.default_threshold import better_threshold
 from errorbar.stats.evaluation.estimates import MetricEstimator, estimates, table_estimates
 from errorbar.stats.evaluation.options import NO_INTERVALS, Intervals
 from errorbar.stats.evaluation.warnings import FEW_ROWS, listing, warnings_about
@@ -90,6 +91,7 @@ def evaluate(
         name: {value: _slice(sample.take(rows), intervals, seed) for value, rows in parts.items()}
         for name, parts in (slices or {}).items()
     }
+    notices = [better.notice] if (better := better_threshold(summaries, metrics)) else []
     return Evaluation(
         n=sample.n,
         confusion=None if sample.decisions is None else summaries.cells.matrix(len(sample.classes)),
@@ -98,7 +100,7 @@ def evaluate(
         majority_baseline=baseline,
         thresholds=thresholds,
         slices=by_slice,
-        notices=warnings_about(estimator) + _ties(thresholds) + _small_slices(sample, intervals, slices),
+        notices=notices + warnings_about(estimator) + _ties(thresholds) + _small_slices(sample, intervals, slices),
     )
 
 

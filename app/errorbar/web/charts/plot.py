@@ -53,8 +53,13 @@ class Series:
     def layers(self, x: Spec, y: Spec) -> Iterator[Spec]:
         if self.low:
             bars = ({"x": a, "y": b, "y2": c} for a, b, c in zip(self.x, self.low, self.high, strict=True))
-            rule = {"type": "rule", "color": self.marks()[0]["color"], "strokeWidth": 2, "opacity": 0.65}
-            yield layer(bars, rule, x=x, y=y, y2={"field": "y2"})
+            # A line's intervals are drawn as one band, and those of points as bars.
+            shape = (
+                {"type": "area", "opacity": 0.2}
+                if self.style == "line"
+                else {"type": "rule", "strokeWidth": 2, "opacity": 0.65}
+            )
+            yield layer(bars, shape | {"color": self.marks()[0]["color"]}, x=x, y=y, y2={"field": "y2"})
         rows = [{"x": a, "y": b, "order": order} for order, (a, b) in enumerate(zip(self.x, self.y, strict=True))]
         for mark in reversed(self.marks()):
             if mark["type"] == "line":

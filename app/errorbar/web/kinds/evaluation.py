@@ -9,7 +9,9 @@ from errorbar.runs.finished.run_sample import run_sample
 from errorbar.runs.job import Job
 from errorbar.schemas.evaluation import EvaluationRequest, EvaluationResult
 from errorbar.stats.data.multilabel import MultilabelSample
+from errorbar.stats.evaluation.default_threshold import better_threshold
 from errorbar.stats.evaluation.options import Intervals
+from errorbar.stats.metrics.registry import METRICS
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.web import text
 from errorbar.web.document import Block, Body, Cell, ConfusionBlock, Number, Section, Table
@@ -17,6 +19,7 @@ from errorbar.web.parts import metrics
 from errorbar.web.parts.confusion import class_table, confusion_blocks
 from errorbar.web.parts.curves import Curves
 from errorbar.web.parts.multilabel import multilabel_body
+from errorbar.web.parts.opening import Opening
 from errorbar.web.parts.slices import slice_section
 from errorbar.web.parts.slider import IN_USE, point_at, slider, threshold_text
 
@@ -27,13 +30,16 @@ _CRITERIA = {
     "min_cost": "Least cost",
 }
 _BASELINE = "Majority baseline"
+_MOST_RELATED = 5
 
 
 def describe(job: Job[EvaluationRequest]) -> Body:
     result, intervals = job.result(EvaluationResult), Intervals(**dict(job.request.intervals))
-    sample = run_sample(job).sample
+    found = run_sample(job)
+    sample, opening = found.sample, Opening.of(job, result, found, intervals.level)
+    related = [("The threshold run", run) for run in result.threshold_runs[:_MOST_RELATED]]
     if isinstance(sample, MultilabelSample):
-        return multilabel_body(result, sample, intervals.level)
+        return replace(multilabel_body(result, sample, opening), related=related)
     summaries = Summaries(sample)
     chosen = (
         {} if result.threshold is None or not result.thresholds else {IN_USE: point_at(summaries.roc, result.threshold)}
@@ -50,44 +56,35 @@ def describe(job: Job[EvaluationRequest]) -> Body:
         errors.append(slider(summaries, chosen, intervals))
     if chosen:
         errors.append(_best_table(result, summaries))
+    better = better_threshold(summaries, result.metrics)
+    context = opening.against_baseline(sample, result.confusion), opening.counts, opening.why
     return Body(
-        _verdict(result, intervals.level),
-        _context(result),
-        figures=metrics.figures(result.metrics),
+        _verdict(result, opening),
+        text.sentences(*context, better.notice.message if better else None),
+        figures=opening.figures(better),
         sections=[
             Section("Metrics", overview, metrics.about_bars(intervals.level, result.metrics)),
             Section("Errors", [*errors, class_table(result.per_class)]),
             Section("Curves", list(Curves(summaries, chosen).charts())),
-            slice_section(result.slices, result.metrics),
+            slice_section(result.slices, result.metrics, opening.metric),
         ],
-        headline=metrics.headline(result.metrics),
+        related=related,
+        headline=opening.metric,
     )
 
 
-def _verdict(result: EvaluationResult, level: float) -> str:
+def _verdict(result: EvaluationResult, opening: Opening) -> str:
     rows = formatting.plural(result.n, "row")
-    if metrics.known(result.metrics, ["accuracy"]):
-        subject = f"On {rows} the model"
-        if rejected := (rate := result.metrics.get("rejection_rate")) and rate.value:
-            subject = f"The model declines {formatting.percent(rejected)} of {rows}. On the rest it"
-        return f"{subject} is right {text.of_the_time(result.metrics['accuracy'], level)}."
-    if metrics.known(result.metrics, ["roc_auc"]) and result.positive_label is not None:
-        auc = result.metrics["roc_auc"]
-        return (
-            f"On {rows} the model scores a {text.quoted(result.positive_label)} row above another "
-            f"{text.of_the_time(auc, level)}."
-        )
-    reason = next((f"{metric_title(name)}: {it.reason}" for name, it in result.metrics.items() if it.reason), "")
-    return text.sentences(f"These {rows} do not show how good the model is.", reason)
-
-
-def _context(result: EvaluationResult) -> str:
-    positive = result.positive_label and f"The positive class is {text.quoted(result.positive_label)}."
-    if result.confusion is None or not metrics.known(result.metrics, ["accuracy"]):
-        return text.sentences(
-            "Chance would do so 50% of the time." * bool(metrics.known(result.metrics, ["roc_auc"])), positive
-        )
-    return text.sentences(metrics.against_majority(result.metrics["accuracy"], result.confusion), positive)
+    if opening.estimate.value is None:
+        reason = f"{metric_title(opening.metric)}: {opening.estimate.reason}"
+        return f"These {rows} do not show how good the model is. {reason}"
+    rejected = (rate := result.metrics.get("rejection_rate")) and rate.value
+    metric = METRICS[opening.metric]
+    if not rejected or metric.counts_abstentions:
+        return f"On {rows} the model {opening.claim}"
+    # A cost may cover the declined rows too, as the table of metrics and the warnings say.
+    subject = "It" if metric.needs == "costs" else "On the rest it"
+    return f"The model declines {formatting.percent(rejected)} of {rows}. {subject} {opening.claim}"
 
 
 def _about_matrix(request: EvaluationRequest, result: EvaluationResult) -> str:

@@ -6,12 +6,14 @@ import numpy as np
 
 from errorbar import formatting
 from errorbar.metric_titles import metric_in_sentence, metric_title
+from errorbar.runs.finished.curves import has_bands
 from errorbar.runs.finished.run_sample import run_sample
 from errorbar.runs.finished.split_tables import SplitTable
 from errorbar.runs.job import Job
 from errorbar.schemas.methods import ChosenMethod, KFoldMethod, LeavePOutMethod
 from errorbar.schemas.resampling import BootstrapReport, ResamplingRequest, ResamplingResult, TuningChoice
 from errorbar.stats.data.sample import Sample
+from errorbar.stats.evaluation.default_threshold import better_threshold
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
@@ -21,6 +23,7 @@ from errorbar.web.document import Block, Body, Chart, Number, Section, Table
 from errorbar.web.parts import metrics
 from errorbar.web.parts.confusion import confusion_blocks
 from errorbar.web.parts.curves import Curves
+from errorbar.web.parts.opening import Opening
 from errorbar.web.parts.slices import slice_section
 
 _MOST_SPLITS, _MOST_CHOICES = 300, 10
@@ -54,17 +57,19 @@ def describe(job: Job[ResamplingRequest]) -> Body:
     target = result.intervals.target and f"They are for {result.intervals.target}."
     about = text.sentences(metrics.about_bars(level, found), target, result.intervals.reason)
     summed = "Summed over the splits, so a row counts as often as it was tested."
-    sample = run_sample(job).sample
+    predictions = run_sample(job)
+    sample, opening = predictions.sample, Opening.of(job, result, predictions, level)
     assert isinstance(sample, Sample)
-    curves = Curves(Summaries(sample), {}).charts()
+    summaries = Summaries(sample)
+    curves, better = Curves(summaries, {}, has_bands(job)).charts(), better_threshold(summaries, found)
     return Body(
-        _verdict(result),
-        _context(result),
-        figures=metrics.figures(found),
+        f"Judged by {_method(result.method)}, the model {opening.claim}",
+        text.sentences(_context(result, opening, sample), better.notice.message if better else None),
+        figures=opening.figures(better),
         sections=[
             Section("Metrics", overview, about),
             Section("Bootstrap", list(_bootstrap(result.bootstrap)) if result.bootstrap else []),
-            Section("Splits", list(_splits(SplitTable.read(job), result))),
+            Section("Splits", list(_splits(SplitTable.read(job), result, opening.metric))),
             Section("Errors", [] if result.confusion is None else confusion_blocks(result.confusion, summed)),
             Section(
                 "Curves",
@@ -72,9 +77,9 @@ def describe(job: Job[ResamplingRequest]) -> Body:
                 "From the test predictions of all splits together.",
             ),
             Section("Tuning", [_tuning(result.tuning)] if result.tuning else []),
-            slice_section(result.slices, result.pooled_metrics),
+            slice_section(result.slices, result.pooled_metrics, opening.metric),
         ],
-        headline=metrics.headline(found),
+        headline=opening.metric,
     )
 
 
@@ -84,30 +89,21 @@ def _method(method: ChosenMethod) -> str:
     return f"leave-{method.p}-out cross-validation" if isinstance(method, LeavePOutMethod) else _METHODS[method.type]
 
 
-def _verdict(result: ResamplingResult) -> str:
-    subject = f"Judged by {_method(result.method)}, the model"
-    if metrics.known(result.metrics, ["accuracy"]):
-        return f"{subject} is right {text.of_the_time(result.metrics['accuracy'], result.intervals.level)}."
-    if name := metrics.headline(result.metrics):
-        return f"{subject} has a {metric_in_sentence(name)} of {formatting.with_interval(result.metrics[name])}."
-    return f"{subject} has no metric that is defined on these rows."
-
-
-def _context(result: ResamplingResult) -> str:
-    baseline = training = ""
-    if metrics.known(result.metrics, ["accuracy"]) and result.confusion is not None:
-        baseline = metrics.against_majority(result.metrics["accuracy"], result.confusion)
-    if metrics.known(result.train_metrics, ["accuracy"]) and result.method.type != "resubstitution":
-        accuracy = formatting.percent(result.train_metrics["accuracy"].value or 0)
-        training = f"On its training rows it is right {accuracy} of the time."
+def _context(result: ResamplingResult, opening: Opening, sample: Sample) -> str:
+    training, name = "", opening.metric
+    if metrics.known(result.train_metrics, [name]) and result.method.type != "resubstitution":
+        training = (
+            f"On its training rows the {metric_in_sentence(name)} is {formatting.point(result.train_metrics[name])}."
+        )
     size = f"{formatting.plural(result.n, 'row')}, {formatting.plural(result.splits, 'split')}."
-    positive = result.positive_label and f"The positive class is {text.quoted(result.positive_label)}."
-    return text.sentences(baseline, training, size, positive, result.method_reason)
+    baseline = opening.against_baseline(sample, result.confusion)
+    return text.sentences(baseline, training, size, opening.counts, result.method_reason, opening.why)
 
 
-def _splits(table: SplitTable, result: ResamplingResult) -> Iterator[Chart]:
+def _splits(table: SplitTable, result: ResamplingResult, primary: str) -> Iterator[Chart]:
+    """Chart the primary metric in each split or, if the test sets are too small for it, the first that they allow."""
     usable = [name for name, values in table.test.items() if np.isfinite(values).sum() > 1]
-    name = metrics.headline({name: result.metrics[name] for name in usable if name in result.metrics})
+    name = next(iter(metrics.known(result.metrics, sorted(usable, key=lambda name: name != primary))), None)
     if name is None:
         return
     title, test = metric_title(name), table.test[name]

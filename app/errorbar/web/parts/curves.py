@@ -6,15 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from errorbar.stats.data.sample import Sample
-from errorbar.stats.evaluation.curves import curve_of, curves_for
+from errorbar.stats.evaluation.curves import calibration_curve, curve_of, curves_for
+from errorbar.stats.metrics.formulas.calibration import forecasts_of
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.web import text
 from errorbar.web.charts.plot import Marker, Plot, Series, diagonal, share_axis
-from errorbar.web.charts.vega import COLOURS, Axis
+from errorbar.web.charts.vega import COLOURS, Axis, span
 from errorbar.web.document import Chart
+from errorbar.web.parts.acting import Acting
 
 ROC_AXES = share_axis("False positive rate"), share_axis("Recall (true positive rate)")
 PR_AXES = share_axis("Recall"), share_axis("Precision")
+_CROWDED = 2 / 3
+"""Where one bin of equal width would hold more than this share of the rows, calibration is drawn by quantile."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Curves:
     summaries: Summaries
     chosen: Mapping[str, int]
     """The points of the sweep to mark, by name."""
+    with_bands: bool = True
 
     def charts(self) -> Iterator[Chart]:
         sample = self.summaries.sample
@@ -35,9 +40,14 @@ class Curves:
             note = text.left_out(len(self._by_size()[: len(COLOURS)]), len(self._by_size()), "largest classes")
             yield Chart("roc", "ROC curve of each class", lambda width: self._each("roc")(width), note)
             yield Chart("pr", "Precision and recall of each class", lambda width: self._each("pr")(width), note)
+        yield from Acting(self.summaries, self.with_bands).charts()
         if "calibration" in names:
-            note = "On the diagonal, the probabilities can be taken at their word. Bars are 95% intervals."
-            yield Chart("calibration", "Calibration", lambda width: self._calibration()(width), note)
+            by_quantile = self._bins_by_quantile()
+            note = text.sentences(
+                "On the diagonal, the probabilities can be taken at their word. Bars are 95% intervals.",
+                "The bins are cut at quantiles." * by_quantile,
+            )
+            yield Chart("calibration", "Calibration", lambda width: self._calibration(by_quantile)(width), note)
         if "cost" in names:
             yield Chart("cost", "Cost at each threshold", lambda width: self._cost()(width), "Lower is better.")
         if "reject" in names:
@@ -80,14 +90,23 @@ class Curves:
         rows, shown = self.summaries.rows, sorted(self._by_size()[: len(COLOURS)])
         return plot_of_each(name, {rows.classes[index]: replace(rows, positive=index) for index in shown})
 
-    def _calibration(self) -> Plot:
-        x, y, low, high = self._curve("calibration", "mean_probability", "frequency", "low", "high")
+    def _bins_by_quantile(self) -> bool:
+        rows = self.summaries.rows
+        if rows.options.calibration_bins is not None:
+            return rows.options.calibration_bins == "quantile"
+        return bool(rows.sum_by(forecasts_of(rows).bins, 0).max() > _CROWDED * rows.total)
+
+    def _calibration(self, by_quantile: bool) -> Plot:
+        curve = calibration_curve(self.summaries.rows, by_quantile=by_quantile)
+        x, y, low, high = (curve[column].tolist() for column in ("mean_probability", "frequency", "low", "high"))
+        # The quantiles of a rare class's probabilities lie close to 0, where the whole square would hide them.
+        domain = span([*x, *y, *low, *high], within=(0, 1)) if by_quantile else (0, 1)
         if self.summaries.sample.is_binary:
-            axes = share_axis("Predicted probability"), share_axis("Share that is positive")
+            axes = Axis("Predicted probability", domain), Axis("Share that is positive", domain)
         else:
             whose = "predicted" if self.summaries.sample.scores is None else "top"
-            axes = share_axis(f"Probability of the {whose} class"), share_axis("Share that is right")
-        return Plot(*axes, [diagonal("Perfect calibration"), Series("", x, y, low, high, "joined_points")])
+            axes = Axis(f"Probability of the {whose} class", domain), Axis("Share that is right", domain)
+        return Plot(*axes, [diagonal("Perfect calibration", *domain), Series("", x, y, low, high, "joined_points")])
 
     def _cost(self) -> Plot:
         curve, sweep = curve_of(self.summaries, "cost"), self.summaries.roc

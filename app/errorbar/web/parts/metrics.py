@@ -36,16 +36,12 @@ def is_multilabel(metrics: Estimates) -> bool:
     return any(tasks_of(name) == ["multilabel"] for name in metrics)
 
 
-def headline(metrics: Estimates) -> str | None:
-    """Return the one metric by which to set runs or slices side by side."""
-    return next(iter(known(metrics, ("mean_cost", "accuracy", "f1_micro", *_RANKING, *metrics))), None)
-
-
 def figure(title: str, estimate: Estimate) -> Figure:
     return Figure(title, formatting.point(estimate), formatting.interval(estimate))
 
 
-def figures(metrics: Estimates) -> list[Figure]:
+def figures(metrics: Estimates, primary: str) -> list[Figure]:
+    """Return the primary metric and a few others. Where a ranking leads, the accuracy would mislead and comes last."""
     rates = ("recall", "precision") if has_positive_class(metrics) else ("balanced_accuracy", "f1_macro")
     wanted: Sequence[str] = (
         "mean_cost",
@@ -57,9 +53,11 @@ def figures(metrics: Estimates) -> list[Figure]:
         "average_precision",
         "eer",
     )
+    if METRICS[primary].needs == "scores":
+        wanted = ("roc_auc", "roc_auc_ovr", "average_precision", "mean_cost", "rejection_rate", *rates, *wanted)
     if is_multilabel(metrics):
         wanted = ("f1_micro", "f1_macro", "subset_accuracy", *_LABEL_RANKING[1:], _LABEL_RANKING[0], "hamming_loss")
-    return [figure(metric_title(name), metrics[name]) for name in known(metrics, wanted)[:4]]
+    return [figure(metric_title(name), metrics[name]) for name in known(metrics, dict.fromkeys((primary, *wanted)))[:4]]
 
 
 def range_of(name: str) -> tuple[float | None, float | None]:

@@ -14,44 +14,54 @@ from errorbar.web.charts.vega import COLOURS
 from errorbar.web.document import Block, Body, Cell, Chart, Number, Section, Table
 from errorbar.web.parts import metrics
 from errorbar.web.parts.curves import plot_of_each
+from errorbar.web.parts.opening import Opening
 from errorbar.web.parts.slices import slice_section
 
 MOST_CHARTED, MOST_LISTED, MOST_SWAPS = 20, 200, 10
 _BASELINE = "Usual labels"
 
 
-def multilabel_body(result: EvaluationResult, sample: MultilabelSample, level: float) -> Body:
+def multilabel_body(result: EvaluationResult, sample: MultilabelSample, opening: Opening) -> Body:
+    level = opening.level
     overview: list[Block] = [
         *metrics.metric_charts(result.metrics, result.majority_baseline, "This model", _BASELINE),
         metrics.metric_table(result.metrics, {_BASELINE: result.majority_baseline}),
     ]
     baseline = f"“{_BASELINE}” gives every row the labels that most rows have." * bool(result.majority_baseline)
     return Body(
-        _verdict(result, level),
-        _context(result, sample),
-        figures=metrics.figures(result.metrics),
+        _verdict(result, opening),
+        text.sentences(_in_plain_words(result, level), _context(result, sample), opening.counts, opening.why),
+        figures=opening.figures(),
         sections=[
             Section("Metrics", overview, text.sentences(metrics.about_bars(level, result.metrics), baseline)),
             Section("Labels", [*_label_blocks(result), *_swaps(sample)]),
             Section("Curves", list(_curves(sample))),
-            slice_section(result.slices, result.metrics),
+            slice_section(result.slices, result.metrics, opening.metric),
         ],
-        headline=metrics.headline(result.metrics),
+        headline=opening.metric,
     )
 
 
-def _verdict(result: EvaluationResult, level: float) -> str:
-    found, rows = result.metrics, formatting.plural(result.n, "row")
+def _verdict(result: EvaluationResult, opening: Opening) -> str:
+    rows = formatting.plural(result.n, "row")
+    if opening.estimate.value is None:
+        return (
+            f"These {rows} do not show how good the model is. {metric_title(opening.metric)}: {opening.estimate.reason}"
+        )
+    return f"On {rows} the model {opening.claim}"
+
+
+def _in_plain_words(result: EvaluationResult, level: float) -> str:
+    found = result.metrics
     if metrics.known(found, ["recall_micro"]):
-        finds = f"On {rows} the model finds a true label {text.of_the_time(found['recall_micro'], level)}"
+        finds = f"The model finds a true label {text.of_the_time(found['recall_micro'], level)}"
         if found["precision_micro"].low is None and not found["precision_micro"].value:
             return f"{finds}."
         return f"{finds}, and a label that it gives is right {text.of_the_time(found['precision_micro'], level)}."
     if metrics.known(found, ["roc_auc_micro"]):
         share = text.of_the_time(found["roc_auc_micro"], level)
-        return f"On {rows} the model scores a true label above a false one {share}."
-    reason = next((f"{metric_title(name)}: {it.reason}" for name, it in found.items() if it.reason), "")
-    return text.sentences(f"These {rows} do not show how good the model is.", reason)
+        return f"The model scores a true label above a false one {share}."
+    return ""
 
 
 def _context(result: EvaluationResult, sample: MultilabelSample) -> str:

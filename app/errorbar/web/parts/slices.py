@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from errorbar.metric_titles import metric_in_sentence, metric_title
 from errorbar.schemas.rows import SliceReport
+from errorbar.stats.metrics.registry import METRICS
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
 from errorbar.web.document import Block, Cell, Chart, Number, Section, Table
 from errorbar.web.parts.metrics import (
     Estimates,
     has_positive_class,
-    headline,
     is_multilabel,
     known,
     range_of,
@@ -20,9 +20,8 @@ from errorbar.web.parts.metrics import (
 MOST_SLICINGS, MOST_VALUES = 8, 15
 
 
-def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Estimates) -> Section:
-    metric = headline(overall)
-    if metric is None:
+def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Estimates, metric: str) -> Section:
+    if not known(overall, [metric]):
         return Section("Slices", [])
 
     def badness(report: SliceReport) -> tuple[bool, float]:
@@ -37,7 +36,10 @@ def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Esti
         if len(shown) > MOST_VALUES:
             shown = sorted(shown, key=lambda item: badness(item[1]))[:MOST_VALUES]
         note = text.left_out(len(shown), len(slices[name]), f"values with the worst {metric_in_sentence(metric)}")
-        blocks += [_chart(number, name, dict(shown), metric, overall, note), _table(name, dict(shown), overall, note)]
+        blocks += [
+            _chart(number, name, dict(shown), metric, overall, note),
+            _table(name, dict(shown), metric, overall, note),
+        ]
     return Section("Slices", blocks, text.left_out(len(names), len(slices), "slicings with the worst values"))
 
 
@@ -49,15 +51,18 @@ def _chart(
         for value, report in shown.items()
         if metric in report.metrics
     ]
-    forest = Forest(rows, line=("All rows", overall[metric].value or 0), within=range_of(metric))
+    # The total of all rows is no mark for the total of some of them.
+    line = None if METRICS[metric].is_total else ("All rows", overall[metric].value or 0)
+    forest = Forest(rows, line=line, within=range_of(metric))
     return Chart(f"slices-{number}", f"{metric_title(metric)} by {text.shorten(name)}", forest, note, "wide")
 
 
-def _table(name: str, shown: Mapping[str, SliceReport], overall: Estimates, note: str) -> Table:
+def _table(name: str, shown: Mapping[str, SliceReport], primary: str, overall: Estimates, note: str) -> Table:
     rates = ("precision", "recall") if has_positive_class(overall) else ("f1_macro",)
     metrics = known(overall, ("mean_cost", "accuracy", *rates, "roc_auc", "roc_auc_ovr"))
     if is_multilabel(overall):
         metrics = known(overall, ("f1_micro", "precision_micro", "recall_micro", "subset_accuracy", "roc_auc_micro"))
+    metrics = list(dict.fromkeys([primary, *metrics]))
     rows: list[Sequence[Cell]] = [
         (value, Number(f"{report.n:,}"), *(report.metrics.get(metric, "") for metric in metrics))
         for value, report in shown.items()

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from decimal import ROUND_FLOOR, Context, Decimal
 
 import numpy as np
 
 from errorbar import formatting
 from errorbar.schemas.base import Estimate
 from errorbar.stats.data.sweep import Sweep
+from errorbar.stats.evaluation.default_threshold import short_threshold
 from errorbar.stats.evaluation.options import NO_INTERVALS, Intervals
 from errorbar.stats.evaluation.report import estimates_at_points
 from errorbar.stats.metrics.summaries import Summaries
@@ -29,12 +29,7 @@ def point_at(sweep: Sweep, threshold: float | None) -> int:
 
 def threshold_text(sweep: Sweep, point: int) -> str:
     """Write a threshold with just enough digits that whoever copies it splits the rows exactly as this point does."""
-    if not point:
-        return "above all scores"
-    score = float(sweep.thresholds[point - 1])
-    below = float(sweep.thresholds[point]) if point < len(sweep.thresholds) else -np.inf
-    rounded = (float(Context(digits, ROUND_FLOOR).create_decimal(Decimal(repr(score)))) for digits in range(3, 18))
-    return formatting.threshold(next(value for value in rounded if value > below))
+    return formatting.threshold(short_threshold(sweep, point)) if point else "above all scores"
 
 
 def _points(sweep: Sweep) -> set[int]:

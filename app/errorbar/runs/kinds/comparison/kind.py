@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from errorbar.errors import InvalidInput
 from errorbar.notices import Notice
 from errorbar.runs.finished.finished_run import FinishedRun
+from errorbar.runs.inputs.primary import asked_primary
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
 from errorbar.runs.kinds.comparison.grid import Entry, Grid, by_data, fill_grid, is_grid
@@ -79,8 +80,8 @@ class ComparisonKind(RunKind[ComparisonRequest]):
             scores = read_table(job, request.table)
             return _plan_scores(job, scores, None, over_datasets=request.table.over == "datasets")
         assert request.runs is not None
-        runs, entries = _load(job, request.runs)
-        metrics, groups = _metrics(request, entries), by_data(entries)
+        runs, entries, primaries = _load(job, request.runs)
+        metrics, groups = _metrics(request, entries, primaries), by_data(entries)
         for first, *others in groups:
             for other in others:
                 first.setup.require_comparable(other.setup, metrics)
@@ -119,24 +120,34 @@ def _options(request: ComparisonRequest) -> ContrastOptions:
     return ContrastOptions(request.confidence, request.rope, request.seed)
 
 
-def _load(job: ComparisonJob, references: Sequence[str]) -> tuple[list[FinishedRun], list[Entry]]:
-    """Every run's entry, and as many of the runs themselves as can be compared in pairs."""
+def _load(job: ComparisonJob, references: Sequence[str]) -> tuple[list[FinishedRun], list[Entry], set[str]]:
+    """As many of the runs as can be compared in pairs, every run's entry, and the primary metrics that they name."""
     if len(references) > MAX_MODELS:
         job.context.require_child()
-    runs, entries = [], []
+    runs, entries, primaries = [], [], set()
     for place, reference in enumerate(references):
         run = FinishedRun.load(job, reference, "runs", place)
         for index, name in enumerate(job.request.metrics or ()):
             run.metric(name, ("metrics", index))
         entries.append(Entry.of(run, job.request.pair_by))
+        if primary := asked_primary(run.job.request):
+            primaries.add(primary)
         if len(references) <= MAX_MODELS:
             runs.append(run)
-    return runs, entries
+    return runs, entries, primaries
 
 
-def _metrics(request: ComparisonRequest, entries: Sequence[Entry]) -> list[str]:
+def _metrics(request: ComparisonRequest, entries: Sequence[Entry], primaries: set[str]) -> list[str]:
     if request.metrics is not None:
         return list(dict.fromkeys(find_metric(name).name for name in request.metrics))
+    if len(primaries) > 1:
+        message = f"The runs name different primary metrics: {', '.join(sorted(primaries))}."
+        raise InvalidInput(f"{message} Say in `metrics` which to compare them by.", ("metrics",))
+    for name in primaries:
+        if lacking := next((entry for entry in entries if name not in entry.reported.metrics), None):
+            message = f"The primary metric is {name}, which {lacking.setup.title} lacks."
+            raise InvalidInput(f"{message} Name in `metrics` one that all the runs have.", ("metrics",))
+        return [name]
     for name in _DEFAULT_METRICS:
         if all(name in entry.measured for entry in entries):
             return [name]

@@ -13,12 +13,14 @@ from errorbar.limits import Limits
 from errorbar.notices import Notice
 from errorbar.runs.finished.curves import curve_attachments
 from errorbar.runs.finished.run_sample import KeepsPredictions, RunSample
+from errorbar.runs.inputs.primary import check_primary, check_primary_of_model, primary_unavailable
 from errorbar.runs.inputs.roles import KeptRows
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
 from errorbar.runs.kinds.evaluation.input import read_input, rows_for_model
 from errorbar.runs.kinds.evaluation.predicting import model_output, plan_model
 from errorbar.runs.kinds.evaluation.result import result_of
+from errorbar.runs.kinds.evaluation.threshold_from import ChosenThresholds, fill_in_threshold
 from errorbar.schemas.evaluation import EvaluationRequest, EvaluationResult
 from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import Sample
@@ -105,18 +107,23 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
     }
 
     def check(self, job: Job[EvaluationRequest]) -> Plan:
-        intervals = _intervals(job.request)
+        intervals, chosen = _intervals(job.request), fill_in_threshold(job)
         if job.request.model is not None:
             # One task, so that the model is run once.
             rows = rows_for_model(job)
+            check_primary_of_model(
+                job.request, rows, may_abstain=bool(job.request.abstain_labels), abstain_cost=job.request.abstain_cost
+            )
             plan = plan_model(job, rows=len(rows))
             _check_replicates(intervals, len(rows.classes), job.limits)
-            return replace(plan, seconds=plan.seconds + _seconds(rows.sample(), rows, intervals))
+            return replace(plan, seconds=plan.seconds + _seconds(rows.sample(), rows, intervals), state=chosen)
         data = job.once(read_input)
+        check_primary(job.request, data.sample)
+        warnings = [*data.notices, *(chosen.check(data.sample) if chosen else ())]
         _check_replicates(intervals, len(data.sample.classes), job.limits)
         batches = replicate_batches(data.sample, intervals) if isinstance(data.sample, Sample) else []
         tasks: list[JsonValue] = [[batch.start, batch.stop] for batch in batches]
-        return Plan(tasks or [None], _seconds(data.sample, data.rows, intervals), warnings=data.notices)
+        return Plan(tasks or [None], _seconds(data.sample, data.rows, intervals), chosen, warnings)
 
     def compute(self, job: Job[EvaluationRequest], spec: JsonValue) -> Part:
         if spec is None:
@@ -127,6 +134,8 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
 
     def combine(self, job: Job[EvaluationRequest], parts: Sequence[Part]) -> Outcome:
         request, data = job.request, job.once(read_input)
+        chosen = ChosenThresholds(each=[]) if request.threshold_from is None else job.state(ChosenThresholds)
+        about_thresholds = chosen.check(data.sample)
         slices = {} if data.rows is None else {name: found.members() for name, found in data.rows.slices.items()}
         intervals = _intervals(request)
         if isinstance(data.sample, MultilabelSample):
@@ -136,10 +145,11 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
             report = evaluate(summaries, intervals, request.seed, slices, [dict(part) for part in parts if part])
             curves = curve_attachments(summaries)
         output = None if request.model is None else job.once(model_output)
-        result = result_of(data.sample, report, request.complexity, output)
+        result = result_of(request, data, report, output, [each.run for each in chosen.each])
         notices = [*(output.notices if output else ()), *data.notices, *report.notices, *_few_replicates(intervals)]
+        notices += about_thresholds + primary_unavailable(request, result)
         attachments = {**curves, **(output.attachments if output else {})}
-        return Outcome(result, notices, result.metrics, attachments=attachments)
+        return Outcome(result, notices, result.metrics, attachments=attachments, primary_metric=result.primary_metric)
 
     def run_sample(self, job: Job[EvaluationRequest]) -> RunSample:
         data = job.once(read_input)

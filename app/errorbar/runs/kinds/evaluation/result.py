@@ -4,17 +4,25 @@ from typing import Any
 
 import numpy as np
 
+from errorbar.runs.inputs.primary import overview
+from errorbar.runs.kinds.evaluation.input import EvaluationInput
 from errorbar.runs.kinds.evaluation.predicting import ModelOutput
-from errorbar.schemas.evaluation import EvaluationResult
-from errorbar.stats.data.multilabel import AnySample, MultilabelSample
+from errorbar.schemas.evaluation import EvaluationRequest, EvaluationResult
+from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.evaluation.curves import curves_for, label_curves_for
 from errorbar.stats.evaluation.report import Evaluation
 
 
 def result_of(
-    sample: AnySample, report: Evaluation, complexity: float | None, output: ModelOutput | None
+    request: EvaluationRequest,
+    data: EvaluationInput,
+    report: Evaluation,
+    output: ModelOutput | None,
+    threshold_runs: list[str],
 ) -> EvaluationResult:
+    sample = data.sample
+
     def counted(amount: Any) -> Any:
         """Return the amount as whole numbers, unless it is a sum of weights."""
         return np.asarray(amount, np.int64 if sample.weights is None else np.float64).tolist()
@@ -22,9 +30,11 @@ def result_of(
     counts = None if report.confusion is None else counted(report.confusion)
     return EvaluationResult.model_validate(
         {
+            **dict(overview(request, sample, report.metrics, data.rows)),
             "n": report.n,
             "classes": sample.classes,
             **(_of_multilabel(sample) if isinstance(sample, MultilabelSample) else _of_one_label(sample)),
+            "threshold_runs": threshold_runs,
             "confusion": None if counts is None else {"classes": sample.classes, "counts": counts},
             "metrics": report.metrics,
             "per_class": {
@@ -34,7 +44,7 @@ def result_of(
             "majority_baseline": report.majority_baseline,
             "thresholds": report.thresholds,
             "slices": report.slices,
-            "complexity": output.complexity if output and complexity is None else complexity,
+            "complexity": output.complexity if output and request.complexity is None else request.complexity,
             "model": output and output.use,
         }
     )

@@ -17,6 +17,7 @@ from errorbar.runs.fitting import split_warnings
 from errorbar.runs.fitting.batches import BatchResults, batches, figures_part, refitted_part
 from errorbar.runs.inputs.examples import read_examples, suspect_features, unused_weights
 from errorbar.runs.inputs.learners import build_learner, building_bytes
+from errorbar.runs.inputs.primary import check_primary, check_primary_of_model, overview, primary_unavailable
 from errorbar.runs.inputs.rows import RowReader, Rows, binary_metrics_left_out
 from errorbar.runs.inputs.schemes import read_splitting, split_rows
 from errorbar.runs.job import Job
@@ -28,6 +29,7 @@ from errorbar.runs.resources.split_plans import PLAN_ROWS, PlannedRows
 from errorbar.schemas.methods import ChosenMethod
 from errorbar.schemas.plans import SplitPlan
 from errorbar.schemas.resampling import ResamplingRequest, ResamplingResult
+from errorbar.stats.evaluation.default_threshold import better_threshold
 from errorbar.stats.resampling.intervals import IntervalChoice, choose_interval
 from errorbar.stats.resampling.split_sample import SplitSample
 from errorbar.stats.resampling.summary import Resampled, Summary
@@ -117,6 +119,7 @@ class ResamplingKind(RunKind[ResamplingRequest], KeepsPredictions):
         if (rows.labels == rows.labels[0]).all():
             message = f"Every label is {shown(rows.classes.names[rows.labels[0]])}, so there is nothing to learn."
             raise InvalidInput(f"{message} Check that this is the right column.", ("labels",))
+        check_primary_of_model(request, rows)
         splitting = read_splitting(job, rows, request.method, request.intervals.method)
         scheme = splitting.scheme
         choice = _interval(job, scheme)
@@ -144,6 +147,7 @@ class ResamplingKind(RunKind[ResamplingRequest], KeepsPredictions):
         choice = _interval(job, planned.scheme)
         returned = read_returned(job, rows, planned)
         sample, predictions = returned.tested.sample, pack_predictions(returned.tested)
+        check_primary(job.request, sample)
         seconds = _judging_seconds(planned.scheme)
         score_type = sample.score_type if sample.is_scored else None
         return Plan(
@@ -174,6 +178,7 @@ class ResamplingKind(RunKind[ResamplingRequest], KeepsPredictions):
         features, complexity = labelled.examples.features if labelled else None, job.request.complexity
         result = ResamplingResult.model_validate(
             {
+                **dict(overview(job.request, tested.sample, summary.metrics, rows)),
                 "n": len(rows),
                 "splits": scheme.count,
                 "method": state.method,
@@ -195,7 +200,10 @@ class ResamplingKind(RunKind[ResamplingRequest], KeepsPredictions):
                 "complexity": gathered.mean_complexity(scheme) if complexity is None else complexity,
             }
         )
+        better = better_threshold(summary.pooled.all.summaries, result.metrics)
         warnings = [
+            *([better.notice] if better else []),
+            *primary_unavailable(job.request, result),
             *binary_metrics_left_out(tested.sample),
             *gathered.notices,
             *split_warnings.about_unseen(gathered.unseen, rows),
@@ -208,7 +216,9 @@ class ResamplingKind(RunKind[ResamplingRequest], KeepsPredictions):
                 labelled.examples
             )
         attachments = {PREDICTIONS: pack_predictions(tested), SPLITS: parquet(table.frame)}
-        return Outcome(result, warnings, metrics=result.metrics, attachments=attachments)
+        return Outcome(
+            result, warnings, metrics=result.metrics, attachments=attachments, primary_metric=result.primary_metric
+        )
 
     def run_sample(self, job: Job[Any]) -> RunSample:
         rows = job.once(_rows)

@@ -10,10 +10,12 @@ from errorbar import formatting
 from errorbar.metric_titles import metric_in_sentence
 from errorbar.notices import Notice
 from errorbar.runs.finished.finished_run import FinishedRun
+from errorbar.runs.finished.scores_hash import SCORES, scores_hash
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
 from errorbar.runs.kinds.threshold.problem import ThresholdProblem
 from errorbar.schemas.threshold import ThresholdRequest, ThresholdResult
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.thresholds.choice import Goal, Repeats, best_cuts, expected, growth_needed, repeat_choice
 from errorbar.stats.decisions.thresholds.table import Band, RankedRows
 from errorbar.stats.estimate import Estimate
@@ -67,6 +69,7 @@ class ThresholdKind(RunKind[ThresholdRequest]):
         ordered = all(constraint.is_monotone(table.read) for constraint in goal.constraints)
         method = "in_sample" if goal.confidence is None else "order_statistic" if ordered else "fixed_sequence"
         common = {"run": run.id, "n": run.performance.n, "method": method, "confidence": goal.confidence}
+        common |= _about_scores(problem.sample, is_label=request.label is not None)
         cuts = best_cuts(problem.sample, table, goal)
         if not len(cuts):
             why, rows = _why_none(request, ranked, goal, run.performance.n)
@@ -92,7 +95,14 @@ class ThresholdKind(RunKind[ThresholdRequest]):
             }
         )
         verdict = "nothing is taken" if threshold is None else f"threshold {formatting.threshold(threshold)}"
-        return Outcome(result, list(_warnings(result, goal, repeats)), result.expected or result.metrics, verdict)
+        hashes = {SCORES: found} if (found := scores_hash(problem.sample)) else {}
+        warnings = list(_warnings(result, goal, repeats))
+        return Outcome(result, warnings, result.expected or result.metrics, verdict, hashes)
+
+
+def _about_scores(sample: Sample, *, is_label: bool) -> dict[str, str | None]:
+    positive = None if sample.positive is None else sample.classes[sample.positive]
+    return {"label" if is_label else "positive_label": positive, "score_type": sample.score_type}
 
 
 def _bounds(request: ThresholdRequest) -> str:

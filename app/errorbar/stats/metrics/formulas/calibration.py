@@ -1,5 +1,7 @@
 """Whether things that are given a probability of p happen a share p of the time."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from errorbar.stats.arrays import Floats
@@ -25,6 +27,19 @@ def forecasts_of(sample: Sample) -> Forecasts:
     # Shrunk by a hair, so that a probability on an edge stays in the lower bin however the product rounds.
     bins = (probabilities * (count * (1 - 1e-13))).astype(np.intp)
     return Forecasts(probabilities, happened, np.minimum(bins, count - 1, out=bins), count)
+
+
+def in_quantile_bins(forecasts: Forecasts, weights: Floats | None) -> tuple[Forecasts, Floats]:
+    """The same forecasts in as many bins of about equal weight, and those bins' edges.
+
+    Each bin is closed on the right. Equal probabilities share a bin, which may leave others empty.
+    """
+    probabilities, count = forecasts.probabilities, forecasts.bin_count
+    # Shrunk by a hair, so that a share that is a whole number of rows does not round up to one more.
+    shares = np.arange(1, count) / count * (1 - 1e-13)
+    inner = np.quantile(probabilities, shares, method="inverted_cdf", weights=weights)
+    edges = np.concatenate([[probabilities.min()], inner, [probabilities.max()]])
+    return replace(forecasts, bins=np.searchsorted(inner, probabilities)), edges
 
 
 def calibration_error(sample: Sample) -> float:
