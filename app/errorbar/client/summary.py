@@ -166,6 +166,11 @@ def _gate(result: GateResult, _: Mapping[str, Any]) -> Blocks:
     ]
     yield Grid(["verdict", "rule", "estimate", "evidence"], rows)
     yield Words(f"In brackets, each end is a one-sided {formatting.level(result.confidence)} bound.", "faint")
+    for rule in result.rules:
+        if rule.skipped:
+            yield Words(f"Too small to judge whether {rule.statement}: {formatting.listed(rule.skipped)}.")
+    if result.next_step:
+        yield Words(f"Next step: {result.next_step}")
 
 
 def _threshold(result: ThresholdResult, _: Mapping[str, Any]) -> Blocks:

@@ -15,7 +15,7 @@ from errorbar.web.parts.metrics import range_of
 
 MOST_CHARTS, MOST_SLICES, MOST_SKIPPED = 12, 15, 60
 _URGENCY = {"fail": 0, "inconclusive": 1, "pass": 2}
-_HASHED = {"dataset": "the data set", "inline": "the arrays sent", "splits": "the splits", "model": "the model"}
+_HASHED = {"dataset": "data", "inline": "arrays"}
 
 
 def describe(job: Job[GateRequest]) -> Body:
@@ -94,20 +94,17 @@ def _runs(result: GateResult) -> Iterator[Table]:
         (title, *(Number(fact(run) or "none") for run in runs)) for title, fact in facts.items() if any(map(fact, runs))
     ]
     if shared is not None:
-        rows.insert(1, ("Rows not shared", *(Number(f"{shared.left_out[each]:,}") for each in ids)))
+        rows.insert(1, ("Not shared", *(Number(f"{shared.left_out[each]:,}") for each in ids)))
     for name in dict.fromkeys(name for run in runs for name in run.metrics):
         rows.append((metric_title(name), *(run.metrics.get(name, Estimate(value=None)) for run in runs)))
     note = (
         f"Each run's own figures are for all its rows, with two-sided {formatting.level(result.confidence)} intervals."
     )
     yield Table("", ("", *_names(result)), rows, note if any(run.metrics for run in runs) else "")
-    owners: dict[tuple[str, str], list[str]] = {}
-    for name, run in zip(_names(result), runs, strict=True):
-        for hashed in run.hashes.items():
-            owners.setdefault(hashed, []).append(name)
     hashes: list[Sequence[Cell]] = [
-        (f"{formatting.capitalised(_HASHED.get(what, what))}, for {'both runs' if names[1:] else names[0]}", digest)
-        for (what, digest), names in owners.items()
+        (f"{owner} {_HASHED.get(what, what)}", digest)
+        for owner, run in zip(("Run's", "Baseline's"), runs, strict=False)
+        for what, digest in run.hashes.items()
     ]
     if hashes:
         yield Table("", ("Input", "SHA-256"), hashes)
@@ -168,7 +165,7 @@ def _charts(number: int, rule: RuleOutcome) -> Iterator[Chart]:
 
 def _rows(rule: RuleOutcome, cases: Mapping[str, RuleEvidence], kind: str) -> tuple[list[Row], str]:
     """Return the rows of the cases that most need a look, and a note on any that are left out."""
-    first = [rule.deciding_class] if kind == "classes" else rule.gap_between or [rule.deciding_slice]
+    first = {rule.deciding_class} if kind == "classes" else {rule.deciding_slice, *(rule.gap_between or ())}
     shown = sorted(cases, key=lambda name: (name not in first, _URGENCY[cases[name].verdict]))[:MOST_SLICES]
     rows = [Row(name, _estimate(rule, cases[name]), tone=cases[name].verdict) for name in shown]
     return rows, text.left_out(len(shown), len(cases), f"{kind} that most need a look")

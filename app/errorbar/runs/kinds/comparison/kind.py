@@ -84,7 +84,7 @@ class ComparisonKind(RunKind[ComparisonRequest]):
         metrics, groups = _metrics(request, entries, primaries), by_data(entries)
         for first, *others in groups:
             for other in others:
-                first.setup.require_comparable(other.setup, metrics)
+                first.setup.require_comparable(other.setup, metrics, same_data=request.pair_by != "shared_ids")
         state = _State(runs=[entry.id for entry in entries], metrics=metrics)
         if is_grid(groups):
             state.grid = fill_grid(groups, metrics)
@@ -94,9 +94,8 @@ class ComparisonKind(RunKind[ComparisonRequest]):
         for first, other in combinations(entries, 2):
             first.setup.require_comparable(other.setup, metrics, same_data=request.pair_by == "position")
         seconds = sum(run.seconds(metric) + run.seconds() * len(runs) / 4 for run in runs for metric in metrics)
-        return Plan(
-            seconds=seconds, state=state, warnings=list(PairwiseComparison(runs, request.pair_by).notices(metrics))
-        )
+        warnings = list(PairwiseComparison(runs, request.pair_by).notices(metrics, request.max_unshared))
+        return Plan(seconds=seconds, state=state, warnings=warnings)
 
     def combine(self, job: ComparisonJob, parts: Sequence[Part]) -> Outcome:
         request, options = job.request, _options(job.request)

@@ -61,7 +61,7 @@ class PairwiseComparison:
         }
         return {key: found for key, found in tried.items() if isinstance(found, Unpaired)}
 
-    def notices(self, metrics: Sequence[str], max_unshared: float = 0.01) -> Iterator[Notice]:
+    def notices(self, metrics: Sequence[str], max_unshared: float) -> Iterator[Notice]:
         if self._shared is not None:
             yield from self._shared.notices(max_unshared)
         for unpaired in list(self._unpaired.values())[:_MOST_NOTICES]:

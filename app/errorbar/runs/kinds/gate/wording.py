@@ -99,10 +99,9 @@ def _obstacle(rule: RuleOutcome) -> str | None:
         return f"{change} `min_rows` in the rule on {metric} to skip the {kinds} that are too small, and gate again."
     if any(each.estimate.low is None for each in cases):
         return f"Gate again on a held-out test set that gives bounds on {metric}."
-    if any(each.rows_needed is None and not _is_on_the_right_side(rule, each) for each in cases):
-        return (
-            f"Gate again when a new model or threshold {_remedy(rule)}, since more rows alone are unlikely to pass it."
-        )
+    # Among many slices or classes, chance alone puts some estimate on the wrong side.
+    if not is_split and not _is_on_the_right_side(rule):
+        return f"Gate again when a new model or threshold {_remedy(rule)}, since its estimate does not clear the rule."
     return None
 
 
@@ -123,10 +122,9 @@ def _is_unjudged(evidence: RuleEvidence) -> bool:
     return evidence.estimate.low is None or evidence.n < FEWEST_ROWS
 
 
-def _is_on_the_right_side(rule: RuleOutcome, evidence: RuleEvidence) -> bool:
-    value = evidence.estimate.value or 0.0
+def _is_on_the_right_side(rule: RuleOutcome) -> bool:
     hypothesis = Hypothesis.of(rule.condition, rule.amount, higher_is_better=find_metric(rule.metric).higher_is_better)
-    return hypothesis.wrong * (value - rule.limit) < 0
+    return hypothesis.wrong * ((rule.estimate.value or 0.0) - rule.limit) < 0
 
 
 def _with_the_verdict(result: GateResult) -> list[RuleOutcome]:
