@@ -240,7 +240,7 @@ def headline_metrics(metrics: Mapping[str, Estimate], primary: str | None) -> li
     """Return the names of the metrics that lead a summary: the primary one, and then the usual ones with a value."""
     names = _MULTILABEL_HEADLINE if metrics.keys().isdisjoint(_SINGLE_LABEL_HEADLINE) else _SINGLE_LABEL_HEADLINE
     usual = [name for name in names if name != primary and name in metrics and metrics[name].value is not None]
-    return [primary, *usual] if primary in metrics else usual
+    return [primary, *usual] if primary is not None and primary in metrics else usual
 
 
 def _headline(result: EvaluationResult | ResamplingResult, level: float) -> Blocks:

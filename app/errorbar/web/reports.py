@@ -67,7 +67,7 @@ def report_of(run: StoredRun, body: Body) -> ReportPage:
     return ReportPage(
         run.head,
         replace(body, sections=[section for section in body.sections if section.blocks]),
-        [notice for notice in _NOTICES.validate_json(run.warnings) if notice.message not in body.context],
+        _NOTICES.validate_json(run.warnings),
         "\n".join(lines),
         Provenance.model_validate_json(run.provenance),
         dataset=request.get("dataset"),

@@ -40,8 +40,8 @@ def better_threshold(summaries: Summaries, reported: Mapping[str, _LowerBound]) 
     if rows.threshold is not None or rows.cutoff is None or not summaries.best_points:
         return None
     sweep, called = summaries.roc, float(summaries.counts.tp + summaries.counts.fp)
-    criterion, aim = ("max_f1", "the best F1") if rows.costs is None else ("min_cost", "the least cost")
-    point = int(summaries.best_points[criterion][0])  # type: ignore[index]
+    aim = "the best F1" if rows.costs is None else "the least cost"
+    point = int(summaries.best_points["max_f1" if rows.costs is None else "min_cost"][0])
     tp, fp = float(sweep.tp[point]), float(sweep.fp[point])
     few = _FEW_CALLS * sweep.positives
     if called >= few or tp + fp <= max(few, _MORE_CALLS * called) or not _follows_cutoff(rows):
@@ -65,6 +65,7 @@ def better_threshold(summaries: Summaries, reported: Mapping[str, _LowerBound]) 
 def _follows_cutoff(rows: Sample) -> bool:
     """Whether the decisions are those of the cutoff, as a model's own usually are. A tie may go either way."""
     assert rows.positive_scores is not None
+    assert rows.cutoff is not None
     scores, called = rows.positive_scores, rows.decisions == rows.positive
     return bool(((called == (scores >= rows.cutoff)) | (scores == rows.cutoff)).all())
 

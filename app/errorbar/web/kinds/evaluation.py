@@ -19,7 +19,7 @@ from errorbar.web.parts import metrics
 from errorbar.web.parts.confusion import class_table, confusion_blocks
 from errorbar.web.parts.curves import Curves
 from errorbar.web.parts.multilabel import multilabel_body
-from errorbar.web.parts.opening import Opening
+from errorbar.web.parts.opening import Opening, about_threshold
 from errorbar.web.parts.slices import slice_section
 from errorbar.web.parts.slider import IN_USE, point_at, slider, threshold_text
 
@@ -57,10 +57,10 @@ def describe(job: Job[EvaluationRequest]) -> Body:
     if chosen:
         errors.append(_best_table(result, summaries))
     better = better_threshold(summaries, result.metrics)
-    context = opening.against_baseline(sample, result.confusion), opening.counts, opening.why
+    context = opening.against_baseline(sample, result.confusion), about_threshold(better), opening.counts, opening.why
     return Body(
         _verdict(result, opening),
-        text.sentences(*context, better.notice.message if better else None),
+        text.sentences(*context),
         figures=opening.figures(better),
         sections=[
             Section("Metrics", overview, metrics.about_bars(intervals.level, result.metrics)),
@@ -76,8 +76,7 @@ def describe(job: Job[EvaluationRequest]) -> Body:
 def _verdict(result: EvaluationResult, opening: Opening) -> str:
     rows = formatting.plural(result.n, "row")
     if opening.estimate.value is None:
-        reason = f"{metric_title(opening.metric)}: {opening.estimate.reason}"
-        return f"These {rows} do not show how good the model is. {reason}"
+        return opening.undefined(rows)
     rejected = (rate := result.metrics.get("rejection_rate")) and rate.value
     metric = METRICS[opening.metric]
     if not rejected or metric.counts_abstentions:

@@ -23,7 +23,7 @@ from errorbar.web.document import Block, Body, Chart, Number, Section, Table
 from errorbar.web.parts import metrics
 from errorbar.web.parts.confusion import confusion_blocks
 from errorbar.web.parts.curves import Curves
-from errorbar.web.parts.opening import Opening
+from errorbar.web.parts.opening import Opening, about_threshold
 from errorbar.web.parts.slices import slice_section
 
 _MOST_SPLITS, _MOST_CHOICES = 300, 10
@@ -64,7 +64,9 @@ def describe(job: Job[ResamplingRequest]) -> Body:
     curves, better = Curves(summaries, {}, has_bands(job)).charts(), better_threshold(summaries, found)
     return Body(
         f"Judged by {_method(result.method)}, the model {opening.claim}",
-        text.sentences(_context(result, opening, sample), better.notice.message if better else None),
+        text.sentences(
+            opening.against_baseline(sample, result.confusion), about_threshold(better), _context(result, opening)
+        ),
         figures=opening.figures(better),
         sections=[
             Section("Metrics", overview, about),
@@ -89,15 +91,14 @@ def _method(method: ChosenMethod) -> str:
     return f"leave-{method.p}-out cross-validation" if isinstance(method, LeavePOutMethod) else _METHODS[method.type]
 
 
-def _context(result: ResamplingResult, opening: Opening, sample: Sample) -> str:
+def _context(result: ResamplingResult, opening: Opening) -> str:
     training, name = "", opening.metric
     if metrics.known(result.train_metrics, [name]) and result.method.type != "resubstitution":
         training = (
             f"On its training rows the {metric_in_sentence(name)} is {formatting.point(result.train_metrics[name])}."
         )
     size = f"{formatting.plural(result.n, 'row')}, {formatting.plural(result.splits, 'split')}."
-    baseline = opening.against_baseline(sample, result.confusion)
-    return text.sentences(baseline, training, size, opening.counts, result.method_reason, opening.why)
+    return text.sentences(training, size, opening.counts, result.method_reason, opening.why)
 
 
 def _splits(table: SplitTable, result: ResamplingResult, primary: str) -> Iterator[Chart]:

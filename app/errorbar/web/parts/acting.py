@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +22,8 @@ _LEAST_FLAGGED = 0.01
 
 @dataclass(frozen=True)
 class Acting:
+    """Each plot is made only if it is drawn, and then once for all its widths."""
+
     summaries: Summaries
     with_bands: bool
 
@@ -30,28 +33,31 @@ class Acting:
             return
         bands = "The band is a 95% interval at each threshold." * self.with_bands
         note = text.sentences("The positives that are found by taking rows from the top score down.", bands)
-        yield Chart("gain", "Gain", lambda width: self._gain()(width), note)
+        yield Chart("gain", "Gain", lambda width: self._gain(width), note)
         note = text.sentences("How many times as common positives are among those rows as among all.", bands)
-        yield Chart("lift", "Lift", lambda width: self._lift()(width), note)
+        yield Chart("lift", "Lift", lambda width: self._lift(width), note)
         if "decision" in names:
             note = text.sentences("The model is worth using where it lies above both fixed rules.", bands)
-            yield Chart("decision", "Decision curve", lambda width: self._decision()(width), note)
+            yield Chart("decision", "Decision curve", lambda width: self._decision(width), note)
 
     def _curve(self, name: str) -> Curve:
         curve = curve_of(self.summaries, name)
         return curve | band(self.summaries, name, curve) if self.with_bands else curve
 
+    @cached_property
     def _gain(self) -> Plot:
         curve = self._curve("gain")
         found = _series("", curve, "positive_rate", "recall", curve["recall"] >= 0)
         return Plot(_FLAGGED, share_axis("Share of positives found"), [diagonal("Chance"), found])
 
+    @cached_property
     def _lift(self) -> Plot:
         curve = self._curve("lift")
         found = _series("", curve, "positive_rate", "lift", curve["positive_rate"] >= _LEAST_FLAGGED)
         top = float(np.nanmax(np.array([*found.y, *found.high], dtype=np.float64)))
         return Plot(_FLAGGED, Axis("Lift", (0, 1.06 * top)), [Series("Chance", [0, 1], [1, 1], style="guide"), found])
 
+    @cached_property
     def _decision(self) -> Plot:
         """Draw the thresholds up to the first at which no row is called positive, and little of what lies below 0."""
         curve, sweep = self._curve("decision"), self.summaries.roc

@@ -44,11 +44,7 @@ def multilabel_body(result: EvaluationResult, sample: MultilabelSample, opening:
 
 def _verdict(result: EvaluationResult, opening: Opening) -> str:
     rows = formatting.plural(result.n, "row")
-    if opening.estimate.value is None:
-        return (
-            f"These {rows} do not show how good the model is. {metric_title(opening.metric)}: {opening.estimate.reason}"
-        )
-    return f"On {rows} the model {opening.claim}"
+    return opening.undefined(rows) if opening.estimate.value is None else f"On {rows} the model {opening.claim}"
 
 
 def _in_plain_words(result: EvaluationResult, level: float) -> str:
@@ -66,7 +62,7 @@ def _in_plain_words(result: EvaluationResult, level: float) -> str:
 
 def _context(result: EvaluationResult, sample: MultilabelSample) -> str:
     each = formatting.number(float(sample.support.sum()) / sample.total, 1)
-    exact = (estimate := result.metrics.get("subset_accuracy")) and estimate.value
+    exact = estimate.value if (estimate := result.metrics.get("subset_accuracy")) else None
     return text.sentences(
         f"A row has {each} of the {formatting.plural(len(result.classes), 'label')} on average.",
         "" if exact is None else f"In {formatting.percent(exact)} of the rows, every label is right.",

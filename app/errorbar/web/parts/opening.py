@@ -25,6 +25,12 @@ from errorbar.web.document import Figure
 from errorbar.web.parts import metrics
 
 
+def about_threshold(better: BetterThreshold | None) -> str:
+    if better is None:
+        return ""
+    return "The default threshold calls almost nothing positive. The threshold is the trouble, not the model."
+
+
 @dataclass(frozen=True)
 class Opening:
     overview: Overview
@@ -61,6 +67,11 @@ class Opening:
         bounds = formatting.interval(self.estimate)
         interval = bounds and f" ({formatting.level(self.level)} interval {bounds})"
         return f"has {text.with_article(title)} of {formatting.point(self.estimate)}{interval}."
+
+    def undefined(self, rows: str) -> str:
+        """Say why the primary metric has no value on these rows."""
+        title = metric_in_sentence(self.metric)
+        return text.sentences(f"These {rows} do not show how good the model is by its {title}.", self.estimate.reason)
 
     def against_baseline(self, sample: Sample, confusion: Confusion | None) -> str:
         """Say what the primary metric would be for a model that has learnt nothing."""

@@ -20,8 +20,10 @@ from errorbar.web.parts.metrics import (
 MOST_SLICINGS, MOST_VALUES = 8, 15
 
 
-def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Estimates, metric: str) -> Section:
-    if not known(overall, [metric]):
+def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Estimates, primary: str) -> Section:
+    """Draw the slices by the primary metric or, if that has no value, by the first that has."""
+    metric = next(iter(known(overall, [primary, *overall])), None)
+    if metric is None:
         return Section("Slices", [])
 
     def badness(report: SliceReport) -> tuple[bool, float]:

@@ -114,6 +114,8 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
             check_primary_of_model(
                 job.request, rows, may_abstain=bool(job.request.abstain_labels), abstain_cost=job.request.abstain_cost
             )
+            if chosen:
+                chosen.check_positive_class(rows.sample())
             plan = plan_model(job, rows=len(rows))
             _check_replicates(intervals, len(rows.classes), job.limits)
             return replace(plan, seconds=plan.seconds + _seconds(rows.sample(), rows, intervals), state=chosen)

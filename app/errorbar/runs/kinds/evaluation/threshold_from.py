@@ -12,8 +12,9 @@ from errorbar.runs.finished.scores_hash import SCORES, scores_hash
 from errorbar.runs.job import Job
 from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.schemas.runs import Provenance
-from errorbar.schemas.threshold import ThresholdResult
+from errorbar.schemas.threshold import ThresholdRequest, ThresholdResult
 from errorbar.stats.data.multilabel import AnySample, MultilabelSample
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.metrics.registry import METRICS
 from errorbar.tables.classes import Classes
 from errorbar.tables.columns import name_of
@@ -39,8 +40,20 @@ class ChosenThresholds(BaseModel):
 
     each: list[ChosenThreshold]
 
+    def check_positive_class(self, sample: Sample) -> None:
+        """Refuse rows with another positive class, which is known before a model has scored them."""
+        for chosen in self.each:
+            name, wanted = f"The threshold of run {chosen.run}", chosen.positive_label
+            if sample.positive is None:
+                raise InvalidInput(f"{name} needs a positive class. Set `positive_label`.", chosen.loc)
+            if wanted is not None and Classes(sample.classes).find(wanted) != sample.positive:
+                both = f"{shown(wanted)}, and here it is {shown(sample.classes[sample.positive])}"
+                raise InvalidInput(f"{name} is for the positive class {both}. Set `positive_label`.", chosen.loc)
+
     def check(self, sample: AnySample) -> list[Notice]:
         """Refuse scores that the thresholds are not about, and warn of what else makes their figures doubtful."""
+        if isinstance(sample, Sample):
+            self.check_positive_class(sample)
         return [notice for chosen in self.each for notice in _check(chosen, sample)]
 
 
@@ -61,7 +74,7 @@ def fill_in_threshold(job: Job[EvaluationRequest]) -> ChosenThresholds | None:
 def _read(job: Job[EvaluationRequest], reference: str, loc: Loc) -> ChosenThreshold:
     run = job.run(reference, loc)
     name = f"Run {run.stored.id}"
-    if job.context.kind_named(run.stored.kind).result_type is not ThresholdResult:
+    if not isinstance(run.request, ThresholdRequest):
         raise InvalidInput(f"{name} is of the kind {run.stored.kind}. Name a run from POST /v1/thresholds.", loc)
     result = run.result(ThresholdResult)
     if not result.found:
@@ -115,11 +128,8 @@ def _check(chosen: ChosenThreshold, sample: AnySample) -> Iterator[Notice]:
     name = f"The threshold of run {chosen.run}"
     if not isinstance(sample, MultilabelSample):
         rows = sample
-        if sample.scores is None or sample.positive is None:
-            raise InvalidInput(f"{name} needs a positive class, and its score in every row.", chosen.loc)
-        if chosen.positive_label is not None and Classes(sample.classes).find(chosen.positive_label) != sample.positive:
-            both = f"{shown(chosen.positive_label)}, and here it is {shown(sample.classes[sample.positive])}"
-            raise InvalidInput(f"{name} is for the positive class {both}. Set `positive_label`.", chosen.loc)
+        if sample.scores is None:
+            raise InvalidInput(f"{name} needs the positive class's score in every row.", chosen.loc)
     else:
         rows = sample.of_label(Classes(sample.classes).code(chosen.label, chosen.loc))
     if chosen.score_type is None:
