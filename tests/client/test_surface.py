@@ -17,6 +17,7 @@ from errorbar.schemas.gate import GateRequest
 from errorbar.schemas.models import EndpointRequest, ModelOptions
 from errorbar.schemas.resampling import ResamplingRequest
 from errorbar.schemas.runs import RunFilter
+from errorbar.schemas.threshold import ThresholdRequest
 from errorbar.schemas.trees import TreeRequest
 
 
@@ -63,6 +64,7 @@ def test_the_calls_and_their_parameters_are_these():
         "runs": "filters...",
         "set_alias": "alias run",
         "submit": "collection body wait= idempotency_key=",
+        "threshold": "run wait= options...",
         "tree": "model labels wait= options...",
         "upload": "data options...",
         "upload_model": "path options...",
@@ -82,6 +84,7 @@ def test_the_calls_and_their_parameters_are_these():
         (options.TreeOptions, TreeRequest, {"model", "labels"}),
         (options.ComparisonOptions, ComparisonRequest, {"runs", "table", "dataset"}),
         (options.GateOptions, GateRequest, {"run", "rules", "baseline"}),
+        (options.ThresholdOptions, ThresholdRequest, {"run"}),
         (options.AuditFilters, AuditFilter, {"limit", "cursor"}),
         (options.RunFilters, RunFilter, {"limit", "cursor"}),
     ],
