@@ -70,11 +70,11 @@ def _rules(result: GateResult, rules: Sequence[RuleOutcome]) -> Table:
 
 def _skipped(rules: Sequence[RuleOutcome]) -> Iterator[Table]:
     rows: list[Sequence[Cell]] = [
-        (requirement(rule), formatting.listed(rule.skipped, MOST_SKIPPED)) for rule in rules if rule.skipped
+        (formatting.listed(rule.skipped, MOST_SKIPPED), requirement(rule)) for rule in rules if rule.skipped
     ]
     if rows:
         note = "These have too few rows behind the metric, so the verdict says nothing about them."
-        yield Table("Not judged", ("Rule", "Skipped"), rows, note)
+        yield Table("Not judged", ("Skipped", "Rule"), rows, note)
 
 
 def _runs(result: GateResult) -> Iterator[Table]:

@@ -18,13 +18,13 @@ _STATED = {
     "max_gap": "differs by at most {}",
 }
 _REQUIRED = {
-    "at_least": "must be at least {0}",
-    "at_most": "must be at most {0}",
-    "better_by": "must be better{1} by more than {0}",
-    "not_worse_by": "must be no more than {0} worse{1}",
-    "max_gap": "must differ by no more than {0}",
+    "at_least": "be at least {0}",
+    "at_most": "be at most {0}",
+    "better_by": "be better{1} by more than {0}",
+    "not_worse_by": "be no more than {0} worse{1}",
+    "max_gap": "differ by no more than {0}",
 }
-_REQUIRED_WITHOUT_MARGIN = {"better_by": "must be better{1}", "not_worse_by": "must be no worse{1}"}
+_REQUIRED_WITHOUT_MARGIN = {"better_by": "be better{1}", "not_worse_by": "be no worse{1}"}
 
 
 def place(class_name: str | None, slice_value: str | None) -> str:
@@ -42,9 +42,9 @@ def statement(rule: RuleOutcome) -> str:
 
 def requirement(rule: RuleOutcome) -> str:
     """The rule as a whole sentence."""
-    sentence = f"{formatting.capitalised(_subject(rule))} {_demand(rule, ' than that of the baseline')}{_scope(rule)}"
+    sentence = f"{formatting.capitalised(_subject(rule))} must {_demand(rule, ' than that of the baseline')}"
     least = "" if rule.min_rows is None else f", where it rests on {formatting.plural(rule.min_rows, 'row')} or more"
-    return f"{sentence}{least}."
+    return f"{sentence}{_scope(rule)}{least}."
 
 
 def summary(result: GateResult, withheld: str | None = None) -> str:
@@ -135,7 +135,7 @@ def _finding(rule: RuleOutcome, result: GateResult) -> str:
     """The figures behind one rule's verdict, as a clause."""
     subject = f"its {_in_deciding_case(rule)}"
     if rule.estimate.low is None or (rule.estimate.high is None and rule.verdict != "fail"):
-        return f"{subject} cannot be judged" + (" in every slice" if rule.condition == "max_gap" else "")
+        return f"{'the gap in ' * (rule.condition == 'max_gap')}{subject} cannot be judged"
     if rule.gap_between and rule.slices:
         high, low = (
             f"{formatting.significant(rule.slices[name].run_value)} in {shown(name)}" for name in rule.gap_between
@@ -148,8 +148,7 @@ def _finding(rule: RuleOutcome, result: GateResult) -> str:
         seen = f"is {ours} against {theirs} for {_baseline(result)}"
     else:
         seen = f"is {formatting.significant(rule.run_value, limits=[rule.limit])}"
-    doubt = "" if rule.verdict == "fail" else " beyond chance"
-    return f"{subject} {seen}, and {_demand(rule, '')}{doubt}"
+    return f"{subject} {seen}, and {'must' if rule.verdict == 'fail' else 'must be shown to'} {_demand(rule, '')}"
 
 
 def _remedy(rule: RuleOutcome) -> str:
