@@ -22,7 +22,7 @@ _ALL_DIGITS = 17
 """This many significant digits tell any two floats apart."""
 _LEAST_P = 0.0001
 _LONGEST_SHOWN = 40
-_EPONYMS = ("Brier", "Cohen", "Matthews", "Youden")
+_EPONYMS = ("Brier", "Cohen", "Hamming", "Jaccard", "Matthews", "Youden")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 

@@ -90,6 +90,8 @@ def test_any_text_is_read_or_refused_by_its_row(pieces):
         ("[tensor(0.1000), tensor(0.9000)]", [0.1, 0.9]),
         ("c(0.1, 0.9)", [0.1, 0.9]),
         ("[0. 1.]", [0, 1]),
+        ("tensor(0.9000, grad_fn=<MaxBackward1>)", [0.9]),
+        ("{'a': np.True_, 'b': np.False_}", {"a": 1, "b": 0}),
         ("[False  True]", [0, 1]),
         ("{0: np.float32(0.1), 1: np.float32(0.9)}", {"0": 0.1, "1": 0.9}),
         ("{'label': 'POSITIVE', 'score': 0.9}", {"POSITIVE": 0.9}),
@@ -100,6 +102,12 @@ def test_any_text_is_read_or_refused_by_its_row(pieces):
 )
 def test_what_other_tools_print(cell, expected):
     assert scores_of([cell]) == [expected]
+
+
+def test_empty_sets_and_rs_vectors_of_one_are_lists_like_the_others():
+    for cells in (['c("a", "b")', "new wave", "character(0)"], ["{a,b}", "{new wave}", "{}"]):
+        found = read_nested(column(cells))
+        assert by_row(found, found.values.values.to_list()) == [["a", "b"], ["new wave"], []]
 
 
 def test_items_are_counted_exactly_where_they_could_be_past_a_limit():
@@ -123,11 +131,16 @@ def test_nested_types_give_what_their_text_gives():
     [
         *((cell, "not a list") for cell in ("[0.1, 0.9", "[0.1,, 0.9]", "[0,1 0,9]", "0.5", "(0.25)", "[1] [2]")),
         *((cell, "not a list") for cell in ("[[1, 2], [3, 4]]", '{"a": [1]}', "{'a': 1, 'b'}", "[" * 5000)),
+        *(
+            (cell, "not a list")
+            for cell in ("[0.1" + ", dtype=a" * 50_000, "[" + "\\'" * 50_000, "['" + "\\'" * 50_000)
+        ),
         (str(np.arange(2000) / 7), '"..."'),
         ('{"a": 0.5}', "mixes lists and maps"),
         ("[0.1, high]", "not a number"),
         ("[0.1, inf]", "is infinite"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_a_malformed_cell_is_refused_by_its_row(cell, words):
     with pytest.raises(InvalidInput, match=words) as refusal:

@@ -62,6 +62,11 @@ class Job(Generic[RequestT]):
         assert self._stored is not None
         return self._stored
 
+    @property
+    def is_new(self) -> bool:
+        """Return whether the request is still being checked. Once stored it must stay readable, whatever the rules."""
+        return self._stored is None
+
     def state(self, model: type[Model]) -> Model:
         """Return the state that `check` put in the run's plan, read as `model`."""
         assert self.stored.state is not None

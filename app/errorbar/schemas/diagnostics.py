@@ -8,7 +8,7 @@ from errorbar.schemas.base import Estimate, Name, Request, Result
 from errorbar.schemas.learners import InlineLearner
 from errorbar.schemas.learning import LearningRequest
 from errorbar.schemas.methods import AutoMethod, ChosenMethod, Method
-from errorbar.schemas.nested import ClassColumnRef
+from errorbar.schemas.nested import NestedColumnRef
 from errorbar.schemas.rows import LARGEST
 
 MOST_POINTS = 200
@@ -122,7 +122,7 @@ class BayesIntervals(Request):
 class BayesErrorRequest(LearningRequest):
     """`priors` with `likelihoods`, or with `means` and `sds` or `covariances`; or else `labels` and features."""
 
-    labels: ClassColumnRef | None = None  # type: ignore[assignment]
+    labels: NestedColumnRef | None = None  # type: ignore[assignment]
     """The true classes, for bounds from data."""
     priors: list[Probability] | None = Field(None, min_length=2)
     """One for each class, in the order of `classes` if that names them."""

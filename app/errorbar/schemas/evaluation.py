@@ -7,9 +7,9 @@ from typing_extensions import Self
 
 from errorbar import formatting
 from errorbar.errors import InvalidInput
-from errorbar.schemas.base import ColumnRef, Request, Result, RunReference, RunRequest
+from errorbar.schemas.base import Request, Result, RunReference, RunRequest
 from errorbar.schemas.models import ModelUse, UsesModel
-from errorbar.schemas.nested import ClassColumnRef, ClassesRef, ScoresRef
+from errorbar.schemas.nested import ClassesRef, NestedColumnRef, ScoresRef
 from errorbar.schemas.rows import (
     ClassMap,
     ClassName,
@@ -30,6 +30,9 @@ _Count = Annotated[int, Field(ge=0, le=10**15)]
 _ABOUT_ROWS = (
     *("dataset", "labels", "predictions", "scores", "score_classes", "confidences", "score_type", "threshold"),
     *("classes", "class_map", "ignore_labels", "weights", "groups", "ids", "slices", "model", "threshold_from"),
+)
+_SCORED_ABSTENTIONS = (
+    "Leave it out or, for records of a label and a score, send them as `predictions` and `confidences`."
 )
 _ABOUT_ONE_LABEL = ("confusion", "model", "confidences", "positive_label", "costs", "abstain_label")
 
@@ -94,10 +97,10 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
     scores: ScoresRef | None = None
     """One column that rises with the positive class, or a column per class. A cell may also be a list in the order of
     `classes`, a map of class to score, or a list of `{"label", "score"}`. A class that a cell omits is unknown."""
-    score_classes: ClassColumnRef | None = None
+    score_classes: NestedColumnRef | None = None
     """A column of lists beside the lists of `scores`, with the class of each score, as `torch.topk` or a zero-shot
     pipeline gives them. Without it, every list has the order of `classes`."""
-    confidences: ColumnRef | None = None
+    confidences: NestedColumnRef | None = None
     """With `predictions`, and in place of `scores`: the probability that the model gave its predicted class."""
     class_map: ClassMap = {}
     """The class that each of the model's own names stands for, such as `{"POSITIVE": 1, "NEGATIVE": 0}`. It applies to
@@ -166,13 +169,13 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
         if self.predictions is None and self.scores is None:
             raise InvalidInput("Give `predictions`, `scores` or both, or a `model` to make them.", ("predictions",))
         if self.scores is None:
-            self._refuse(
-                ("score_type", "score_classes", "threshold", "threshold_from"), "is about `scores`, and there are none"
-            )
+            self._refuse(("score_type", "score_classes", "threshold_from"), "is about `scores`, and there are none")
+        if self.scores is None and self.confidences is None:
+            self._refuse(("threshold",), "is about `scores`, and there are none")
         if self.threshold_from is not None:
             self._refuse(("predictions",), "would decide in place of the threshold of `threshold_from`")
         if self.predictions is None:
-            self._refuse(("abstain_label",), "is a value in `predictions`, and there are none")
+            self._refuse(("abstain_label",), "is a value in `predictions`, and there are none", _SCORED_ABSTENTIONS)
         return self
 
     def _refuse(self, fields: tuple[str, ...], why: str, remedy: str = "Leave it out.") -> None:

@@ -14,7 +14,7 @@ from pydantic import (
 
 from errorbar.errors import InvalidInput
 from errorbar.schemas.base import Cells, ColumnRef, RunRequest
-from errorbar.schemas.nested import ClassColumnRef
+from errorbar.schemas.nested import NestedColumnRef
 from errorbar.schemas.rows import RowRoles
 
 ColumnName = Annotated[str, StringConstraints(max_length=10_000)]
@@ -47,7 +47,7 @@ FeatureColumns = Annotated[
 class LearningRequest(RunRequest, RowRoles):
     """A request that learns from labelled rows."""
 
-    labels: ClassColumnRef
+    labels: NestedColumnRef
     """The true classes."""
     features: FeatureColumns | None = None
     """By default, every column of `dataset` that is not excluded or used in another role, in its order."""

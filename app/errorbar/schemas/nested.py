@@ -78,13 +78,13 @@ ScoresRef = Annotated[
 ]
 """A column per class, or one column whose cells are numbers, lists, maps or lists of `{"label", "score"}`."""
 
-ClassColumnRef = Annotated[
+NestedColumnRef = Annotated[
     str | Cells,
     PlainValidator(_read_column),
     PlainSerializer(_show),
     WithJsonSchema({"anyOf": [*_one_column(_CLASS), _NESTED]}),
 ]
-"""A column whose cells are classes or lists, such as one-hot rows."""
+"""A column whose cells are plain values or are nested, as one-hot rows and records are."""
 
 ClassesRef = Annotated[
     str | Cells | dict[str, str | Cells],

@@ -7,14 +7,14 @@ from pydantic import Field
 
 from errorbar.schemas.base import InProject, Result, StoredInProject, Text
 from errorbar.schemas.methods import AutoMethod, ChosenMethod, Method
-from errorbar.schemas.nested import ClassColumnRef
+from errorbar.schemas.nested import NestedColumnRef
 from errorbar.schemas.rows import RowRoles
 
 
 class SplitPlanRequest(RowRoles, InProject):
     """The same data, `method` and `seed` give the splits that a resampling would make, so the two can be compared."""
 
-    labels: ClassColumnRef
+    labels: NestedColumnRef
     method: Method = AutoMethod()
     seed: int = Field(0, ge=0, lt=2**63)
     name: Text | None = None

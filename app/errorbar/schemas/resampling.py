@@ -9,7 +9,7 @@ from errorbar.schemas.base import ColumnRef, Estimate, Name, Request, Result
 from errorbar.schemas.learners import InlineLearner
 from errorbar.schemas.learning import LearningRequest
 from errorbar.schemas.methods import AutoMethod, ChosenMethod, Method
-from errorbar.schemas.nested import ClassColumnRef, ScoresRef
+from errorbar.schemas.nested import NestedColumnRef, ScoresRef
 from errorbar.schemas.rows import ClassMap, Confusion, Metrics, Overview, ReportedRows, SliceReport
 from errorbar.vocabulary import Aggregate, ResamplingIntervalMethod, ScoreType
 
@@ -29,11 +29,11 @@ class PlanPredictions(Request):
     """The split's number."""
     row: ColumnRef
     """The row's number, as the plan lists it."""
-    predicted: ClassColumnRef | None = None
+    predicted: NestedColumnRef | None = None
     """The predicted class. By default the scores decide."""
     scores: ScoresRef | None = None
     """As in an evaluation."""
-    confidences: ColumnRef | None = None
+    confidences: NestedColumnRef | None = None
     """As in an evaluation: the probability that the model gave the `predicted` class."""
     score_type: ScoreType | None = None
     class_map: ClassMap = {}

@@ -87,16 +87,18 @@ def _value(name: str) -> Decimal | None:
     return Decimal(name.replace("\N{MINUS SIGN}", "-")) if len(name) < 40 and _NUMBER.fullmatch(name) else None
 
 
+def alike_but_for_signs(names: Iterable[str]) -> list[list[str]]:
+    """Return the sets of names that are one number, but for a plus, the form of a minus, or a closing point."""
+    numbers = (name for name in names if _value(name) is not None)
+    return _grouped(numbers, lambda name: name.removeprefix("+").removesuffix(".").replace("\N{MINUS SIGN}", "-"))
+
+
 def with_signs_merged(found: Categories, literal: Sequence[str] = ()) -> Categories:
     """Return one column's classes with a number that it has in two ways, such as `+1` and `1`, read as one.
 
     `1.1` and `1.10` stay apart, as the sections of a document do, and so do the spellings in `literal`.
     """
-    alike = _grouped(
-        (name for name in found.names if name not in literal and _value(name) is not None),
-        lambda name: name.removeprefix("+").removesuffix(".").replace("\N{MINUS SIGN}", "-"),
-    )
-    if not alike:
+    if not (alike := alike_but_for_signs(set(found.names).difference(literal))):
         return found
     shortest = {name: min(spellings, key=len) for spellings in alike for name in spellings}
     merged = found.renamed([shortest.get(name, name) for name in found.names])
@@ -198,6 +200,37 @@ def similar_classes(classes: Classes) -> list[Notice]:
         return []
     sets = "; ".join(listed(spellings, 4) for spellings in looks[:5])
     return [Notice("similar_classes", f"These count as different classes: {sets}. Spell them alike if they are one.")]
+
+
+def respelled_numbers(labels: Sequence[str], others: Sequence[str], column: Column) -> list[Notice]:
+    """Return the warning for names such as `1.10` that were taken for a label with other zeros, such as `1.1`."""
+    known = Classes(tuple(labels))
+    numbers = ((name, known.spelling(name)) for name in others if _value(name) is not None)
+    pairs = [pair for pair in numbers if pair[1] not in (pair[0], *_BOOLEANS) and not alike_but_for_signs(pair)]
+    if not pairs:
+        return []
+    read = "; ".join(f"{shown(name)} as {shown(label)}" for name, label in pairs[:5])
+    message = f"In {column.title}, numbers were read as the labels spell them: {read}."
+    return [Notice("spellings_merged", f"{message} To keep them apart, list both in `classes`.")]
+
+
+def joined_classes(classes: Classes) -> list[Notice]:
+    """Return the warning for classes such as `a|b` that are other classes joined together."""
+    names = set(classes.names)
+    for mark in "|;,":
+        parts = {
+            name: sorted(part.strip() for part in name.split(mark))
+            for name in names
+            if mark in name[1:] and name[0] not in "[{("
+        }
+        is_reordered = len(set(map(tuple, parts.values()))) < len(parts)
+        if found := sorted(name for name, own in parts.items() if is_reordered or names.issuperset(own)):
+            message = (
+                f"{shown(found[0])} counts as the name of one class, but looks like a list. If a row can have several "
+                f'labels, evaluate it with "task": "multilabel" and {shown(mark)} as the `label_separator`.'
+            )
+            return [Notice("lists_read_as_text", message)]
+    return []
 
 
 def marks_of_no_label(labels: Sequence[str], of_model: Sequence[str]) -> list[Notice]:

@@ -64,7 +64,7 @@ class Column:
         return InvalidInput(f"{self.title} {problem} in {extent} {places}, counting from 0. {remedy}", self.loc, faults)
 
     def _place(self, row: int) -> str:
-        cell = self.values[row]
+        (cell,) = self.values[row : row + 1].to_list()
         return str(row) if cell is None else f"{row} ({shown(cell)})"
 
 

@@ -7,25 +7,28 @@ import ast
 import json
 import re
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 
-OPENING = r"^\s*(?:[\[{(]|(?:np\.|numpy\.)?(?:array|tensor|c|set|frozenset)\()"
+OPENING = r"^\s*(?:[\[{(]|(?:np\.|numpy\.)?(?:array|tensor|c|set|frozenset|character)\()"
 """Text that holds a list or a map starts like this."""
 
 _TOKEN = re.compile(
     r"""\s*(?:
         (?P<quoted>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")
-        |(?P<call>(?:(?:np|numpy)\.\w+|array|tensor|c|set|frozenset)\()
+        |(?P<keyword>,\s*+(?:dtype|device|requires_grad|grad_fn)=(?:'[^']*+'|[^\s,()]++))
+        |(?P<empty>(?:character|integer|numeric)\(0\))
+        |(?P<call>(?:(?:np|numpy)\.\w++|array|tensor|c|set|frozenset)\()
         |(?P<mark>[\[\]{}(),:])
         |(?P<word>[^\s\[\]{}(),:'"][^\s\[\]{}(),:"]*)
         |(?P<stray>\S))""",
     re.VERBOSE | re.DOTALL,
 )
-_KEYWORDS = re.compile(r""",\s*(?:(?:dtype|device|requires_grad|grad_fn)=(?:'[^']*'|[^\s,()]+),?\s*)+\)""")
-"""NumPy and PyTorch print these after an array's values."""
+"""A keyword is what NumPy and PyTorch print after an array's values."""
 _ESCAPE = re.compile(r"""\\(?:[\\'"abfnrtv]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})""")
 _SCALAR = re.compile(r"[+-]?(?:\.?[0-9][0-9.eE+-]*|inf|nan)|True|False|None")
 _NOTHING = ("None", "null", "nan", "NaN", "<NA>")
+_NUMPY_WORDS = {"np.True_": "True", "np.False_": "False", "np.nan": "nan"}
 _CLOSING = {"[": "]", "(": ")", "{": "}"}
 _DEEPEST = 8
 
@@ -44,21 +47,32 @@ def parse(text: str) -> object:
     # Most cells are JSON, or would be with other quotes, and that reader is many times faster than the one here.
     with suppress(ValueError, RecursionError):
         return json.loads(text if '"' in text or "\\" in text else text.replace("'", '"'))
-    found = _TOKEN.finditer(_KEYWORDS.sub(")", text.rstrip()))
-    tokens = deque((each.lastgroup or "", each[each.lastindex or 0]) for each in found)
+    tokens = deque(_tokens(text.rstrip()))
+    is_array = bool(tokens) and tokens[0][1].endswith(("array(", "tensor("))
     try:
         value = _value(tokens, 0)
     except IndexError:
         raise ValueError("a bracket is not closed") from None
     if tokens:
         raise ValueError("there is more after the last bracket")
-    return value
+    return [value] if is_array and not isinstance(value, list | tuple | dict) else value
+
+
+def _tokens(text: str) -> Iterator[tuple[str, str]]:
+    for found in _TOKEN.finditer(text):
+        kind = found.lastgroup or ""
+        if kind == "stray":
+            raise ValueError("a quote is not closed")
+        if kind != "keyword":
+            yield kind, _NUMPY_WORDS.get(found[kind], found[kind])
 
 
 def _value(tokens: _Tokens, depth: int) -> object:
     kind, text = tokens.popleft()
     if kind == "quoted":
         return _ESCAPE.sub(lambda escape: ast.literal_eval(f'"{escape[0]}"'), text[1:-1])
+    if kind == "empty":
+        return []
     if kind == "word":
         return _words(text, tokens)
     if depth > _DEEPEST or (kind != "call" and text not in _CLOSING):

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from errorbar.errors import InvalidInput
-from errorbar.stats.arrays import Bools, Ints
+from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.tables import literals
 from errorbar.tables.columns import MISSING_NUMBERS, Column, series_from_cells
 from errorbar.tables.unpacked import cell_count, content_bytes
@@ -22,6 +22,7 @@ _NAMES_OF_SCORE = ("score", "confidence", "probability", "prob")
 _ROWS_LOOKED_AT = 100
 _NUMBER = r"[+-]?\.?[0-9][0-9.eE+-]*"
 _NUMBERS = rf"^\[\s*{_NUMBER}(?:(?:,\s*{_NUMBER})*|(?:\s+{_NUMBER})*)\s*\]$"
+_R_WORD = r'^[^"\\]+$'
 _ITEM = r"""'[^']*'|"[^"]*"|[^\s,:\[\]{}()]+"""
 _FORMS = 'Write a list, such as [0.1, 0.9], a map, such as {"a": 0.1}, or a list of {"label": "a", "score": 0.1}.'
 
@@ -92,6 +93,13 @@ class NestedCells:
             raise keys.column.refuse(unlike, f"is not as long as {self.column.title}", "Name the class of every score.")
         return replace(self, _keys=keys._values)
 
+    def highest(self, scores: Floats) -> Ints:
+        """Return the item of each row that has the highest score, or the first of those that tie, or -1 if none has."""
+        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))][::-1]
+        items = np.full(len(self.lengths), -1)
+        items[self.rows[order]] = order
+        return items
+
     def require_length(self, length: int, remedy: str) -> None:
         if (other := (self.lengths != length) & ~self.missing).any():
             lengths = replace(self.column, values=pl.Series(self.lengths))
@@ -149,6 +157,10 @@ def split_text(column: Column, separator: str) -> Column:
 def _split_numbers(text: pl.Series) -> pl.Series:
     """Return the text as lists if every cell is a plain list of numbers, which needs no work in Python for each."""
     text = pl.select(pl.when(~text.str.head(8).str.to_lowercase().is_in(MISSING_NUMBERS)).then(text)).to_series()
+    if text.str.starts_with("c(").any():
+        # R prints a vector of one element as that element alone.
+        alone = text.str.contains(_R_WORD) & ~text.str.contains(literals.OPENING)
+        return ('c("' + text + '")').zip_with(alone.fill_null(False), text)
     if not text.str.contains(_NUMBERS).all():
         return text
     bare = text.str.strip_chars("[]").str.strip_chars().str.replace_all(", ", ",", literal=True)
@@ -181,7 +193,7 @@ def _one_by_one(column: Column, cells: pl.Series) -> NestedCells:
         except ValueError:
             is_malformed[row] = True
             continue
-        lengths[row], is_keyed[row] = len(values), keys is not None
+        lengths[row], is_keyed[row] = len(values), bool(keys)
         all_keys += keys or ()
         all_values += values
     if is_malformed.any():

@@ -159,6 +159,16 @@ TOLD = {
                         -1, "?")},
     "no row right": (request := {"labels": list("abc"), "predictions": list("bcd")}, "codings_differ", "class_map",
                      request | {"class_map": {"b": "a", "c": "b", "d": "c"}}),
+    "longer names": (request := {"labels": ["pos", "neg", "so-so"], "predictions": ["good", "bad", "so-so"]},
+                     "codings_differ", "class_map", request | {"class_map": {"good": "pos", "bad": "neg"}}),
+    "joined lists": (request := {"labels": ["a|b", "a"], "predictions": ["b|a", "a"]}, "lists_read_as_text",
+                     "label_separator", request | {"task": "multilabel", "label_separator": "|"}),
+    "one class's score in records": (
+        {"labels": [1, 0], "scores": [{"label": 1, "prob": 0.9}, {"label": 0, "prob": 0.1}]},
+        "scores_contradict_predictions", "scores", {"labels": [1, 0], "scores": [0.9, 0.1]}),
+    "labels that count from one": (
+        request := {"task": "multilabel", "labels": [[1], [2, 3]], "predictions": [[0], [1, 2]]},
+        "codings_differ", "class_map", request | {"class_map": {0: 1, 1: 2, 2: 3}}),
     "lists as text": (request := {"labels": ['["a","b"]', '["b"]'], "predictions": ['["b","a"]', '["b"]']},
                       "lists_read_as_text", "task", request | {"task": "multilabel"}),
 }
@@ -178,6 +188,50 @@ def test_a_misleading_input_is_told_the_field_that_mends_it(evaluate, request_, 
 def test_classes_that_count_from_one_are_told_though_some_rows_agree(evaluate):
     result = evaluate(labels=[0, 1, 2, 1, 2, 2], predictions=[1, 1, 2, 1, 2, 3])
     assert "`class_map`" in result["warnings"]["codings_differ"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "accuracy"),
+    [
+        ({"labels": ['{"ok": true}', '{"ok": false}'], "predictions": ['{"ok": false}', '{"ok": true}']}, 0),
+        ({"labels": ['{"n": 1}'], "predictions": ['{"n": 2}'], "classes": ['{"n": 1}', '{"n": 2}']}, 0),
+        ({"labels": list("ab"), "predictions": ["[UNK]"] * 2, "classes": list("ab"), "abstain_label": "[UNK]"}, None),
+        ({"labels": ["+1", "1"], "scores": {"+1": [0.8, 0.7], "1": [0.2, 0.3]}}, 0.5),
+    ],
+)
+def test_classes_whose_names_only_look_like_lists_or_twins_stay_as_they_are(evaluate, request_, accuracy):
+    assert values(evaluate(**request_))["accuracy"] == accuracy
+
+
+def test_guesses_that_could_be_wrong_are_told_and_healthy_output_is_not(evaluate):
+    assert "`classes`" in evaluate(labels=["1.1", "1.2"], predictions=["1.10", "1.2"])["warnings"]["spellings_merged"]
+    stars = [{"label": name, "score": 0.6} for name in ("1 star", "2 stars", "5 stars")]
+    merged = evaluate(labels=[0, 0, 1], scores=stars, class_map={"1 star": 0, "2 stars": 0, "5 stars": 1})
+    assert "classes_merged" in merged["warnings"]
+    rare = np.linspace(0.01, 0.4, 20)
+    rows = evaluate(labels=[0] * 19 + [1], scores=np.column_stack([1 - rare, rare]).tolist(), classes=[0, 1])
+    assert "scores_look_sorted" not in rows["warnings"]
+
+
+def test_a_judges_records_give_predictions_confidences_and_abstentions(api, evaluate):
+    records = [{"label": name, "confidence": sure} for name, sure in (("good", 0.9), ("unsure", 0.5), ("good", 0.6))]
+    request = {"labels": ["good", "bad", "bad"], "predictions": records, "abstain_label": "unsure"}
+    assert "`confidences`" in api.refused("evaluations", request | {"scores": records})["detail"]
+    expected = {"rejection_rate": 1 / 3, "roc_auc": 1, "brier": (0.1**2 + 0.6**2) / 2}
+    assert some(evaluate(**request, confidences=records, positive_label="good"), expected) == pytest.approx(expected)
+
+
+def test_the_indices_of_the_top_scores_stand_for_the_listed_classes(evaluate):
+    top = {"scores": np.sort(TABLE)[:, :1:-1].tolist(), "score_classes": np.argsort(TABLE)[:, :1:-1].tolist()}
+    result = evaluate(labels=LABELS, classes=CLASSES, **top)
+    assert values(result)["top_k_accuracy"] == EXPECTED["top_k_accuracy"]
+    assert "classes_matched_by_index" in result["warnings"]
+
+
+def test_ids_that_look_like_fractions_keep_their_zeros_in_a_long_file(api):
+    ids = [f"{1001 + row}.10" for row in range(2500)]
+    left, right = (api.upload("\n".join(["id,x", *(f"{id_},a" for id_ in some)]).encode()) for some in (ids, ids[:9]))
+    assert api.post("/v1/datasets/join", json={"left": left, "right": right, "on": "id"}).json()["rows"] == 9
 
 
 def test_ignored_rows_are_counted_and_may_have_gaps(api, evaluate):
@@ -276,6 +330,8 @@ REFUSALS = {
     "a class twice": (ABC | {"scores": [{"a": 1}, [{"label": "b", "score": 0.5}] * 2, {"c": 1}]}, "scores.1", "twice"),
     "an empty map": (ABC | {"scores": [{"a": 1}, {}, {"c": 1}]}, "scores.1", "is missing"),
     "two ones": (ABC | {"labels": [[1, 0, 0], [1, 1, 0]], "predictions": list("ab")}, "labels.1", "multilabel"),
+    "a map with two ones": ({"labels": [{"a": 1, "b": 0}, {"a": True, "b": True}], "predictions": list("ab")},
+                            "labels.1", "multilabel"),
     "lists without a task": ({"labels": [["a"], ["a", "b"]], "predictions": list("ab")}, "labels.1", "multilabel"),
     "probabilities for predictions": (ABC | {"predictions": [[0.8, 0.1, 0.1]] * 3}, "predictions.0", "`scores`"),
     "a confidence of 85": (ABC | {"predictions": list("abc"), "confidences": [1, 85, 1]}, "confidences.1", "0.85"),

@@ -1,6 +1,7 @@
 """Whether labels, predictions and scores tell the same story. Where they do not, one was probably misread."""
 
 from collections.abc import Iterator
+from itertools import permutations
 
 import numpy as np
 
@@ -26,11 +27,15 @@ def disagreements(sample: Sample) -> list[Notice]:
     rows = sample.classified
     if not rows.n:
         return []
-    return [*_about_codings(rows), *(_about_confidences(rows) if rows.listed is None else ()), *_about_scores(rows)]
+    return [*_about_codings(rows), *_about_confidences(rows), *_about_scores(rows)]
 
 
 def label_disagreements(sample: MultilabelSample) -> list[Notice]:
-    """Return the warning for the labels whose predictions no threshold on their scores would give."""
+    """Return the same warnings for rows that have several labels."""
+    return [*_about_label_codings(sample), *_about_label_scores(sample)]
+
+
+def _about_label_scores(sample: MultilabelSample) -> list[Notice]:
     if sample.scores is None or sample.predictions is None:
         return []
     contradicted = [
@@ -68,7 +73,7 @@ def contradicted_share(scores: Floats, called: Bools) -> float:
 
 
 def _about_codings(rows: Sample) -> Iterator[Notice]:
-    """Warn where some classes are only labels and others only predictions, and the two agree no more than by chance."""
+    """Warn where some classes are only labels and others only predictions, and they seldom agree or are paired off."""
     if rows.predictions is None:
         return
     actual, predicted = (np.bincount(codes, minlength=len(rows.classes)) for codes in (rows.labels, rows.predictions))
@@ -76,30 +81,51 @@ def _about_codings(rows: Sample) -> Iterator[Notice]:
         return
     right = int(np.count_nonzero(rows.labels == rows.predictions))
     labels, predictions = ([rows.classes[code] for code in np.flatnonzero(each)] for each in (actual, predicted))
-    if right <= actual @ predicted / rows.n or _are_shifted(labels, predictions):
-        message = (
-            f"The labels are {listed(labels)} but the predictions are {listed(predictions)}, and "
-            f"{plural(right, 'row is', 'rows are')} right. If these are two codings of the same classes, say in "
-            "`class_map` which class each prediction stands for, or spell them alike."
-        )
-        yield Notice("codings_differ", message)
+    renamed = np.count_nonzero((predicted == 0)[rows.labels] & (actual == 0)[rows.predictions])
+    if (
+        right * rows.n <= actual @ predicted
+        or renamed > MOST_CONTRADICTED * rows.n
+        or _are_shifted(labels, predictions)
+    ):
+        yield _two_codings(labels, predictions, f", and {plural(right, 'row is', 'rows are')} right")
+
+
+def _about_label_codings(sample: MultilabelSample) -> Iterator[Notice]:
+    """Warn where many of the true labels are never given, while many that are given are never true."""
+    if sample.decisions is None:
+        return
+    actual, predicted = (np.count_nonzero(table, axis=1) for table in (sample.labels, sample.decisions))
+    labels, predictions = ([sample.classes[code] for code in np.flatnonzero(each)] for each in (actual, predicted))
+    unmatched = (
+        own[other == 0].sum() > MOST_CONTRADICTED * own.sum() for own, other in permutations((actual, predicted))
+    )
+    if all(unmatched) or _are_shifted(labels, predictions):
+        yield _two_codings(labels, predictions, "")
+
+
+def _two_codings(labels: list[str], predictions: list[str], detail: str) -> Notice:
+    message = (
+        f"The labels are {listed(labels)} but the predictions are {listed(predictions)}{detail}. If these are two "
+        "codings of the same classes, say in `class_map` which class each prediction stands for, or spell them alike."
+    )
+    return Notice("codings_differ", message)
 
 
 def _are_shifted(labels: list[str], predictions: list[str]) -> bool:
     """Return whether one counts from 0 and the other from 1, as Python and R do."""
     size = len(labels)
     codings = {frozenset(map(str, range(start, start + size))) for start in (0, 1)}
-    return {frozenset(labels), frozenset(predictions)} == codings
+    return size > 1 and {frozenset(labels), frozenset(predictions)} == codings
 
 
 def _about_confidences(rows: Sample) -> Iterator[Notice]:
-    if rows.confidences is None or rows.predictions is None:
+    if rows.confidences is None or rows.predictions is None or rows.score_type != "probability":
         return
     size = len(rows.classes)
     if (count := np.count_nonzero(rows.confidences < 1 / size - 0.005)) > MOST_CONTRADICTED * rows.n:
         message = (
             f"In {count:,} of {rows.n:,} rows the confidence is below 1/{size}, so another class was more likely than "
-            "the predicted one. If the column is the probability of one class, whatever was predicted, send it as "
+            "the predicted one. If it is the probability of one class, whatever was predicted, send that number as "
             f"`scores` with that class in `positive_label`. {_INTENDED}"
         )
         yield Notice("scores_contradict_predictions", message)

@@ -1,6 +1,7 @@
 """Reads one class for each row from labels or predictions, whatever form their cells have."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from errorbar.notices import Notice
 from errorbar.runs.inputs.roles import ColumnSource, RoleReader, declared_classes
 from errorbar.runs.job import Job
 from errorbar.schemas.base import Cells
-from errorbar.stats.arrays import Floats
-from errorbar.tables.columns import MISSING, Categories, Column, is_numeric, numbers
+from errorbar.stats.arrays import Floats, Ints
+from errorbar.tables.columns import MISSING, Categories, Column, is_numeric, name_of, numbers
 from errorbar.tables.nested import NestedCells, is_nested
 
 ClassSource = ColumnSource | Mapping[str, ColumnSource]
@@ -41,46 +42,62 @@ def columns_by_class(
     return names, [reader.column(column, field, name) for name, column in source.items()]
 
 
-def class_cells(reader: RoleReader, source: ClassSource, column: Column, remedy: str, spare: int = 0) -> Categories:
-    """Return each row's class. `column` is the source's `first_column`; `class_names` takes `remedy` and `spare`."""
+def class_cells(
+    reader: RoleReader, source: ClassSource, column: Column, remedy: str, marks: Sequence[object] = ()
+) -> Categories:
+    """Return each row's class. `column` is the source's `first_column`, and `remedy` is as in `class_names`.
+
+    `marks` are what a cell may hold in place of a class, such as the labels to ignore.
+    """
     if isinstance(source, Mapping):
         names, columns = columns_by_class(reader, source, str(column.loc[0]))
         return _of_one_hot(reader, np.column_stack([numbers(each) for each in columns]), names, column)
     if not is_nested(column):
-        return reader.class_names(column, remedy, spare)
-    cells = None
-    try:
+        return reader.class_names(column, remedy, len(marks))
+    if not _may_be_names(reader, source, column, marks):
+        return _of_nested(reader, reader.nested(column), remedy, len(marks))
+    with suppress(InvalidInput):
         cells = reader.nested(column)
-        if not _may_be_names(reader, source, column) or cells.keys is not None:
-            return _of_nested(reader, cells, remedy, spare)
-    except InvalidInput:
-        if not _may_be_names(reader, source, column):
-            raise
-    if cells is None or cells.keys is not None or (cells.lengths[~cells.missing] == 1).all():
-        return reader.class_names(column, remedy, spare)
-    example = shown(column.values[int(cells.lengths.argmax())])
-    message = f"{column.title} holds lists, such as {example}, and each counts as the name of one class."
-    reader.notices.append(Notice("lists_read_as_text", f"{message} {_MULTILABEL} {_ONE_HOT}"))
-    return reader.class_names(column, f"Its cells look like lists. {_MULTILABEL}", spare)
+        if cells.keys is not None and reader.declared is None and not is_nested(reader.labels):
+            # Beside plain labels, these are a model's records and not the names of classes.
+            return _of_nested(reader, cells, remedy, len(marks))
+        if (cells.lengths[~cells.missing] != 1).any():
+            example = shown(column.values[int(cells.lengths.argmax())])
+            message = f"{column.title} holds lists or maps, such as {example}, and each counts as the name of a class."
+            reader.notices.append(Notice("lists_read_as_text", f"{message} {_MULTILABEL} {_ONE_HOT}"))
+            remedy = f"Its cells look like lists. {_MULTILABEL}"
+    return reader.class_names(column, remedy, len(marks))
 
 
-def _may_be_names(reader: RoleReader, source: ClassSource, column: Column) -> bool:
+def _may_be_names(reader: RoleReader, source: ClassSource, column: Column, marks: Sequence[object]) -> bool:
     """Return whether the cells are text that could name classes as it stands, as `[removed]` or `[0, 5]` could."""
     if column.values.dtype.is_nested() or (isinstance(source, Cells) and source.is_nested):
         return False
     first = column.values.drop_nulls().head(100).unique()
-    return reader.declared is None or any(reader.declared.find(cell) is not None for cell in first)
+    if reader.declared is None or any(reader.declared.find(cell) is not None for cell in first):
+        return True
+    return {name_of(cell) for cell in first} <= {None, *map(name_of, marks)}
+
+
+def _of_maps(cells: NestedCells) -> Ints:
+    """Return the item that gives each row its class, or -1: the only one, the one marked 1, or the top score."""
+    values, column = numbers(cells.values), cells.column
+    is_mark = (values == 0) | (values == 1) | np.isnan(values)
+    if not is_mark.all() and (column.loc[0] != "labels" or cells.lengths.max() <= 1):
+        return cells.highest(values)
+    if not is_mark.all():
+        raise cells.values.refuse(~is_mark, "is neither 0 nor 1", "A map of labels has a 1 for the row's class.")
+    if (several := np.bincount(cells.rows[values == 1], minlength=len(column)) > 1).any():
+        raise column.refuse(several, "has several classes", _MULTILABEL)
+    return cells.highest(np.where(values == 1, 1, np.nan))
 
 
 def _of_nested(reader: RoleReader, cells: NestedCells, remedy: str, spare: int) -> Categories:
     column, keys = cells.column, cells.keys
     if keys is not None or cells.lengths.max() <= 1:
         found = reader.class_names(cells.values if keys is None else keys, remedy, spare)
-        # Where a row has several classes with their scores, the highest is written last.
-        items = slice(None) if keys is None else np.argsort(-numbers(cells.values), kind="stable")[::-1]
-        codes = np.full(len(column), MISSING, np.int32)
-        codes[cells.rows[items]] = found.codes[items]
-        return Categories(found.names, codes, found.merged).take(slice(None))
+        items = cells.highest(np.zeros(len(found.codes))) if keys is None else _of_maps(cells)
+        return Categories(found.names, np.append(found.codes, np.int32(MISSING))[items], found.merged).take(slice(None))
     if not is_numeric(cells.values) or (reader.declared is None and np.ptp(cells.lengths[~cells.missing])):
         raise column.refuse(cells.lengths > 1, "has several values", _MULTILABEL)
     if reader.declared is None:

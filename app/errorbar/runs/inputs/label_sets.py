@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from errorbar.errors import InvalidInput
-from errorbar.formatting import listed, shown
+from errorbar.formatting import listed, plural, shown
 from errorbar.notices import Notice
 from errorbar.runs.inputs.class_cells import columns_by_class
 from errorbar.runs.inputs.model_names import ModelNames
@@ -103,8 +103,8 @@ class LabelLists:
             reader.read_weights()
         reader.require(column, cells.missing | cells.rows_with(items.codes == MISSING))
         if cells.keys is not None:
-            return cls(cells, items, _counted(reader, cells), "sets")
-        return cls(cells, items, form=None if separator is None else "sets")
+            return cls(cells, items, _counted(reader, cells, len(items.names)), "sets")
+        return cls(cells, items)
 
     def translated(self, names: ModelNames) -> "LabelLists":
         if self.form == "indicators":
@@ -174,14 +174,17 @@ def _ignored_cells(reader: RoleReader, column: Column) -> Bools:
     return reader.is_ignored(categories(replace(column, values=text.str.replace(f"(?s){literals.OPENING}.*", "[]"))))
 
 
-def _counted(reader: RoleReader, cells: NestedCells) -> Bools:
+def _counted(reader: RoleReader, cells: NestedCells, labels: int) -> Bools:
     """Mark the labels that a row has, where its cell maps labels to 0 and 1, or lists its own with their scores."""
     values, column = numbers(cells.values), cells.column
     other = (values != 0) & (values != 1) & ~np.isnan(values) & (reader.keep is None or reader.keep[cells.rows])
+    lengths = np.bincount(cells.rows[~np.isnan(values)], minlength=len(column))
     if not other.any():
+        # Where maps say which labels a row lacks, one that they leave out is unknown.
+        if (values == 0).any():
+            reader.require(column, lengths < labels)
         return np.equal(values, 1)
-    lengths = np.bincount(cells.rows[~np.isnan(values)], minlength=len(column))[~cells.missing]
-    if column.loc[0] == "labels" or not np.ptp(lengths):
+    if column.loc[0] == "labels" or not np.ptp(lengths[~cells.missing]):
         raise cells.values.refuse(other, "is neither 0 nor 1", _remedy(column))
     message = f"Every label that {column.title} lists counts as predicted, whatever its score."
     reader.notices.append(Notice("listed_labels_predicted", f"{message} To apply a `threshold`, send it as `scores`."))
@@ -201,9 +204,26 @@ def with_forms(reader: RoleReader, columns: Sequence[LabelSets], given: LabelFor
             ("label_format",),
         )
     forms = {each: next(iter(shared or fitting)) for each, fitting in zip(lists, readings, strict=True)}
+    for each in lists if given is None else ():
+        if forms[each] == "sets":
+            _doubt_repeats(reader, each)
     return [
         replace(each, form=forms[each]) if isinstance(each, LabelLists) and each in forms else each for each in columns
     ]
+
+
+def _doubt_repeats(reader: RoleReader, lists: LabelLists) -> None:
+    """A set has no label twice. Lists that do are likelier to be an answer for each label, or a tag for each word."""
+    cells = lists.cells
+    pairs = np.sort(cells.rows.astype(np.int64) * (len(lists.items.names) + 1) + lists.items.codes + 1)
+    repeating = reader.among_kept(cells.rows_with(np.append(False, pairs[1:] == pairs[:-1])[: len(pairs)]))
+    if not repeating.any():
+        return
+    remedy = "If the lists are sets of labels, set `label_format` to sets. If each place is a label, write 0 and 1."
+    if not np.ptp(cells.lengths if reader.keep is None else cells.lengths[reader.keep]):
+        raise cells.column.refuse(repeating, "has a label twice", remedy)
+    message = f"In {plural(int(repeating.sum()), 'row')}, {cells.column.title} has a label twice, which counts once."
+    reader.notices.append(Notice("labels_repeated", f"{message} {remedy}"))
 
 
 def _first_list(lists: LabelLists) -> list[str]:

@@ -20,7 +20,7 @@ from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.data.listed import ListedScores
 from errorbar.stats.data.sample import ABSTAINED, Sample
 from errorbar.tables.classes import Classes
-from errorbar.tables.columns import MISSING
+from errorbar.tables.columns import MISSING, name_of
 from errorbar.vocabulary import ScoreType
 
 
@@ -58,6 +58,14 @@ class Outputs:
                 confidences = read_confidences(reader, given.confidences, predictions)
         if given.scores is not None:
             scores = _read_scores(reader, given.scores, names, given.score_classes)
+        if scores is not None and scores.places is not None:
+            _check_no_abstention_is_scored(scores, given.abstain_labels)
+        if names.merges and (scores is not None or confidences is not None):
+            message = (
+                "`class_map` makes one class of several of the model's, but each score is still that of one of those. "
+                "Calibration and log loss need the sum of their probabilities, so add those up and send the sums."
+            )
+            reader.notices.append(Notice("classes_merged", message))
         named = of_model + (() if scores is None else scores.classes)
         rows = reader.finish(named if predictions is None else named + predictions.classes(reader, named))
         sample = rows.sample(
@@ -153,6 +161,12 @@ def _read_scores(reader: RowReader, source: ScoreSource, names: ModelNames, keys
     return scores if scores.is_single else scores.in_order_of(reader.declared)
 
 
+def _check_no_abstention_is_scored(scores: ScoreColumns, abstain_labels: Sequence[object]) -> None:
+    if scored := [name for name in scores.classes if name in map(name_of, abstain_labels)]:
+        message = f"`scores` has a score for {shown(scored[0])}, which is an abstention and no class."
+        raise InvalidInput(f"{message} Send that column as `predictions` and as `confidences` instead.", ("scores",))
+
+
 def _with_confidences(sample: Sample, confidences: Floats) -> Sample:
     """With two classes, the other class has the rest of the probability, so the confidences are as good as scores."""
     sample = replace(sample, confidences=confidences)
@@ -170,9 +184,9 @@ def _complement(probabilities: Floats) -> Floats:
 
 
 def _are_of_two_classes(values: Floats, codes: Ints) -> bool:
-    """Return whether the model can have just the two classes. A top score below one half shows that it has more."""
+    """Return whether the model can have just the two classes. A top score below one half says otherwise."""
     alone = (codes != MISSING).sum(axis=1) == 1
-    return bool((values[alone, 0] >= 0.5).all() or np.ptp(codes[alone, 0]) == 0)
+    return bool((values[alone, 0] >= 0.5).all())
 
 
 def _against_the_rest(rows: Rows, positive: int) -> Rows:

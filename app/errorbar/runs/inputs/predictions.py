@@ -14,6 +14,7 @@ from errorbar.stats.arrays import Bools, Floats
 from errorbar.tables import classes as encoding
 from errorbar.tables.classes import Classes
 from errorbar.tables.columns import MISSING, Categories, Codes, Column, name_of, numbers
+from errorbar.tables.nested import is_nested
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class PredictionColumn:
     ) -> "PredictionColumn":
         column = reader.column(first_column(reader.job, source, "predictions"), "predictions")
         remedy = "If these are scores or probabilities, send them as `scores`."
-        found = class_cells(reader, source, column, remedy, spare=len(abstain_labels))
+        found = class_cells(reader, source, column, remedy, abstain_labels)
         abstentions = set(map(name_of, abstain_labels))
         # An empty `abstain_label` says that the empty cells are the abstentions.
         if None not in abstentions:
@@ -54,16 +55,28 @@ class PredictionColumn:
         else:
             known = tuple(dict.fromkeys([*labels, *map(Classes(labels).spelling, scored)]))
             reader.notices += encoding.check_same_vocabulary(known, found.names, self.column)
+            reader.notices += encoding.respelled_numbers(labels, found.names, self.column)
         return found.names
 
     def encode(self, rows: Rows) -> Codes:
         return rows.classes.encode(self.found if rows.keep is None else self.found.take(rows.keep), self.column.loc)
 
 
+def _top_scores(reader: RowReader, column: Column) -> Floats:
+    """Return the column's numbers. A cell may also be a record with a score, or a map, whose highest score counts."""
+    if not is_nested(column):
+        return as_written(numbers(column), column.values.dtype)
+    cells = reader.nested(column)
+    if cells.keys is None and (several := cells.lengths > 1).any():
+        raise column.refuse(several, "has several values", "A score for each class goes in `scores`.")
+    values = as_written(numbers(cells.values), cells.values.values.dtype)
+    return np.append(values, np.nan)[cells.highest(values)]
+
+
 def read_confidences(reader: RowReader, source: ColumnSource, predictions: PredictionColumn) -> Floats:
     """Return the probability of each row's predicted class. A row on which the model abstained needs none."""
     column = reader.column(source, "confidences")
-    values = np.where(predictions.abstained, 0.0, as_written(numbers(column), column.values.dtype))
+    values = np.where(predictions.abstained, 0.0, _top_scores(reader, column))
     reader.require(column, np.isnan(values))
     if (outside := reader.among_kept((values < -ROUND_OFF) | (values > 1 + ROUND_OFF))).any():
         remedy = "A confidence is a probability from 0 to 1. Write 85 per cent as 0.85 or as 85%."

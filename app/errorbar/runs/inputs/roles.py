@@ -88,11 +88,11 @@ class RoleReader:
     def __init__(self, job: Job[RowRoles], labels: Column) -> None:
         self.job, self.limits = job, job.limits
         self._request = request = job.request
-        self._labels = labels
-        if not len(self._labels):
-            raise InvalidInput(f"{self._labels.title} is empty. Give at least one row.", ("labels",))
-        if len(self._labels) > job.limits.max_rows:
-            message = f"There are {len(self._labels):,} rows, and the limit is {job.limits.max_rows:,}."
+        self.labels = labels
+        if not len(self.labels):
+            raise InvalidInput(f"{self.labels.title} is empty. Give at least one row.", ("labels",))
+        if len(self.labels) > job.limits.max_rows:
+            message = f"There are {len(self.labels):,} rows, and the limit is {job.limits.max_rows:,}."
             raise InvalidInput(f"{message} Send a sample of them, or raise ERRORBAR_MAX_ROWS.", ("labels",))
         self.keep: Bools | None = None
         self.notices: list[Notice] = []
@@ -102,9 +102,9 @@ class RoleReader:
     def column(self, value: ColumnSource, *loc: str | int) -> Column:
         """Return the column at `loc`, which must be as long as the labels."""
         column = value if isinstance(value, Column) else self.job.column(value, *loc)
-        if len(column) != len(self._labels):
+        if len(column) != len(self.labels):
             raise InvalidInput(
-                f"{column.title} has {len(column):,} values, but {self._labels.title} has {len(self._labels):,}. "
+                f"{column.title} has {len(column):,} values, but {self.labels.title} has {len(self.labels):,}. "
                 "Give every column one value for each row.",
                 loc,
             )
@@ -126,9 +126,19 @@ class RoleReader:
         literal = () if self.declared is None else encoding.literal_spellings(self.declared.names)
         remedy += " ERRORBAR_MAX_CLASSES sets the limit."
         found = categories(column, at_most=self.limits.max_classes + spare, remedy=remedy, literal=literal)
-        found = encoding.with_signs_merged(found, () if self.declared is None else self.declared.names)
+        found = encoding.with_signs_merged(found, self._kept_apart)
         self.notices += encoding.merged_spellings(found, column)
         return found
+
+    @cached_property
+    def _kept_apart(self) -> tuple[str, ...]:
+        """Return the spellings that the request treats as classes of their own: by listing, pricing or scoring each."""
+        if self.declared is not None:
+            return self.declared.names
+        keyed = [
+            each for each in (self._request.costs, getattr(self._request, "scores", None)) if isinstance(each, dict)
+        ]
+        return tuple(name for names in keyed for alike in encoding.alike_but_for_signs(names) for name in alike)
 
     def require(self, column: Column, missing: Bools) -> None:
         """Refuse the marked rows, or leave them out if the request says so."""
@@ -151,7 +161,7 @@ class RoleReader:
 
     def check_cells(self, width: int, what: str, loc: Loc) -> None:
         """Refuse a table with so many cells in each row if it is past the limit, before it is built."""
-        if (cells := width * len(self._labels)) > self.limits.max_cells:
+        if (cells := width * len(self.labels)) > self.limits.max_cells:
             message = f"There are {cells:,} {what}, and the limit is {self.limits.max_cells:,}."
             raise InvalidInput(f"{message} Send a sample of the rows, or raise ERRORBAR_MAX_CELLS.", loc)
         self.job.context.require_child_for(CELL_BYTES * cells)
@@ -174,7 +184,7 @@ class RoleReader:
         if count := np.count_nonzero(rows := self.among_kept(rows)):
             message = f"Left out {count:,} of {len(rows):,} rows whose label is in `ignore_labels`: "
             self.notices.append(Notice("rows_ignored", f"{message}{listed(self._request.ignore_labels)}."))
-            self._leave_out(rows, self._labels, "is in `ignore_labels`")
+            self._leave_out(rows, self.labels, "is in `ignore_labels`")
 
     def ignore_numbers(self, indicators: Floats) -> None:
         """Leave out the rows of 0 and 1 that have one of `ignore_labels`, such as -100, in any place."""
@@ -208,7 +218,7 @@ class RoleReader:
         groups, ids = self.groups_and_ids
         reported = self._request if isinstance(self._request, ReportedRows) else ReportedRows()
         return KeptRows(
-            count=len(self._labels) if self.keep is None else int(np.count_nonzero(self.keep)),
+            count=len(self.labels) if self.keep is None else int(np.count_nonzero(self.keep)),
             weights=self._kept_weights(),
             groups=groups,
             slices=self._read_slices(reported.slices),

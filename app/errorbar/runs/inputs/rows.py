@@ -54,12 +54,12 @@ class RowReader(RoleReader):
 
     def __init__(self, job: Job[RowRoles], labels: str | Cells | Mapping[str, str | Cells]) -> None:
         super().__init__(job, first_column(job, labels, "labels"))
-        remedy, ignored = "Labels are classes; check that this is the right column.", len(job.request.ignore_labels)
-        self._found = class_cells(self, labels, self._labels, remedy, spare=ignored)
+        remedy, ignored = "Labels are classes; check that this is the right column.", job.request.ignore_labels
+        self._found = class_cells(self, labels, self.labels, remedy, ignored)
         if ignored:
             self.ignore(self.is_ignored(self._found))
         self.read_weights()
-        self.require(self._labels, self._found.codes == MISSING)
+        self.require(self.labels, self._found.codes == MISSING)
 
     @property
     def label_names(self) -> tuple[str, ...]:
@@ -87,7 +87,7 @@ class RowReader(RoleReader):
         _ = self.groups_and_ids
         labels = self.kept(self._found)
         if self.declared is not None:
-            encoding.check_declared(self.declared, labels, self._labels)
+            encoding.check_declared(self.declared, labels, self.labels)
         return labels
 
     def finish(self, other_classes: Iterable[str] = ()) -> Rows:
@@ -99,6 +99,7 @@ class RowReader(RoleReader):
         self.job.context.require_child_for(CELL_BYTES * len(classes) ** 2)
         if self.declared is None:
             self.notices += encoding.similar_classes(classes) + encoding.marks_of_no_label(labels.names, other_classes)
+            self.notices += encoding.joined_classes(classes)
         classes, positive = encoding.with_positive(classes, request.positive_label)
         if positive is not None and len(classes) > 2:
             message = f"There are {len(classes):,} classes: {listed(classes.names)}. The binary metrics set "

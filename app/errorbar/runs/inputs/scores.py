@@ -66,7 +66,8 @@ class ScoreColumns:
         reader.check_cells(width, "scores", ("scores",))
         values = cells.as_matrix(numbers(cells.values), np.nan)
         reader.require(cells.column, np.isnan(values).any(axis=1))
-        reader.notices += _look_sorted(values if reader.keep is None else values[reader.keep])
+        if width > 2 or _has_lists_of_classes(reader):
+            reader.notices += _look_sorted(values if reader.keep is None else values[reader.keep])
         return cls([cells.column], values, dtype=cells.values.values.dtype)
 
     @classmethod
@@ -175,6 +176,13 @@ class ScoreColumns:
         for column, marked in zip(self.columns, np.split(outside, len(self.columns), axis=1), strict=True):
             if (faulty := rows.in_input(rows.take(marked).max(axis=1))).any():
                 raise column.refuse(faulty, "is out of range", remedy)
+
+
+def _has_lists_of_classes(reader: RoleReader) -> bool:
+    """Return whether a column may hold each row's order. Without one, two falling scores show only a rare class."""
+    table = reader.job.table
+    names = () if table is None else set(table.names) & {"labels", "classes", "indices"} - {reader.labels.name}
+    return table is not None and any(is_nested(table.column(name, ())) for name in names)
 
 
 def _look_sorted(values: Floats) -> list[Notice]:

@@ -16,7 +16,7 @@ from errorbar.stats.decisions.one_class import against_the_rest
 from errorbar.stats.inference.bounds import Bounds, NoBounds
 from errorbar.stats.inference.design import SamplingDesign
 from errorbar.stats.inference.difference import PairedDifference, UnpairedDifference
-from errorbar.stats.inference.linearization import Linearization
+from errorbar.stats.inference.linearization import Linearization, RowInfluence
 from errorbar.stats.inference.overlap import corrected_t
 from errorbar.stats.inference.policies import Policy, bounds
 from errorbar.stats.metrics.linearize import multilabel_linearization, score_linearization, table_linearizations
@@ -111,7 +111,8 @@ class Performance:
         summaries = self._summaries
         if isinstance(summaries, LabelSummaries):
             if name not in found:
-                found[name] = multilabel_linearization(summaries, metric, multilabel_values(summaries, [metric])[name])
+                value = multilabel_values(summaries, [metric])[name]
+                found[name] = _with_leverage(multilabel_linearization(summaries, metric, value))
             return found[name]
         if name not in found and metric.from_counts:
             found.update(table_linearizations([summaries], self._along_with(name, found))[0])
@@ -187,6 +188,14 @@ class Performance:
             metrics = [metric for metric in self._along_with(name, found) if metric.is_curved]
             found.update(replicates_in_order(rows, metrics, REPLICATES, seed))
         return found[name]
+
+
+def _with_leverage(figure: Linearization | NoBounds) -> Linearization | NoBounds:
+    """Stretches the influences to the variance that they understate, where no replicates are drawn to show it."""
+    if isinstance(figure, NoBounds) or figure.leverage <= 0:
+        return figure
+    influence = RowInfluence(figure.influence.by_row() * math.sqrt(1 + figure.leverage), figure.influence.counted)
+    return replace(figure, influence=influence, leverage=0.0)
 
 
 def is_drawn(rows: int, metric: Metric) -> bool:

@@ -59,7 +59,8 @@ class LabelSummaries:
 
         Each has its row and its kind, which is its outcome times the number of labels, plus its label.
         """
-        truth, given, batches = self.sample.labels, self.sample.decisions, []
+        truth, given = self.sample.labels, self.sample.decisions
+        batches: list[tuple[Ints, Ints]] = []
         assert given is not None
         for some in self.some_labels():
             labels, rows = np.nonzero(truth[some] | given[some])
@@ -77,7 +78,8 @@ class LabelSummaries:
         """A two-class metric for each label, with NaN where it is undefined."""
         if metric.from_counts:
             return of_counts(metric, self.by_label)
-        return np.array([metric_values(each, [metric])[metric.name] for each in self.each])
+        present = zip(self.each, self.sample.support > 0, strict=True)
+        return np.array([metric_values(each, [metric])[metric.name] if has else math.nan for each, has in present])
 
     def row_terms(self, rule: OverLabels) -> Floats:
         """What each row adds to a mean over the rows."""

@@ -52,9 +52,15 @@ def compact(table: pl.DataFrame, columns: Columns, decimal: Mark) -> pl.DataFram
         rest = lacking(having(without(rest, exact), matches(r"[0-9][.,][0-9]")), matches(_CODE))
         for name, cells in rest.items():
             numbers = floats(cells)
-            if numbers.is_finite().sum() == cells.count() and _MEASUREMENT < numbers.n_unique() == cells.n_unique():
+            are_alike = _MEASUREMENT < numbers.n_unique() == cells.n_unique()
+            if numbers.is_finite().sum() == cells.count() and are_alike and not _may_be_ids(cells):
                 typed[name] = numbers
     return pl.DataFrame([typed.get(cells.name, cells) for cells in table])
+
+
+def _may_be_ids(cells: pl.Series) -> bool:
+    """Return whether every row has a value of its own such as `2001.10`, as no probability or logit has."""
+    return cells.str.contains(r"^[1-9][0-9]{2,}\.[0-9]+$").all() and cells.n_unique() == len(cells)
 
 
 def summarise(table: pl.DataFrame, decimal_comma: Collection[str]) -> tuple[ColumnSummary, ...]:

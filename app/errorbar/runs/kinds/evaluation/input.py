@@ -77,7 +77,8 @@ def _from_rows(job: Job[EvaluationRequest]) -> EvaluationInput:
     )
     with reader.doubts_explained():
         outputs = Outputs.read(reader, sources, _classes_of_model(job))
-    _check_abstentions(request, reader.settle().names, reader.declared)
+    if job.is_new:
+        _check_abstentions(request, reader.settle().names, reader.declared)
     sample = replace(outputs.sample, abstain_cost=request.abstain_cost)
     notices = [*outputs.rows.notices, *outputs.notices, *_check_threshold(sample), *disagreements(sample)]
     if any(notice.code in ("codings_differ", "lists_read_as_text") for notice in notices):

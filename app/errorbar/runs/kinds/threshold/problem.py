@@ -69,7 +69,9 @@ def _independent_rows(run: FinishedRun, label: object) -> Sample:
         if label is None:
             message = f"Each label of {run.title} has a threshold of its own. Name one of {listed(sample.classes)}."
             raise InvalidInput(message, ("label",))
-        sample = run.predictions.of_label(label, ("label",))
+        is_scored, sample = sample.scores is not None, run.predictions.of_label(label, ("label",))
+        if is_scored and not sample.is_scored:
+            raise InvalidInput(f"This label's score is unknown in some rows of {run.title}.", ("label",))
     elif label is not None:
         raise InvalidInput(f"`label` is for a multilabel run, which {run.title} is not. Leave it out.", ("label",))
     if not sample.is_scored:
