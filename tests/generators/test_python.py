@@ -76,6 +76,8 @@ def programs():
 def generation(programs, server, tmp_path_factory):
     """The generated project's folder, and what the generator printed."""
     folder = tmp_path_factory.mktemp("python")
+    # The first request builds the document, which on a busy machine outlasts the generator's five seconds.
+    server.api.get("/openapi.json").raise_for_status()
     command = [programs / "openapi-python-client", "generate", "--url", f"{server.url}/openapi.json"]
     # The generator formats its output with the ruff on the PATH, and warns if there is none.
     printed = output_of(command, folder, PATH=f"{programs}{os.pathsep}{os.environ['PATH']}")
