@@ -54,7 +54,7 @@ def _one_column(cell: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _per_class(cell: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "additionalProperties": {"anyOf": _one_column(cell)}, "title": "A column per class"}
+    return {"type": "object", "additionalProperties": {"anyOf": _one_column(cell)}}
 
 
 _SCORE = {"type": ["number", "string", "null"]}
@@ -69,7 +69,8 @@ ScoresRef = Annotated[
         {
             "anyOf": [
                 *_one_column(_SCORE),
-                _per_class(_SCORE),
+                # Generators name a class after this title, so no other object in the request may share it.
+                {**_per_class(_SCORE), "title": "A column per class"},
                 _array({"type": "array", "items": _SCORE}, "Rows, ordered as `classes`"),
                 _NESTED,
             ]
