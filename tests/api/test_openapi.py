@@ -57,8 +57,8 @@ def test_a_request_gets_no_default_from_the_document():
 
 
 def test_every_route_that_needs_nothing_stored_has_an_example():
-    need_a_run_or_an_origin = {"/v1/gates", "/v1/thresholds", "/v1/models"}
-    assert {path for path, body in json_bodies() if not body.get("examples")} <= need_a_run_or_an_origin
+    need_an_id_or_an_origin = {"/v1/gates", "/v1/thresholds", "/v1/models", "/v1/datasets/join"}
+    assert {path for path, body in json_bodies() if not body.get("examples")} <= need_an_id_or_an_origin
 
 
 @pytest.mark.parametrize(

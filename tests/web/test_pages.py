@@ -134,12 +134,12 @@ def test_the_form_joins_a_file_of_labels_and_takes_a_column_for_each_label(api):
         "file": ("scores.csv", b"id,rock,pop\n007,.9,.4\n7,.2,.6\n8,.7,.1\n9,.5,.5\n"),
         "labels_file": ("labels.csv", b"id,rock,pop\n8,0,0\n7,0,1\n007,1,1\n"),
     }
-    before = len(api.get("/v1/datasets", params={"project": "joined"}).json()["items"])
+    before = len(api.get("/v1/datasets", params={"project": "joined in the form"}).json()["items"])
     assert "by position" in error_beside(
-        parse_html(api.post("/new", files=files, data={"project": "joined"}).text), "on"
+        parse_html(api.post("/new", files=files, data={"project": "joined in the form"}).text), "on"
     )
-    form = api.post("/new", files=files, data={"on": "id", "project": "joined"}).headers["location"]
-    assert len(api.get("/v1/datasets", params={"project": "joined"}).json()["items"]) == before + 1
+    form = api.post("/new", files=files, data={"on": "id", "project": "joined in the form"}).headers["location"]
+    assert len(api.get("/v1/datasets", params={"project": "joined in the form"}).json()["items"]) == before + 1
     assert "found no partner" in api.get(form).text
     run = submitted(
         api, form, task="multilabel", label_columns="*_true", score_columns="*_model", label_thresholds="pop=0.3"

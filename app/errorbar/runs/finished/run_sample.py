@@ -49,7 +49,7 @@ class RunSample:
         code = Classes(sample.classes).code(label, loc)
         if isinstance(sample, MultilabelSample):
             return sample.of_label(code)
-        if code != sample.positive and (sample.listed is not None or sample.scores is None or sample.scores.ndim == 1):
+        if sample.scores is None or sample.scores.ndim == 1:
             raise InvalidInput("This run does not have a score for each class. Leave `label` out.", loc)
         return sample if code == sample.positive else replace(sample, positive=code, threshold=None)
 
