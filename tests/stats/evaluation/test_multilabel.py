@@ -90,8 +90,10 @@ def test_a_rows_influence_is_what_its_weight_or_its_deletion_does_to_scikit_lear
                 assert influence[row] == same((heavier[name] - whole[name]) / 1e-6, 1e-7), name
 
 
-def test_copies_of_a_label_are_no_more_evidence_than_the_label():
+@pytest.mark.parametrize("is_perfect", [False, True])
+def test_copies_of_a_label_are_no_more_evidence_than_the_label(is_perfect):
     one = generate(rows=300, labels=1)
+    one = replace(one, scores=one.labels * 1.0) if is_perfect else one
     copied = {name: np.repeat(getattr(one, name), 8, axis=0) for name in ("labels", "scores", "thresholds")}
     alone = multilabel_estimates(one, Intervals())
     together = multilabel_estimates(MultilabelSample(classes=tuple("abcdefgh"), **copied), Intervals())

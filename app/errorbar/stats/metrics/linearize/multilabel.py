@@ -119,7 +119,7 @@ def _mean_rate(summaries: LabelSummaries, metric: Metric, rule: OverLabels, valu
     return Linearization(
         value=value,
         influence=RowInfluence(falls / weights - falls.sum() / sample.total),
-        unseen=Unseen(-_together(summaries, -miss, -false_alarm), _together(summaries, hit)),
+        unseen=Unseen(-max(_together(summaries, -miss), _together(summaries, -false_alarm)), _together(summaries, hit)),
         limits=metric.limits,
         bias=(least - float(terms[1] @ is_undefined / total), most),
         is_discrete=True,
