@@ -47,6 +47,7 @@ def test_the_calls_and_their_parameters_are_these():
         "cancel": "run",
         "close": "",
         "compare": "runs wait= options...",
+        "count_runs": "filters...",
         "create_key": "name projects= role= expires_at=",
         "curve": "run name options...",
         "delete": "run",

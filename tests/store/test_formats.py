@@ -143,3 +143,17 @@ def test_an_aliass_history_ends_with_its_last_move(opened):
 def test_a_stored_key_still_reaches_its_project(opened):
     key = opened.key or opened.api.new_key("editor", "credit")["key"]  # the first format has no keys
     assert opened.api.get("/v1/projects", headers=bearer(key)).json()["items"] == [{"name": "credit"}]
+
+
+def test_stored_runs_are_found_by_a_search_and_say_what_they_are_about(opened):
+    def found(search):
+        return {run["id"]: run for run in opened.api.get("/v1/runs", params={"search": search}).json()["items"]}
+
+    named = next(run for run in opened.runs() if run["name"])
+    assert named["id"] in found(named["name"][1:].upper())
+    gate = next(run for run in opened.runs(kind="gate") if run["result"]["baseline_name"])
+    run, baseline = gate["result"]["run_name"], gate["result"]["baseline_name"]
+    assert found(baseline)[gate["id"]]["subject"] == f"{run} against {baseline}"
+    for comparison in opened.runs(kind="comparison"):
+        best = comparison["result"]["ranking"][0]["name"]
+        assert comparison["id"] in found(best[-6:])

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -92,3 +93,63 @@ def test_a_bad_query_names_its_parameter(database, wanted):
     with pytest.raises(InvalidQuery) as caught:
         listing.page(database, RunFilter(**wanted))
     assert caught.value.loc == (list(wanted)[-1],)
+
+
+@pytest.mark.parametrize("few", [500, 0])
+def test_a_search_finds_parts_of_names_in_any_letter_case(database, monkeypatch, few):
+    monkeypatch.setattr(listing, "_FEW", few)
+    names = [
+        "XGBoost v2",
+        "Große Straße",
+        "Модель Ж",
+        "οδός",
+        "İzmir \u0131l\u0131k",
+        "Cafe\u0301",
+        "50%_a/b\\",
+        "환자 모델",
+    ]
+    for name in names:
+        succeeded_run(database, name=name)
+    for search, expected in [
+        ("boost", [0]),
+        (" V2  xgb ", [0]),
+        ("xgb v3", []),
+        ("STRASSE", [1]),
+        ("моДЕЛЬ ж", [2]),
+        ("ΟΔΟΣ", [3]),
+        ("izmir ILIK", [4]),
+        ("CAFÉ", [5]),
+        *((sign, [6]) for sign in "%_/\\"),
+        ("환자", [7]),
+        ("화", []),
+        (" ", range(8)),
+    ]:
+        found = listing.page(database, RunFilter(search=search, sort="created_at")).items
+        assert [run.name for run in found] == [names[place] for place in expected], search
+
+
+def test_a_search_follows_a_new_name_and_finds_an_unnamed_run_by_its_title(database, made):
+    runs.change(database, made[1], RunChanges(name="Ş1"))
+    assert (listed(database, search="ş"), listed(database, search="n1")) == ([1], [])
+    runs.change(database, made[1], RunChanges(name=None))
+    (found,) = listing.page(database, RunFilter(search=f"evaluation {made[1][-6:]}")).items
+    assert found.id == made[1]
+
+
+@pytest.mark.parametrize("sort", ["-created_at", "created_at", "-roc_auc", "kappa"])
+def test_the_way_back_passes_the_same_pages(database, made, sort):
+    pages = [listing.page(database, RunFilter(limit=2, sort=sort))]
+    while pages[-1].next_cursor:
+        pages.append(listing.page(database, RunFilter(limit=2, sort=sort, cursor=pages[-1].next_cursor)))
+    assert (len(pages), pages[0].previous_cursor) == (3, None)
+    for earlier, later in pairwise(pages):
+        assert listing.page(database, RunFilter(limit=2, sort=sort, cursor=later.previous_cursor)) == earlier
+
+
+@pytest.mark.parametrize("few", [500, 0])
+def test_a_count_is_of_what_the_list_would_give_that_caller(database, made, monkeypatch, few):
+    monkeypatch.setattr(listing, "_FEW", few)
+    ours = database.acting_for(Caller("ours", projects=("even",)))
+    for wanted, of_all, of_ours in [({}, 6, 3), ({"sort": "roc_auc"}, 5, 2), ({"search": "N3"}, 1, 0)]:
+        assert [listing.count(each, RunFilter(**wanted)) for each in (database, ours)] == [of_all, of_ours], wanted
+    assert listing.count(database, RunFilter(), most=4) == 4

@@ -52,7 +52,7 @@ def of_runs(runs: Sequence[RunSummary], metric: str | None = None) -> Table:
         )
         return run.verdict or (f"{name} {estimate_text(run.metrics[name])}" if name else run.status)
 
-    rows = [(r.id, _when(r.created_at), r.kind, r.project, r.name or "", figure(r)) for r in runs]
+    rows = [(r.id, _when(r.created_at), r.kind, r.project, r.name or r.subject or "", figure(r)) for r in runs]
     return _table(["id", "created (UTC)", "kind", "project", "name", "result"], rows, whole=0)
 
 

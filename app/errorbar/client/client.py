@@ -259,6 +259,10 @@ class Client:
 
         return map(RunSummary.model_validate, self._pages("/v1/runs", given(filters)))
 
+    def count_runs(self, **filters: Unpack[takes.RunFilters]) -> int:
+        """Return the number of runs that `runs` would yield, without fetching them."""
+        return int(self._http.json("GET", "/v1/runs", params={**given(filters), "count": True, "limit": 1})["total"])
+
     def cancel(self, run: Run[Any] | str) -> Run[Any]:
         return self._run("POST", f"{run_path(run)}/cancel")
 

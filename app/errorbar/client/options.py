@@ -181,6 +181,7 @@ class RunFilters(TypedDict, total=False):
     status: str | None
     project: str | None
     name: str | None
+    search: str | None
     tag: Sequence[str]
     created_after: str | None
     created_before: str | None

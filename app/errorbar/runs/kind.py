@@ -34,6 +34,8 @@ class Plan:
     """These hashes go into the provenance, beside those of the data, which are added for every kind."""
     attachments: Mapping[str, bytes | str] = field(default_factory=dict)
     """Bytes to keep with the run, or the address of a blob that is already stored and must outlive its owner."""
+    subject: str | None = None
+    """The runs or models that this run is about, in a few words. They stand in for its name if it has none."""
 
 
 @dataclass(frozen=True)

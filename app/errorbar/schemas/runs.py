@@ -54,6 +54,8 @@ class RunHead(Result):
     kind: str
     status: Status
     name: str | None
+    subject: str | None = None
+    """What a comparison, a gate or a threshold is about, such as `new against old`, by the names of that time."""
     project: str
     tags: dict[str, str]
     created_at: datetime
@@ -72,6 +74,13 @@ class RunSummary(RunHead):
     """The one of `metrics` that leads an evaluation or a resampling, if it has a value."""
     verdict: str | None
     """A gate's verdict, or another kind's conclusion in a few words."""
+
+
+class RunPage(Page[RunSummary]):
+    previous_cursor: str | None = None
+    """Pass it as `cursor`, with the same filters, for the page before; null on the first."""
+    total: int | None = None
+    """With `count=true`, the number of runs on all the pages."""
 
 
 class Run(RunHead):
@@ -94,6 +103,9 @@ class RunFilter(Request):
     status: Status | None = None
     project: PathName | None = None
     name: Text | None = None
+    """The whole name, exactly."""
+    search: Text | None = None
+    """Words that must each be part of the run's name or `subject`, whatever their letter case and accents."""
     tag: list[Annotated[str, StringConstraints(max_length=401, pattern=r"^[^\x00]*$")]] = Field([], max_length=10)
     """`key=value`, or `key` for any value. Repeat it to require several."""
     created_after: datetime | None = None
@@ -105,6 +117,11 @@ class RunFilter(Request):
     """`created_at` or a metric, with `-` in front for highest first. Runs without that metric are left out."""
     limit: int = Field(50, ge=1, le=500)
     cursor: Cursor | None = None
+
+
+class RunQuery(RunFilter):
+    count: bool = False
+    """Also give `total`. Unlike a page, that takes longer the more runs there are."""
 
 
 class AliasTarget(Request):

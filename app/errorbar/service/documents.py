@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from errorbar.runs.context import Context
 from errorbar.schemas.keys import Key
-from errorbar.schemas.runs import UNFINISHED, Alias, Page, Paging, ResourceFilter, RunFilter, RunHead, RunSummary
+from errorbar.schemas.runs import UNFINISHED, Alias, Page, Paging, ResourceFilter, RunFilter, RunHead, RunPage
 from errorbar.store import aliases, keys, listing, resources
 from errorbar.store.resources import Model, ResourceType
 
@@ -23,8 +23,11 @@ def run_as_seen(context: Context, head: RunHead) -> str:
     return replace(stored, head=head, result=None if head.status in UNFINISHED else stored.result).to_json()
 
 
-def page_of_runs(context: Context, wanted: RunFilter) -> Page[RunSummary]:
-    return listing.page(context.database, wanted, context.require_child_for)
+def page_of_runs(context: Context, wanted: RunFilter, counted: bool = False) -> RunPage:
+    found = listing.page(context.database, wanted, context.require_child_for)
+    if counted:
+        found.total = listing.count(context.database, wanted.model_copy(update={"cursor": None}))
+    return found
 
 
 def resource(context: Context, type_: ResourceType, model: type[BaseModel], id_: str) -> BaseModel:

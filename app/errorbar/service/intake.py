@@ -92,6 +92,7 @@ def _checked(kind: str, job: Job[Any], arrays: bytes, key: str | None, fingerpri
         queue="small" if plan.seconds < SMALL_SECONDS else "big",
         idempotency_key=key,
         fingerprint=fingerprint,
+        subject=plan.subject,
     )
 
 

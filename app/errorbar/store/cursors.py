@@ -1,4 +1,7 @@
-"""A cursor is the sort key of the last item shown, such as its id, or a metric's value and then its id."""
+"""A cursor is the sort key of the last item shown, such as its id, or a metric's value and then its id.
+
+In the list of runs, a cursor that starts with `BEFORE` holds the key of the first item instead, and leads back a page.
+"""
 
 import math
 import re
@@ -6,6 +9,8 @@ import re
 from errorbar.errors import InvalidQuery
 from errorbar.schemas.base import ONE_LINE
 from errorbar.store import ids
+
+BEFORE = "before_"
 
 
 def _refusal() -> InvalidQuery:

@@ -19,6 +19,11 @@ def is_id(text: str) -> bool:
     return re.fullmatch(ID_PATTERN, text) is not None
 
 
+def short(id_: str) -> str:
+    """Return the end of an id. Ids begin with their time, so it is their ends that tell them apart."""
+    return id_[-6:]
+
+
 def created_at(id_: str) -> datetime:
     return _EPOCH + int(id_[:14], 16) * _MICROSECOND
 

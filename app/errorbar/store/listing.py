@@ -1,28 +1,30 @@
 """The list of runs: filters, order and paging, at a cost that does not grow with the number of runs.
 
 The exception is a stored key on SQLite, which may read all the runs of the key's own projects to sort them.
+A search for a rare word and a count also take longer with more runs.
 """
 
 import math
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, exists, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, Select, exists, func, literal, select, tuple_
 
 from errorbar.errors import InvalidInput, InvalidQuery
 from errorbar.schemas.base import Estimate
-from errorbar.schemas.runs import Page, RunFilter, RunSummary
-from errorbar.stats.metrics.registry import find_metric
-from errorbar.store import ids
-from errorbar.store.cursors import require_id_cursor, require_value_cursor, value_cursor
+from errorbar.schemas.runs import RunFilter, RunPage, RunSummary
+from errorbar.stats.metrics.registry import METRICS, find_metric
+from errorbar.store import ids, titles
+from errorbar.store.cursors import BEFORE, require_id_cursor, require_value_cursor, value_cursor
 from errorbar.store.database import Database
 from errorbar.store.runs import HEAD_COLUMNS, head_of
 from errorbar.store.scope import Caller, across_projects
-from errorbar.store.tables import run_metrics, run_tags, runs
+from errorbar.store.tables import run_metrics, run_tags, run_titles, runs
 
 HEADLINE = (
     *("accuracy", "balanced_accuracy", "f1", "f1_macro", "roc_auc", "roc_auc_ovr", "log_loss", "mean_cost"),
@@ -88,6 +90,8 @@ def _conditions(wanted: RunFilter, bounds: list[_Bound], run_id: ColumnElement[s
             yield _Filter(
                 select(runs.c.id).where(runs.c[name] == value), exists().where(is_run, table.c[name] == value)
             )
+    if words := titles.matching(wanted.search or ""):
+        yield _Filter(select(run_titles.c.run_id).where(*words), exists().where(run_titles.c.run_id == run_id, *words))
     for tag in wanted.tag:
         key, has_value, value = tag.partition("=")
         tests = [run_tags.c.key == key, *([run_tags.c.value == value] if has_value else [])]
@@ -113,10 +117,19 @@ def _choose(connection: Connection, conditions: list[_Filter], caller: Caller) -
     return None
 
 
+def _sort_metric(wanted: RunFilter) -> str | None:
+    key = wanted.sort.removeprefix("-")
+    return None if key == "created_at" else _metric(key, "sort")
+
+
+def _leads_back(wanted: RunFilter) -> bool:
+    return wanted.cursor is not None and wanted.cursor.startswith(BEFORE)
+
+
 def _ordered(wanted: RunFilter, metric: str | None, *, from_few: bool) -> Select[Any]:
-    descending = wanted.sort.startswith("-")
+    descending = wanted.sort.startswith("-") != _leads_back(wanted)
     beyond = operator.lt if descending else operator.gt
-    query = select(*HEAD_COLUMNS, runs.c.verdict)
+    query = select(*HEAD_COLUMNS, runs.c.verdict).select_from(runs)
     keys: list[ColumnElement[Any]] = [runs.c.id]
     if metric is not None:
         # Likewise the addition: a few known runs are better sorted than looked for along the metric's index.
@@ -124,13 +137,26 @@ def _ordered(wanted: RunFilter, metric: str | None, *, from_few: bool) -> Select
         keys = [value, run_metrics.c.run_id]
         query = query.add_columns(run_metrics.c.value).join(run_metrics).where(run_metrics.c.metric == metric)
     if wanted.cursor is not None:
-        last = (require_id_cursor(wanted.cursor),) if metric is None else require_value_cursor(wanted.cursor)
+        key = wanted.cursor.removeprefix(BEFORE)
+        last = (require_id_cursor(key),) if metric is None else require_value_cursor(key)
         query = query.where(beyond(tuple_(*keys), tuple_(*map(literal, last))))
     if wanted.created_after is not None:
         query = query.where(runs.c.id > ids.boundary(wanted.created_after, inclusive=True))
     if wanted.created_before is not None:
         query = query.where(runs.c.id < ids.boundary(wanted.created_before))
     return query.order_by(*(key.desc() if descending else key for key in keys))
+
+
+@contextmanager
+def _matching(database: Database, wanted: RunFilter) -> Iterator[tuple[Connection, Select[Any]]]:
+    """Give a connection, and the query for the runs that pass the filters, in order from the cursor outwards."""
+    metric, bounds = _sort_metric(wanted), [_bound(text) for text in wanted.metric]
+    conditions = list(_conditions(wanted, bounds, runs.c.id if metric is None else run_metrics.c.run_id))
+    # SQLite walks one project's runs in order, but would read all the runs of several to sort them.
+    with database.acting_for(database.caller.narrowed_to(wanted.project)).read() as connection:
+        few = _choose(connection, conditions, database.caller)
+        query = _ordered(wanted, metric, from_few=few is not None).where(*(c.test for c in conditions))
+        yield connection, query if few is None else query.where(runs.c.id.in_(few))
 
 
 def _estimates(
@@ -154,31 +180,38 @@ def _estimates(
 
 
 def asked_metrics(wanted: RunFilter) -> list[str]:
-    """Return the metrics that the list is filtered or sorted by."""
-    key = wanted.sort.removeprefix("-")
-    return [*(_bound(text).metric for text in wanted.metric), *([] if key == "created_at" else [_metric(key, "sort")])]
+    """Return the metrics that the list is filtered or sorted by, of which the one that sorts it comes last."""
+    return [*(_bound(text).metric for text in wanted.metric), *filter(None, [_sort_metric(wanted)])]
 
 
-def page(database: Database, wanted: RunFilter, watch: Callable[[int], None] = lambda _: None) -> Page[RunSummary]:
+def shared_metrics(database: Database, run_ids: Collection[str]) -> list[str]:
+    """Return the metrics for which each of these runs has a value, in the catalogue's order."""
+    query = select(run_metrics.c.metric).join(runs).where(runs.c.id.in_(run_ids)).group_by(run_metrics.c.metric)
+    with database.read() as connection:
+        found = set(connection.scalars(query.having(func.count() == len(set(run_ids)))))
+    return [name for name in METRICS if name in found]
+
+
+def count(database: Database, wanted: RunFilter, most: int | None = None) -> int:
+    """Count the runs on the cursor's side, or on all the pages if there is no cursor, and stop at `most`."""
+    with _matching(database, wanted) as (connection, query):
+        found = query.with_only_columns(runs.c.id).order_by(None).limit(most)
+        return connection.execute(select(func.count()).select_from(found.subquery())).scalar_one()
+
+
+def page(database: Database, wanted: RunFilter, watch: Callable[[int], None] = lambda _: None) -> RunPage:
     """Return one page of runs. `watch` is told the length of each run's text as it is read, and may raise."""
-    key = wanted.sort.removeprefix("-")
-    metric = None if key == "created_at" else _metric(key, "sort")
-    bounds = [_bound(text) for text in wanted.metric]
-    conditions = list(_conditions(wanted, bounds, runs.c.id if metric is None else run_metrics.c.run_id))
-    shown = [*HEADLINE, *asked_metrics(wanted)]
-    # SQLite walks one project's runs in order, but would read all the runs of several to sort them.
-    with database.acting_for(database.caller.narrowed_to(wanted.project)).read() as connection:
-        few = _choose(connection, conditions, database.caller)
-        query = _ordered(wanted, metric, from_few=few is not None).where(*(c.test for c in conditions))
-        if few is not None:
-            query = query.where(runs.c.id.in_(few))
+    with _matching(database, wanted) as (connection, query):
         rows = []
         with connection.execute(query.limit(wanted.limit + 1)) as found:
             for row in found:
-                watch(len(row.tags) + len(row.error or "") + len(row.verdict or ""))
+                watch(len(row.tags) + len(row.error or "") + len(row.verdict or "") + len(row.subject or ""))
                 rows.append(row)
         kept = rows[: wanted.limit]
-        estimates, primaries = _estimates(connection, [row.id for row in kept], shown)
+        estimates, primaries = _estimates(connection, [row.id for row in kept], [*HEADLINE, *asked_metrics(wanted)])
+    has_previous, has_next = bool(kept) and wanted.cursor is not None, len(rows) > len(kept)
+    if _leads_back(wanted):
+        kept, has_previous, has_next = kept[::-1], has_next, has_previous
     items = [
         RunSummary(
             **dict(head_of(row, database.caller)),
@@ -188,6 +221,12 @@ def page(database: Database, wanted: RunFilter, watch: Callable[[int], None] = l
         )
         for row in kept
     ]
-    if len(rows) == len(kept):
-        return Page(items=items, next_cursor=None)
-    return Page(items=items, next_cursor=kept[-1].id if metric is None else value_cursor(kept[-1].value, kept[-1].id))
+    return RunPage(
+        items=items,
+        next_cursor=_cursor(kept[-1]) if has_next else None,
+        previous_cursor=BEFORE + _cursor(kept[0]) if has_previous else None,
+    )
+
+
+def _cursor(row: Row[Any]) -> str:
+    return value_cursor(row.value, row.id) if "value" in row._fields else str(row.id)

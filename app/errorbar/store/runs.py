@@ -10,21 +10,24 @@ from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select,
 
 from errorbar.errors import NotFound
 from errorbar.schemas.runs import UNFINISHED, Failure, RunChanges, RunHead, Status
-from errorbar.store import aliases, audit, blobs, ids
+from errorbar.store import aliases, audit, blobs, ids, titles
 from errorbar.store.database import Database
 from errorbar.store.scope import Caller, across_projects
 from errorbar.store.sizes import document_bytes
-from errorbar.store.tables import run_tags, runs
+from errorbar.store.tables import run_tags, run_titles, runs
 
 _CREATED_BY = audit.creator_of(runs.c.id).label("created_by")
+_SUBJECT = select(run_titles.c.subject).where(run_titles.c.run_id == runs.c.id).scalar_subquery().label("subject")
 HEAD_COLUMNS = (
     *runs.c["id", "kind", "status", "name", "project", "tags", "started_at", "finished_at", "done", "total", "error"],
     _CREATED_BY,
+    _SUBJECT,
 )
 
 _THIS = runs.c.id == bindparam("run_id")
-_WHOLE = select(runs, _CREATED_BY).where(_THIS)
+_WHOLE = select(runs, _CREATED_BY, _SUBJECT).where(_THIS)
 _HEAD = select(*HEAD_COLUMNS).where(_THIS)
+_TITLE_PARTS = select(runs.c.id, runs.c.kind, runs.c.name, _SUBJECT)
 _STATUS = select(runs.c.status).where(_THIS)
 _UNFINISHED = select(func.count()).where(runs.c.status.in_(UNFINISHED))
 _UNFINISHED_ANYWHERE = across_projects(_UNFINISHED)
@@ -138,12 +141,17 @@ def head(database: Database, reference: str) -> RunHead:
     return head_of(row, database.caller)
 
 
-def names(database: Database, run_ids: Collection[str]) -> dict[str, str | None]:
-    """Return the names of those of these runs that are there, by id."""
+def titles_by_id(database: Database, run_ids: Collection[str]) -> dict[str, str]:
+    """Return the titles of those of these runs that are there, by id."""
     # The ids are written into the statement, since databases limit the number of parameters.
     wanted = runs.c.id.in_(bindparam("ids", list(run_ids), expanding=True, literal_execute=True))
     with database.read() as connection:
-        return dict(connection.execute(select(runs.c.id, runs.c.name).where(wanted)).tuples().all())
+        return {row.id: titles.title(*row) for row in connection.execute(_TITLE_PARTS.where(wanted))}
+
+
+def newest_id(database: Database) -> str | None:
+    with database.read() as connection:
+        return connection.scalar(select(runs.c.id).order_by(runs.c.id.desc()).limit(1))
 
 
 def size(database: Database, run_id: str) -> int:
@@ -189,6 +197,8 @@ def change(database: Database, run_id: str, changes: RunChanges) -> None:
         if "tags" in values:
             connection.execute(delete(run_tags).where(run_tags.c.run_id == run_id))
             index_tags(connection, run_id, changes.tags)
+        if "name" in values:
+            titles.rename(connection, *connection.execute(_TITLE_PARTS.where(runs.c.id == run_id)).one())
         details = {"name": run.name, "changed": ", ".join(values)}
         audit.record(connection, database.caller.name, "run.change", run_id, run.project, **details)
 

@@ -75,6 +75,16 @@ run_tags = Table(
     sqlite_with_rowid=False,
 )
 
+# These columns stand apart from `runs` so that a search reads short rows, and a list does not read past a result.
+run_titles = Table(
+    "run_titles",
+    metadata,
+    _run_id(),
+    Column("folded", Text, nullable=False),
+    Column("subject", Text),
+    sqlite_with_rowid=False,
+)
+
 run_metrics = Table(
     "run_metrics",
     metadata,

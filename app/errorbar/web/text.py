@@ -5,6 +5,7 @@ import re
 from errorbar import formatting
 from errorbar.schemas.base import Estimate
 from errorbar.schemas.runs import RunHead
+from errorbar.store import titles
 
 _MARKED = re.compile(r"`([a-zA-Z_][\w./ ]{0,40})`", re.ASCII)
 
@@ -34,7 +35,7 @@ def with_article(title: str) -> str:
 
 
 def run_name(run: RunHead) -> str:
-    return run.name or f"{words(run.kind)} {short_id(run.id)}"
+    return titles.title_of(run)
 
 
 def short_id(run_id: str) -> str:

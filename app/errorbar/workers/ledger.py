@@ -28,7 +28,7 @@ from sqlalchemy import (
 from errorbar.errors import Unavailable
 from errorbar.logs import log
 from errorbar.schemas.runs import UNFINISHED, Failure, Status
-from errorbar.store import audit, blobs, resources, run_copies
+from errorbar.store import audit, blobs, resources, run_copies, titles
 from errorbar.store.database import Database, now
 from errorbar.store.runs import index_tags
 from errorbar.store.tables import run_metrics, runs, tasks, webhooks
@@ -120,6 +120,7 @@ class Ledger:
             audit.record(connection, key, audit.RUN_CREATED, run.id, project, kind=run.kind, name=run.common.name)
             stage.attach(connection, run.id)
             index_tags(connection, run.id, run.common.tags)
+            titles.add(connection, run.id, run.kind, run.common.name, run.subject)
             if (hook := run.common.webhook) is not None:
                 secret = json.dumps(hook.secret.get_secret_value())
                 values = {"run_id": run.id, "url": hook.url, "secret": secret, "attempts": 0, "due_at": 0}

@@ -50,6 +50,7 @@ class NewRun:
     queue: Queue
     idempotency_key: str | None
     fingerprint: str | None
+    subject: str | None = None
 
 
 @dataclass(frozen=True)

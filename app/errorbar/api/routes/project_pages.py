@@ -32,7 +32,7 @@ def projects_page(answers: FormValuesDep, service: ServiceDep, visit: VisitDep) 
 
 def _aliases(context: Context, project: str, visit: PageContext) -> str:
     found = documents.aliases_of(context, project).items
-    names = runs.names(context.database, [alias.run for alias in found])
+    names = runs.titles_by_id(context.database, [alias.run for alias in found])
     return render("aliases.html", visit, project=project, aliases=found, names=names)
 
 
@@ -46,7 +46,7 @@ def alias_history_page(
     project: NameInQuery, name: NameInQuery, answers: FormValuesDep, service: ServiceDep, visit: VisitDep
 ) -> Response:
     changes = aliases.history(service.database, project, name, _paging(answers))
-    names = runs.names(service.database, [change.run for change in changes.items if change.run])
+    names = runs.titles_by_id(service.database, [change.run for change in changes.items if change.run])
     return page("alias_history.html", visit, project=project, name=name, changes=changes, names=names)
 
 

@@ -18,7 +18,7 @@ from errorbar.runs.catalogue import all_kinds
 from errorbar.runs.context import Body, Context
 from errorbar.runs.kind import RunKind
 from errorbar.schemas.base import ONE_LINE
-from errorbar.schemas.runs import UNFINISHED, Page, Run, RunChanges, RunFilter, RunSummary
+from errorbar.schemas.runs import UNFINISHED, Run, RunChanges, RunPage, RunQuery
 from errorbar.service import documents
 from errorbar.store import runs
 
@@ -80,13 +80,14 @@ class AnyRun(RootModel[_RUN_TYPES]):
     """A run of any kind; `kind` says which."""
 
 
-@router.get("/runs", tags=["Runs"], response_model=Page[RunSummary])
-async def list_runs(wanted: Annotated[RunFilter, Query()], service: ServiceDep) -> Response:
+# Generated clients know the answer by this name.
+@router.get("/runs", tags=["Runs"], response_model=create_model("Page[RunSummary]", __base__=RunPage))
+async def list_runs(wanted: Annotated[RunQuery, Query()], service: ServiceDep) -> Response:
     """Summaries, newest first unless `sort` says otherwise."""
     names = [kind.name for kind in all_kinds()]
     if wanted.kind is not None and wanted.kind not in names:
         raise InvalidQuery(f"{wanted.kind!r} is not a kind of run. They are {', '.join(names)}.", ("kind",))
-    return respond(await service.answer(documents.page_of_runs, wanted))
+    return respond(await service.answer(documents.page_of_runs, wanted, wanted.count))
 
 
 @router.get("/runs/{id}", tags=["Runs"], response_model=AnyRun, responses=problems(404))

@@ -17,23 +17,28 @@ def runs(
     project: str | None = None,
     kind: Annotated[str | None, typer.Option(help="Such as evaluation or gate.")] = None,
     status: Annotated[str | None, typer.Option(help="Such as running or failed.")] = None,
-    name: str | None = None,
+    name: Annotated[str | None, typer.Option(help="The whole name, exactly.")] = None,
+    search: Annotated[str | None, typer.Option(metavar="WORDS", help="Parts of a name, in any letter case.")] = None,
     tag: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Repeatable.")] = None,
     metric: Annotated[list[str] | None, typer.Option(metavar="BOUND", help="Such as 'roc_auc>=0.9'.")] = None,
     sort: Annotated[str | None, typer.Option(help="A metric, lowest first; --sort=-roc_auc for highest.")] = None,
     limit: Limit = 20,
+    count: Annotated[bool, typer.Option("--count", help="Print only how many runs match.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List runs, newest first, or show one."""
-    from errorbar.cli import lists, running
+    from errorbar.cli import lists, running, terminal
 
-    filters = {"project": project, "kind": kind, "status": status, "name": name}
+    filters = {"project": project, "kind": kind, "status": status, "name": name, "search": search}
     wanted = given(filters | {"tag": tag, "metric": metric, "sort": sort})
-    if run is not None and wanted:
-        raise ErrorbarError(f"--{next(iter(wanted))} is about the list. Leave it out, or leave out the run.")
+    if run is not None and (wanted or count):
+        raise ErrorbarError(f"--{next(iter(wanted), 'count')} is about the list. Leave it out, or leave out the run.")
     with connect() as client:
         if run is not None:
             running.show(client, client.get(run), as_json=as_json)
+            return
+        if count:
+            terminal.print_json(client.count_runs(**wanted))
             return
         tabulate = partial(lists.of_runs, metric=sort and sort.removeprefix("-"))
         if_empty = "No run matches." if wanted else "There are no runs yet. `errorbar demo` makes some."

@@ -26,6 +26,7 @@ from errorbar.runs.kinds.comparison.score_tables import (
 from errorbar.schemas.comparison import MAX_MODELS, MAX_TESTS, ComparisonRequest, ComparisonResult
 from errorbar.stats.decisions.comparison.contrasts import ContrastOptions
 from errorbar.stats.metrics.registry import METRICS, find_metric
+from errorbar.store.titles import among, title_of
 
 ComparisonJob = Job[ComparisonRequest]
 
@@ -95,7 +96,8 @@ class ComparisonKind(RunKind[ComparisonRequest]):
             first.setup.require_comparable(other.setup, metrics, same_data=request.pair_by == "position")
         seconds = sum(run.seconds(metric) + run.seconds() * len(runs) / 4 for run in runs for metric in metrics)
         warnings = list(PairwiseComparison(runs, request.pair_by).notices(metrics, request.max_unshared))
-        return Plan(seconds=seconds, state=state, warnings=warnings)
+        subject = among(title_of(run.job.stored.head) for run in runs)
+        return Plan(seconds=seconds, state=state, warnings=warnings, subject=subject)
 
     def combine(self, job: ComparisonJob, parts: Sequence[Part]) -> Outcome:
         request, options = job.request, _options(job.request)
@@ -172,6 +174,7 @@ def _plan_scores(job: ComparisonJob, scores: ModelScores, state: _State | None, 
         seconds=len(scores.models) ** 2 / 2 * len(scores.values) * per_test,
         state=state,
         warnings=[Notice("too_few_datasets", too_few)] if too_few else [],
+        subject=among(scores.models),
     )
 
 

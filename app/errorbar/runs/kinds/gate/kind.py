@@ -23,6 +23,7 @@ from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.gates import overall
 from errorbar.stats.evaluation.warnings import few_units_warnings
 from errorbar.stats.metrics.registry import find_metric
+from errorbar.store.titles import against, title_of
 
 GateJob = Job[GateRequest]
 
@@ -65,6 +66,7 @@ class GateKind(RunKind[GateRequest]):
             seconds=sum(2 * run.seconds(each.metric, count, len(each.classes)) for each, count in sized),
             state=_State(run=run.id, baseline=baseline.id if baseline else None),
             warnings=warnings,
+            subject=against(*(title_of(each.job.stored.head) for each in (run, baseline) if each)),
         )
 
     def combine(self, job: GateJob, parts: Sequence[Part]) -> Outcome:

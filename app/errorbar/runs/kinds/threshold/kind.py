@@ -22,6 +22,7 @@ from errorbar.stats.estimate import Estimate
 from errorbar.stats.evaluation.estimates import estimates
 from errorbar.stats.evaluation.options import Intervals
 from errorbar.stats.metrics.registry import find_metric
+from errorbar.store.titles import title_of
 
 ThresholdJob = Job[ThresholdRequest]
 
@@ -59,7 +60,7 @@ class ThresholdKind(RunKind[ThresholdRequest]):
             message = "The scores come from a resampling's fits, and a model fitted on all rows will score differently."
             warnings.append(Notice("scores_from_many_fits", f"{message} Confirm the threshold on held-out rows."))
         seconds = run.seconds() * 10 + job.request.replicates * 1e-3
-        return Plan(seconds=seconds, state=_State(run=run.id), warnings=warnings)
+        return Plan(seconds=seconds, state=_State(run=run.id), warnings=warnings, subject=title_of(run.job.stored.head))
 
     def combine(self, job: ThresholdJob, parts: Sequence[Part]) -> Outcome:
         request, run = job.request, FinishedRun.load(job, job.state(_State).run, "run")
