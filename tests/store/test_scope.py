@@ -67,6 +67,7 @@ def test_a_connection_goes_back_to_the_pool_without_its_scope(database, ours):
 def test_a_new_table_has_a_project_or_a_reason_to_have_none():
     reached_by_an_id_from_a_project = {
         "run_tags",
+        "run_titles",
         "run_metrics",
         "tasks",
         "webhooks",
