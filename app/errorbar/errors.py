@@ -17,7 +17,7 @@ class Fault:
 class ErrorbarError(Exception):
     """A fault whose message names the cause and the remedy, and is safe to show.
 
-    Raised in a worker, it fails the run with this message.
+    Raised in a worker, it fails the run with this message. An `Explanation` has the remedies as data too.
     """
 
     status: ClassVar[int] = 500

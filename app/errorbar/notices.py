@@ -4,15 +4,21 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from errorbar.explanations import Explanation, explain
+
 
 @dataclass(frozen=True)
 class Notice:
     code: str
     """Stable and in snake case, for programs."""
     message: str
-    """What was seen and what to do about it, for people."""
+    """What was seen and what to do about it, for people. An `Explanation` has the remedies as data too."""
 
 
 def dump_notices(notices: Iterable[Notice]) -> str:
     """The notices as the JSON that a run stores, without repeats."""
-    return json.dumps([vars(notice) for notice in dict.fromkeys(notices)])
+    return json.dumps([vars(notice) | explain(notice.message).data for notice in dict.fromkeys(notices)])
+
+
+def load_notices(stored: str) -> list[Notice]:
+    return [Notice(each["code"], Explanation.read(each["message"], each)) for each in json.loads(stored)]

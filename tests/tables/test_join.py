@@ -87,7 +87,7 @@ def test_empty_ids_match_nothing_and_are_counted():
 
 
 def test_repeated_ids_are_named_even_if_the_other_side_lacks_them():
-    with pytest.raises(InvalidInput, match=r'`right` data set.* 2 repeated ids: "b", "c"\. .* rows 1 and 3'):
+    with pytest.raises(InvalidInput, match=r'`right` data set.* 2 repeated ids: "b", "c"\. .* rows 1, 3'):
         joined({"id": ["a"]}, {"id": ["a", "b", "c", "b", "c"]})
 
 

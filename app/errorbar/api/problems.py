@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from errorbar.errors import ErrorbarError, InvalidInput
+from errorbar.explanations import explain
 from errorbar.schemas.problems import MAX_FAULTS, Problem, ProblemItem, refusal
 
 MEDIA_TYPE = "application/problem+json"
@@ -25,7 +26,8 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def _response(status: int, code: str, detail: str, errors: list[ProblemItem] | None = None) -> Response:
-    problem = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail, errors=errors)
+    title, remedies = HTTPStatus(status).phrase, explain(detail).data.get("remedies")
+    problem = Problem(title=title, status=status, code=code, detail=detail, remedies=remedies, errors=errors)
     return Response(problem.model_dump_json(exclude_none=True), status, _HEADERS.get(status), MEDIA_TYPE)
 
 

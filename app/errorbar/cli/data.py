@@ -1,7 +1,6 @@
 """A command's files, uploaded for one run: its data, any labels that lie apart from them, and any model."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 from errorbar import formatting
 from errorbar.cli import terminal
 from errorbar.cli.flags import LabelsFileFlags, ReadingFlags
+from errorbar.cli.terms import flag_of, in_flags
 from errorbar.client import ApiError, Client, ClientError
 from errorbar.client.labels_file import with_labels
 from errorbar.client.sources import STANDARD_INPUT, fetched
 from errorbar.client.urls import is_url, redacted
 from errorbar.client.wire import is_id
 from errorbar.errors import ErrorbarError
+from errorbar.explanations import Terms
 
 if TYPE_CHECKING:
     from errorbar.schemas.datasets import Dataset, JoinedDataset
@@ -51,15 +52,15 @@ class Uploads:
         if flags.labels_file is None:
             return {**body, "dataset": self._table(data.file, data.reading, named=False).id}
         outputs = self._table(data.file, data.reading, named=True)
-        labels = self._table(flags.labels_file, flags.reading(), named=True, prefix="labels-")
+        labels = self._table(flags.labels_file, flags.reading(), named=True, prefix="labels_")
         ids, by_position = data.ids or body.get("ids"), bool(flags.by_position)
         labelled = with_labels(
             body, outputs, labels, self._join, ids=ids, labels_ids=flags.labels_ids, by_position=by_position
         )
         for note in labelled.notes:
-            self._note(_with_flags(note, ("scores", "predictions")))
+            self._note(note)
         for warning in labelled.warnings:
-            terminal.warn(_with_flags(warning, ("ids",)))
+            terminal.warn(warning)
         return labelled.fields
 
     def with_model(self, body: dict[str, Any]) -> dict[str, Any]:
@@ -74,10 +75,11 @@ class Uploads:
     def _table(self, source: str, reading: ReadingFlags, *, named: bool, prefix: str = "") -> "Dataset":
         """Upload a table. `named` says to name it in messages, and `prefix` opens the names of its reading flags."""
         options = asdict(reading)
+        terms = Terms({name: flag_of(prefix + name) for name in options})
         with _reading(source), fetched(source) as file:
 
             def worded(message: str) -> str:
-                return (f"{file.name}: " if named else "") + _with_flags(message, options, prefix)
+                return (f"{file.name}: " if named else "") + terms.say(message)
 
             try:
                 dataset = self._client.upload(file, project=self._project, **options)  # type: ignore[arg-type]
@@ -100,16 +102,11 @@ class Uploads:
 
     def _note(self, message: str) -> None:
         if not self._quiet:
-            terminal.tell(message, "dim")
+            terminal.tell(in_flags(message), "dim")
 
     def _discard(self, path: str) -> None:
         with suppress(ClientError):
             self._client.request("DELETE", path)
-
-
-def _with_flags(message: str, fields: Iterable[str], prefix: str = "") -> str:
-    """Return the message with a flag in place of each of these fields."""
-    return re.sub(f"`({'|'.join(fields)})`", lambda field: f"--{prefix}{field[1].replace('_', '-')}", message)
 
 
 @contextmanager

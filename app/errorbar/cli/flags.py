@@ -5,7 +5,6 @@ import functools
 import inspect
 import json
 import os
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
+from errorbar.cli.terms import flag_of, speaking_of
 from errorbar.errors import ErrorbarError
 
 
@@ -228,7 +228,7 @@ def parse_json(text: str | bytes, source: str) -> Any:
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Spread each dataclass parameter into its flags for Typer, and have refusals speak of flags in place of fields."""
+    """Spread each dataclass parameter into its flags for Typer, and have messages speak of flags in place of fields."""
     own = inspect.signature(function).parameters.values()
     groups: dict[str, Any] = {p.name: p.annotation for p in own if dataclasses.is_dataclass(p.annotation)}
     spread = [
@@ -236,17 +236,14 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         for p in own
         for flag in (inspect.signature(p.annotation).parameters.values() if p.name in groups else [p])
     ]
-    flags = {p.name: f"--{p.name.replace('_', '-')}" for p in spread if p.name not in ("file", "run", "runs")}
+    flags = {p.name: flag_of(p.name) for p in spread if p.name not in ("file", "run", "runs")}
 
     @functools.wraps(function)
     def gathered(**values: Any) -> None:
         for name, group in groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in dataclasses.fields(group)})
-        try:
+        with speaking_of(flags):
             function(**values)
-        except ErrorbarError as error:
-            message = re.sub(r"`(\w+)`", lambda field: flags.get(field[1], field[0]), str(error))
-            raise ErrorbarError(message) from error
 
     gathered.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
     gathered.__annotations__ = {p.name: p.annotation for p in spread}

@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from errorbar import formatting
+from errorbar.cli.terms import in_flags
 from errorbar.errors import ErrorbarError
 
 errors = Console(stderr=True, highlight=False)
@@ -76,4 +77,4 @@ def tell(message: str, style: str = "") -> None:
 
 
 def warn(message: str) -> None:
-    tell(f"Warning: {message}", "yellow")
+    tell(f"Warning: {in_flags(message)}", "yellow")

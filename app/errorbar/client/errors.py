@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from errorbar.explanations import explain
+
 
 class ClientError(Exception):
     """The base of the client's errors."""
@@ -21,3 +23,5 @@ class ApiError(ClientError):
         self.code = code
         self.errors = list(errors)
         """With a 422, this has a `loc` and a `msg` for each place where the request is wrong."""
+        self.remedies = explain(message).remedies
+        """Each of these has a sentence of the message as `text`, the `field` that it sets, and any `value`."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from errorbar.client.errors import ApiError, ClientError
+from errorbar.explanations import Terms
 from errorbar.formatting import listed, plural, shown
 
 if TYPE_CHECKING:
@@ -276,6 +277,5 @@ def _matching(joined: JoinedDataset, left: _File, right: _File, key: str | None)
 
 def _in_our_terms(message: str, left: _File, right: _File) -> str:
     """Reword what the server says of a join, whose fields the caller never saw."""
-    terms = {"`left`": left.title, "`right`": right.title, "`on`": "`ids`", "`right_on`": "`labels_ids`"}
-    terms["to null to join by position"] = "set `by_position`"
-    return re.sub("|".join(terms), lambda found: terms[found[0]], message)
+    names = {"left": left.title, "right": right.title, "on": "`ids`", "right_on": "`labels_ids`"}
+    return Terms(names, {("on", "null"): "`by_position`"}).say(message)

@@ -8,6 +8,7 @@ import httpx
 
 from errorbar import __version__
 from errorbar.client.errors import ApiError, ClientError, Unreachable
+from errorbar.explanations import Explanation
 from errorbar.retry_after import retry_after
 
 _PASSING = (429, 502, 503, 504)
@@ -98,7 +99,8 @@ class Transport:
         status = response.status_code
         try:
             problem = response.json()
-            return ApiError(problem["detail"], status, problem["code"], problem.get("errors") or ())
+            detail = Explanation.read(problem["detail"], problem)
+            return ApiError(detail, status, problem["code"], problem.get("errors") or ())
         except (ValueError, KeyError, TypeError):
             moved = f", to {response.headers['Location']}" if response.has_redirect_location else ""
             message = f"{self.url} answered {status} {response.reason_phrase}{moved}, and not as errorbar does."

@@ -2,7 +2,7 @@
 
 import multiprocessing
 from collections.abc import Iterator, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import Annotated, Any
 
 from pydantic import (
@@ -14,21 +14,24 @@ from pydantic import (
     SecretStr,
     StringConstraints,
     WithJsonSchema,
+    model_validator,
 )
 
 from errorbar.cells import CellType, cell_type
 from errorbar.errors import Loc
+from errorbar.explanations import Explanation
 
 # Reading descriptions out of the source is most of the cost of importing a schema, and a worker has no use for them.
 _SHARED = ConfigDict(use_attribute_docstrings=multiprocessing.parent_process() is None)
 
 ONE_LINE = r"^[^\x00-\x1f\x7f]*$"
+ONE_SEGMENT = r"^[^\x00-\x1f\x7f/@]*$"
 DEFAULT_PROJECT = "default"
 
 Text = Annotated[str, StringConstraints(max_length=200, pattern=ONE_LINE)]
 """Short text that is indexed or looked up. PostgreSQL takes no NUL, and limits the size of an index entry."""
 Name = Annotated[Text, StringConstraints(min_length=1)]
-PathName = Annotated[str, StringConstraints(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\x7f/@]*$")]
+PathName = Annotated[str, StringConstraints(min_length=1, max_length=100, pattern=ONE_SEGMENT)]
 """A project or alias. It stands in URL paths and in `project@alias`, so it has no `/` or `@`."""
 RunReference = Annotated[Name, StringConstraints(max_length=201), Field(description="A run's id, or `project@alias`.")]
 Tags = Annotated[dict[Name, Text], Field(max_length=50)]
@@ -154,8 +157,44 @@ class Estimate(Result):
     reason: str | None = None
 
 
+class Remedy(Result):
+    """One way to mend what a message is about."""
+
+    text: str
+    """The sentence of the message that says so. The message reads well without it."""
+    field: str | None = None
+    """The request's field to set. It is null where the remedy is to call another route."""
+    value: str | int | None = None
+    """The value to give the field, if there is just one."""
+
+
+class RowList(Result):
+    """The rows that a message lists."""
+
+    numbers: list[int]
+    """Their places in the data, from 0."""
+    column: str | None = None
+    """The data set's column in which they were found."""
+    has_more: bool = False
+    """Whether the message is about further rows."""
+
+
 class Notice(Result):
     """Something that the reader of the figures should know. Ignore codes that you do not know."""
 
     code: str
     message: str
+    remedies: list[Remedy] = []
+    rows: RowList | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_data(cls, given: Any) -> Any:
+        fields = vars(given) if is_dataclass(given) else given
+        message = fields.get("message") if isinstance(fields, dict) else None
+        return fields | message.data if isinstance(message, Explanation) else given
+
+    @property
+    def explanation(self) -> Explanation:
+        """Return the message with its data, for a front end to word in its own terms."""
+        return Explanation.read(self.message, self.model_dump())

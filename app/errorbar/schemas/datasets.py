@@ -15,7 +15,8 @@ def _tab(value: object) -> object:
     return "\t" if value in ("tab", "\\t") else value
 
 
-Separator = Annotated[str, StringConstraints(pattern=r"^[\t !#-&(-/:-@\[-`{-~]$"), BeforeValidator(_tab)]
+SEPARATOR = r"^[\t !#-&(-/:-@\[-`{-~]$"
+Separator = Annotated[str, StringConstraints(pattern=SEPARATOR), BeforeValidator(_tab)]
 
 
 class UploadOptions(InProject):

@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from errorbar.errors import Fault, InvalidInput
-from errorbar.schemas.base import Result
+from errorbar.explanations import explain
+from errorbar.schemas.base import ONE_LINE, ONE_SEGMENT, Remedy, Result
+from errorbar.schemas.datasets import SEPARATOR
 
 MAX_FAULTS = 20
 _MAX_TEXT = 500
@@ -16,6 +18,12 @@ _VALUE_BYTES = 128
 """A JSON value counts as this many bytes of data, since pydantic's record of a wrong one is far larger than a cell."""
 _STRING = rb'(?s)"(?:[^"\\]++|\\.)*+"?'
 """This is compiled when the server uses it, since the client's Python 3.10 has no possessive quantifiers."""
+_PATTERNS = {
+    ONE_LINE: "write it on one line, with no control characters",
+    ONE_SEGMENT: "write it on one line, with no / or @",
+    SEPARATOR: "write one punctuation mark other than a quote, a space, or tab",
+}
+"""What each pattern asks for, in words."""
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -33,6 +41,8 @@ class Problem(Result):
     """Stable, for programs."""
     detail: str
     """The cause and the remedy."""
+    remedies: list[Remedy] | None = None
+    """The remedies that set a field or call another route, for a program that words them in its own terms."""
     errors: list[ProblemItem] | None = None
     """With a 422: where the request is wrong."""
 
@@ -42,6 +52,8 @@ def _fault(error: Any) -> Fault:
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, InvalidInput):
         return Fault(loc + cause.loc, str(cause))
+    if pattern := _PATTERNS.get(error.get("ctx", {}).get("pattern")):
+        return Fault(loc, pattern)
     message = {
         "extra_forbidden": "unknown field; check its spelling against /docs",
         "missing": "this field is required",
@@ -54,7 +66,8 @@ def refusal(errors: Sequence[Any]) -> InvalidInput:
     faults = [_fault(error) for error in errors[:MAX_FAULTS]]
     lines = [f"{'.'.join(map(str, f.loc))}: {f.message}" if f.loc else f.message for f in faults[:3]]
     more = f"; and {len(errors) - 3} more" if len(errors) > 3 else ""
-    return InvalidInput("; ".join(line.rstrip(".") for line in lines) + more + ".", faults=faults)
+    message = "; ".join(line.rstrip(".") for line in lines) + more + "."
+    return InvalidInput(explain(*(fault.message for fault in faults[:3])).reworded(message), faults=faults)
 
 
 def parsing_bytes(body: bytes) -> int:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, delete, insert, select
 
 from errorbar.errors import NotFound
+from errorbar.explanations import explain, offer
 from errorbar.schemas.runs import ResourceFilter
 from errorbar.store import audit, blobs, ids
 from errorbar.store.cursors import require_id_cursor
@@ -64,7 +65,8 @@ class Resource:
 
 def _not_found(type_: ResourceType, id_: str) -> NotFound:
     collection = f"/v1/{type_.replace('_', '-')}s"
-    return NotFound(f"There is no {type_.replace('_', ' ')} with id {id_[:80]!r}. GET {collection} lists them.")
+    cause = f"There is no {type_.replace('_', ' ')} with id {id_[:80]!r}."
+    return NotFound(explain(cause, offer(f"GET {collection} lists them.")))
 
 
 def insert_resource(connection: Connection, new: NewResource, stage: blobs.StagedBlobs, key: str | None) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from errorbar.errors import NotFound
+from errorbar.explanations import explain, offer
 from errorbar.schemas.runs import UNFINISHED, Failure, RunChanges, RunHead, Status
 from errorbar.store import aliases, audit, blobs, ids, titles
 from errorbar.store.database import Database
@@ -96,7 +97,7 @@ def head_of(row: Row[Any], caller: Caller) -> RunHead:
 
 
 def not_found(reference: str) -> NotFound:
-    return NotFound(f"There is no run with id {reference[:80]!r}. GET /v1/runs lists them.")
+    return NotFound(explain(f"There is no run with id {reference[:80]!r}.", offer("GET /v1/runs lists them.")))
 
 
 def resolve(database: Database, reference: str) -> str:

@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import cached_property
 
 from errorbar.errors import InvalidInput, Loc
+from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, shown
 from errorbar.notices import Notice
 from errorbar.tables.columns import MISSING_NUMBERS, Categories, Codes, Column, name_of, names_of, recode, sorted_names
@@ -20,9 +21,12 @@ _USUAL_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("-1", "+1"))
 """The pairs of classes whose second is the positive one without saying."""
 _NUMBER = re.compile(r"[+\-\N{MINUS SIGN}]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
 """A class that is a number matches this. One with a leading zero, such as `01`, is a code and not a number."""
+SEVERAL_LABELS = offer('If a row can have several labels, set "task": "multilabel".')
 _OTHER_REMEDIES = {
-    "labels": "Rows without a true class can be left out with `ignore_labels`.",
-    "predictions": "`class_map` renames a model's classes, and `abstain_label` marks the rows that it declined.",
+    "labels": offer("Rows without a true class can be left out with `ignore_labels`."),
+    "predictions": explain(
+        offer("`class_map` renames a model's classes."), offer("`abstain_label` marks the rows that it declined.")
+    ),
 }
 _NO_LABEL = frozenset({*MISSING_NUMBERS, "<null>", "-99", "-100", "-999", "-9999"})
 """These are more often a mark for a row without a label than a class."""
@@ -135,20 +139,17 @@ def infer_classes(labels: Sequence[str], others: Iterable[str] = (), loc: Loc = 
     if names <= _BOOLEANS | _DIGITS and names & _DIGITS:
         names = {_TWIN[name] if name in _BOOLEANS else name for name in names}
     if clashes := _grouped(names, str.casefold):
-        raise InvalidInput(
-            f"The classes {listed(clashes[0])} differ only in letter case. Spell them alike if they are one class, "
-            "or list all the classes in `classes` to keep them apart.",
-            loc,
-        )
+        cause = f"The classes {listed(clashes[0])} differ only in letter case. Spell them alike if they are one class."
+        raise InvalidInput(explain(cause, offer("To keep them apart, list all the classes in `classes`.")), loc)
     return Classes(sorted_names(list(names)))
 
 
 def check_declared(classes: Classes, found: Categories, column: Column) -> None:
     """Refuse a column with values beyond the classes that the request lists."""
     if strangers := [name for name in found.names if classes.find(name) is None]:
-        remedy = f"Correct the values, or list them in `classes`. {_OTHER_REMEDIES.get(str(column.loc[0]), '')}"
+        remedy = offer("Correct the values, or list them in `classes`.")
         message = f"{column.title} holds {listed(strangers)}, but `classes` lists only {listed(classes.names)}."
-        raise InvalidInput(f"{message} {remedy}".strip(), column.loc)
+        raise InvalidInput(explain(message, remedy, _OTHER_REMEDIES.get(str(column.loc[0]), "")), column.loc)
 
 
 def check_same_vocabulary(labels: Sequence[str], predictions: Sequence[str], column: Column) -> list[Notice]:
@@ -158,11 +159,9 @@ def check_same_vocabulary(labels: Sequence[str], predictions: Sequence[str], col
     if not strangers:
         return []
     if any(is_fraction(name) for name in strangers) and not any(is_fraction(name) for name in labels):
-        raise InvalidInput(
-            f"{column.title} holds numbers like {listed(strangers, 3)}, which are not among the classes "
-            f"{listed(labels)}. If they are scores or probabilities, send them as `scores`.",
-            column.loc,
-        )
+        cause = f"{column.title} holds numbers like {listed(strangers, 3)}, which are not among the classes"
+        remedy = offer("If they are scores or probabilities, give them as `scores`.")
+        raise InvalidInput(explain(f"{cause} {listed(labels)}.", remedy), column.loc)
     union = predicted | set(labels)
     if _grouped(union, str.casefold):
         return []  # `infer_classes` has the more exact message.
@@ -170,15 +169,16 @@ def check_same_vocabulary(labels: Sequence[str], predictions: Sequence[str], col
     always_wrong = len(union) == 2 and len({is_number(name) or name in _BOOLEANS for name in union}) == 1
     other_coding = {frozenset(labels), frozenset(predicted)} == {frozenset(pair) for pair in _USUAL_PAIRS[:2]}
     if other_coding or (predicted.isdisjoint(labels) and not always_wrong):
-        raise InvalidInput(
-            f"The labels are {listed(labels)} but the predictions are {listed(predictions)}. Use the same names "
-            "in both, say in `class_map` which class each prediction stands for, or list all the classes in "
-            "`classes` if they really are different ones.",
-            column.loc,
+        refusal = explain(
+            f"The labels are {listed(labels)} but the predictions are {listed(predictions)}.",
+            offer("Use the same names in both, or say in `class_map` which class each prediction stands for."),
+            offer("If they really are different classes, list them all in `classes`."),
         )
-    message = (
-        f"{column.title} holds {listed(strangers)}, which no label does. Each counts as a class of its own and as "
-        "an error. If one means that the model declined to classify, name it in `abstain_label`."
+        raise InvalidInput(refusal, column.loc)
+    message = explain(
+        f"{column.title} holds {listed(strangers)}, which no label does.",
+        "Each counts as a class of its own and as an error.",
+        offer("If one means that the model declined to classify, name it in `abstain_label`."),
     )
     return [Notice("class_only_predicted", message)]
 
@@ -211,7 +211,7 @@ def respelled_numbers(labels: Sequence[str], others: Sequence[str], column: Colu
         return []
     read = "; ".join(f"{shown(name)} as {shown(label)}" for name, label in pairs[:5])
     message = f"In {column.title}, numbers were read as the labels spell them: {read}."
-    return [Notice("spellings_merged", f"{message} To keep them apart, list both in `classes`.")]
+    return [Notice("spellings_merged", explain(message, offer("To keep them apart, list both in `classes`.")))]
 
 
 def joined_classes(classes: Classes) -> list[Notice]:
@@ -225,9 +225,10 @@ def joined_classes(classes: Classes) -> list[Notice]:
         }
         is_reordered = len(set(map(tuple, parts.values()))) < len(parts)
         if found := sorted(name for name, own in parts.items() if is_reordered or names.issuperset(own)):
-            message = (
-                f"{shown(found[0])} counts as the name of one class, but looks like a list. If a row can have several "
-                f'labels, evaluate it with "task": "multilabel" and {shown(mark)} as the `label_separator`.'
+            message = explain(
+                f"{shown(found[0])} counts as the name of one class, but looks like a list.",
+                SEVERAL_LABELS,
+                offer(f"Then give {shown(mark)} as the `label_separator`.", mark),
             )
             return [Notice("lists_read_as_text", message)]
     return []
@@ -244,9 +245,10 @@ def marks_of_no_label(labels: Sequence[str], of_model: Sequence[str]) -> list[No
     ]
     if not marks:
         return []
-    message = (
-        f"The labels hold {listed(marks)}, which counts as a class. If that marks a row without a label, name it in "
-        "`ignore_labels`; if it is a class, list it in `classes` with the others."
+    message = explain(
+        f"The labels hold {listed(marks)}, which counts as a class.",
+        offer("If that marks a row without a label, name it in `ignore_labels`."),
+        offer("If it is a class, list it in `classes` with the others."),
     )
     return [Notice("label_may_be_missing", message)]
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from errorbar.cells import CellType, as_text, cell_type
 from errorbar.errors import Fault, InvalidInput, Loc
+from errorbar.explanations import RowList, explain
 from errorbar.formatting import shown
 from errorbar.stats.arrays import Bools, Floats, Ints
 
@@ -56,16 +57,16 @@ class Column:
         """Return the error for the marked rows, where `problem` completes "the column ...", as in "is negative"."""
         first = [int(row) for row in np.flatnonzero(rows)[:_SHOWN]]
         count = int(np.count_nonzero(rows))
-        places = ", ".join(self._place(row) for row in first) + (", ..." if count > len(first) else "")
+        cells = [self.values[row : row + 1].to_list()[0] for row in first]
+        quoted = tuple(None if cell is None else shown(cell) for cell in cells)
+        places = RowList(tuple(first), self.name, count > len(first), quoted)
         extent = "row" if count == 1 else f"{count:,} rows:"
         faults = [
-            Fault((*self.loc, row), f"{self.title} {problem} in row {self._place(row)}. {remedy}") for row in first
+            Fault((*self.loc, row), f"{self.title} {problem} in row {item}. {remedy}")
+            for row, item in zip(first, places.items(first), strict=True)
         ]
-        return InvalidInput(f"{self.title} {problem} in {extent} {places}, counting from 0. {remedy}", self.loc, faults)
-
-    def _place(self, row: int) -> str:
-        (cell,) = self.values[row : row + 1].to_list()
-        return str(row) if cell is None else f"{row} ({shown(cell)})"
+        message = explain(f"{self.title} {problem} in {extent} {places}.", remedy, rows=places)
+        return InvalidInput(message, self.loc, faults)
 
 
 @dataclass(frozen=True)
@@ -241,8 +242,8 @@ def categories(
         spelled = [cell if cell in literal else name for cell, name in zip(distinct, spelled, strict=True)]
     uses = Counter(name for name in spelled if name is not None)
     if at_most is not None and len(uses) > at_most:
-        message = f"{column.title} has more different values than the limit of {at_most:,}. {remedy}"
-        raise InvalidInput(message.strip(), column.loc)
+        message = f"{column.title} has more different values than the limit of {at_most:,}."
+        raise InvalidInput(explain(message, remedy), column.loc)
     names = sorted_names(list(uses))
     index: dict[str | None, int] = {name: code for code, name in enumerate(names)}
     codes = recode(codes, [index.get(name, MISSING) for name in spelled])

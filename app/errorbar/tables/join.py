@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from errorbar.errors import InvalidInput, TooLarge
+from errorbar.explanations import RowList, explain, offer
 from errorbar.formatting import listed, plural, shown
 from errorbar.limits import Limits
 from errorbar.notices import Notice
@@ -31,6 +32,17 @@ class Join:
     """These text columns have numbers with decimal commas, as the files that they came from had."""
     left_out: LeftOut
     warnings: list[Notice]
+    parts: tuple["JoinedPart", "JoinedPart"]
+
+
+@dataclass(frozen=True)
+class JoinedPart:
+    """What one of the two tables gave to a join."""
+
+    rows: pl.Series
+    """Its row that went into each joined row."""
+    names: dict[str, str]
+    """The name that each of its columns has in the joined table."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +84,7 @@ def join(
         frozenset(column.values.name for column in columns if column.decimal == ","),
         left_out,
         left_out.warnings + matching.warnings,
+        (JoinedPart(matching.left, left_names), JoinedPart(matching.right, right_names)),
     )
 
 
@@ -81,7 +94,8 @@ def _id_column(table: StoredTable, name: str, field: str | None, side: str) -> C
     try:
         return table.column(table.resolve(name, loc, f"The `{side}` data set"), loc)
     except InvalidInput as error:
-        raise InvalidInput(f"{error}{'' if field else ' If its ids have another name, set `right_on`.'}", loc) from None
+        remedy = "" if field else offer("If its ids have another name, set `right_on`.")
+        raise InvalidInput(explain(str(error), remedy), loc) from None
 
 
 def _by_id(left: Column, right: Column) -> _Matching:
@@ -96,14 +110,17 @@ def _by_id(left: Column, right: Column) -> _Matching:
     respelled = _respelled(*alone)
     if pairs.is_empty():
         first = [listed(ids.head(3).to_list()) or "none" for ids in alone]
-        hint = respelled or "Set `on` to a column that names the same rows in both, or to null to join by position."
-        message = f"No id is in both data sets: `left` starts with {first[0]}, and `right` with {first[1]}. {hint}"
-        raise InvalidInput(message, left.loc)
+        hint = respelled or explain(
+            offer("Set `on` to a column that names the same rows in both."),
+            offer("Or set `on` to null, to join them by position."),
+        )
+        message = f"No id is in both data sets: `left` starts with {first[0]}, and `right` with {first[1]}."
+        raise InvalidInput(explain(message, hint), left.loc)
     warnings = [Notice("ids_spelled_differently", respelled)] if respelled else []
     empty = len(left) - sides[0].height, len(right) - sides[1].height
     if any(empty):
         where = " and ".join(f"{plural(n, 'row')} of `{side}`" for side, n in zip(_SIDES, empty, strict=True) if n)
-        message = f"The id is empty in {where}. Such rows match nothing, and count in `unmatched`."
+        message = f"The id is empty in {where}. Such rows match nothing, and are left out as unmatched."
         warnings.append(Notice("ids_missing", message))
     return _Matching(pairs["left"], pairs["right"], warnings)
 
@@ -114,14 +131,14 @@ def _unique_ids(column: Column, side: str) -> pl.Series:
     present = ids.drop_nulls()
     if present.n_unique() < len(present):
         repeated = present.filter(present.is_duplicated()).unique(maintain_order=True)
-        rows = (ids == repeated[0]).arg_true().head(2).to_list()
-        raise InvalidInput(
-            f"In the `{side}` data set, column {shown(column.name)} has {plural(len(repeated), 'repeated id')}: "
-            f"{listed(repeated.head(5).to_list())}{', ...' if len(repeated) > 5 else ''}. The first is in rows "
-            f"{rows[0]} and {rows[1]}, counting from 0. Keep one row for each id, or set `{column.loc[0]}` to a column "
-            "that tells the rows apart.",
-            column.loc,
+        rows = RowList(tuple((ids == repeated[0]).arg_true().head(2)), side)
+        message = explain(
+            f"In the `{side}` data set, column {shown(column.name)} has {plural(len(repeated), 'repeated id')}:",
+            f"{listed(repeated.head(5).to_list())}{', ...' if len(repeated) > 5 else ''}. The first is in rows {rows}.",
+            offer(f"Keep one row for each id, or set `{column.loc[0]}` to a column that tells the rows apart."),
+            rows=rows,
         )
+        raise InvalidInput(message, column.loc)
     return ids
 
 
@@ -141,19 +158,21 @@ def _respelled(left: pl.Series, right: pl.Series) -> str | None:
 
 def _by_position(left: StoredTable, right: StoredTable) -> _Matching:
     if left.rows != right.rows:
-        raise InvalidInput(
-            f"`left` has {plural(left.rows, 'row')} and `right` has {right.rows:,}, so they cannot be joined by "
-            "position. Set `on` to a column of ids, or check that neither file lost a row to its header.",
-            ("on",),
+        refusal = explain(
+            f"`left` has {plural(left.rows, 'row')} and `right` has {right.rows:,},",
+            "so they cannot be joined by position.",
+            offer("Set `on` to a column of ids, or check that neither file lost a row to its header."),
         )
+        raise InvalidInput(refusal, ("on",))
     shared = sorted(set(left.names) & set(right.names))
     left.load(shared)
     right.load(shared)
     warnings = []
     if name := next((n for n in shared if _is_reordered(left.column(n, ()), right.column(n, ()))), None):
-        message = (
-            f"Column {shown(name)} holds the same ids in both data sets, but in another order, so joining by position "
-            f"has probably paired the wrong rows. Set `on` to {shown(name)}."
+        message = explain(
+            f"Column {shown(name)} holds the same ids in both data sets, but in another order,",
+            "so joining by position has probably paired the wrong rows.",
+            offer(f"Set `on` to {shown(name)}.", name),
         )
         warnings.append(Notice("rows_in_another_order", message))
     rows = pl.int_range(left.rows, eager=True)
@@ -178,11 +197,12 @@ def _new_names(
     of_left = {name: column_name(name + suffixes[0]) if name in shared and name != key else name for name in left}
     of_right = {name: column_name(name + suffixes[1]) if name in shared else name for name in right}
     if taken := [name for name, count in Counter([*of_left.values(), *of_right.values()]).items() if count > 1]:
-        raise InvalidInput(
-            f"Columns that both data sets have get a suffix, and more than one would then be named {listed(taken)}. "
-            'Set `suffixes` to two others, such as ["_a", "_b"].',
-            ("suffixes",),
+        message = explain(
+            f"Columns that both data sets have get a suffix, and more than one would then be named {listed(taken)}.",
+            "Rename one of them.",
+            offer('Or set `suffixes` to two others, such as ["_a", "_b"].'),
         )
+        raise InvalidInput(message, ("suffixes",))
     return of_left, of_right
 
 

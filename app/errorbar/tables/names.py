@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.formatting import listed
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
@@ -25,9 +26,6 @@ def column_names(header: Sequence[str]) -> list[str]:
     """Return a name for each column; an empty header cell gives `column_1`, `column_2` and so on, by position."""
     names = [column_name(cell) or f"column_{position}" for position, cell in enumerate(header, start=1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InvalidInput(
-            f"More than one column is named {listed(repeated)}, so a request could not tell them apart. "
-            "Rename them, or set `header_row` if that row is not the header.",
-            ("file",),
-        )
+        cause = f"More than one column is named {listed(repeated)}, so they cannot be told apart. Rename them."
+        raise InvalidInput(explain(cause, offer("If that row is not the header, set `header_row`.")), ("file",))
     return names

@@ -14,6 +14,7 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from errorbar import formatting, logs
 from errorbar.errors import ErrorbarError, Fault, InvalidInput, Loc
+from errorbar.explanations import explain
 from errorbar.limits import MB
 from errorbar.runs.catalogue import kind_named
 from errorbar.runs.context import Context
@@ -75,8 +76,9 @@ def _shortened(error: ErrorbarError) -> ErrorbarError:
 
     def message(text: str) -> str:
         half = _LONGEST_MESSAGE // 2
-        text = text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]}…{text[-half:]}"
-        return text.encode(errors="backslashreplace").decode()  # a lone surrogate can be neither stored nor sent
+        cut = text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]}…{text[-half:]}"
+        # A lone surrogate can be neither stored nor sent.
+        return explain(text).reworded(cut.encode(errors="backslashreplace").decode())
 
     def place(loc: Loc) -> Loc:
         return tuple(part[:_LONGEST_KEY] if isinstance(part, str) else part for part in loc)

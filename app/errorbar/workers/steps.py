@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from errorbar.notices import Notice, dump_notices
+from errorbar.notices import dump_notices, load_notices
 from errorbar.runs.catalogue import kind_named
 from errorbar.runs.context import Context
 from errorbar.runs.job import Job
@@ -39,10 +39,9 @@ def _parts(job: Job[Any], count: int) -> list[Part]:
 
 def _finished(job: Job[Any], outcome: Outcome) -> RunOutput:
     hashes = Provenance.model_validate_json(job.stored.provenance).hashes
-    planned = [Notice(**notice) for notice in json.loads(job.stored.warnings)]
     return RunOutput(
         result=outcome.result.model_dump_json(),
-        warnings=dump_notices([*planned, *outcome.warnings]),
+        warnings=dump_notices([*load_notices(job.stored.warnings), *outcome.warnings]),
         provenance=Provenance(hashes={**hashes, **outcome.hashes}, versions=versions()).model_dump_json(),
         metrics=listing.indexed(outcome.metrics, outcome.primary_metric),
         verdict=outcome.verdict,

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from errorbar.errors import InvalidInput, Loc
+from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, shown
 from errorbar.runs.finished.finished_run import FinishedRun
 from errorbar.runs.finished.run_sample import RunSample
@@ -21,11 +22,11 @@ from errorbar.stats.data.sample import MetricOptions, Sample
 from errorbar.stats.decisions.performance import Performance, Relation
 from errorbar.stats.metrics.registry import METRICS
 
-_HOW_TO_PAIR = (
-    "To pair them, evaluate both on one data set or give both the same `ids`; if they hold the same rows in the same "
-    'order, set "pair_by": "position".'
+_HOW_TO_PAIR = explain(
+    "To pair them, evaluate both on one data set or give both the same `ids`.",
+    offer('If they hold the same rows in the same order, set "pair_by": "position".'),
 )
-_HOW_TO_SHARE = 'To pair them on those rows, set "pair_by": "shared_ids".'
+_HOW_TO_SHARE = offer('To pair them on those rows, set "pair_by": "shared_ids".')
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,8 @@ class MetricSetup:
         for name in metrics:
             if METRICS[name].needs == "costs" and not self._prices_as(other):
                 return f"their cost matrices differ, so {name} is not one measure. Give both the same `costs`."
-            if (option := METRICS[name].option) and getattr(self.options, option) != getattr(other.options, option):
-                return f"they have different `metric_options.{option}`, so {name} is not one measure. Make it the same."
+            if (setting := METRICS[name].setting) and self.settings.get(setting) != other.settings.get(setting):
+                return f"they have different {setting.name}, so {name} is not one measure. Make it the same."
         return None
 
     def _prices_as(self, other: "MetricSetup") -> bool:
@@ -112,7 +113,7 @@ def pair(a: FinishedRun, b: FinishedRun, pair_by: str) -> Paired | Unpaired:
     found = _pair(a, b, by_position=pair_by == "position" or a.id == b.id)
     if isinstance(found, Paired):
         return found
-    message = f"There is no pairing of {a.title} with {b.title}: {found.why}"
+    message = explain(f"There is no pairing of {a.title} with {b.title}:", found.why)
     if pair_by == "position":
         raise InvalidInput(message, ("pair_by",))
     return Unpaired(message, found.independent)
@@ -155,12 +156,13 @@ def _unmatched(a: FinishedRun, b: FinishedRun, one_dataset: bool) -> Unpaired:
     if one_dataset:
         shared = len(np.intersect1d(first.numbers, second.numbers, assume_unique=True))
         why = f"they kept different rows of the data set ({len(first):,} and {len(second):,}, of which {shared:,} are "
-        return Unpaired(f"{why}in both). {_HOW_TO_SHARE if shared else _HOW_TO_PAIR}", not shared)
+        return Unpaired(explain(f"{why}in both).", _HOW_TO_SHARE if shared else _HOW_TO_PAIR), not shared)
     if first.ids is not None and second.ids is not None:
         shared = int(first.ids.is_in(second.ids.implode()).sum())
         why = f"of their {len(first):,} and {len(second):,} `ids`, {shared:,} are in both."
-        return Unpaired(f"{why} {_HOW_TO_SHARE if shared else _HOW_TO_PAIR}", not shared)
-    return Unpaired(f"nothing shows that they hold the same rows, and equal labels would not. {_HOW_TO_PAIR}", True)
+        return Unpaired(explain(why, _HOW_TO_SHARE if shared else _HOW_TO_PAIR), not shared)
+    why = "nothing shows that they hold the same rows, and equal labels would not."
+    return Unpaired(explain(why, _HOW_TO_PAIR), True)
 
 
 def places_of(first: pl.Series | None, second: pl.Series | None) -> Ints | None:

@@ -9,6 +9,7 @@ import polars as pl
 
 from errorbar import formatting
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.notices import Notice
 from errorbar.runs.finished.finished_run import FinishedRun
 from errorbar.runs.finished.pairing import Paired, Unpaired, align, label_hashes, places_of
@@ -55,7 +56,7 @@ class SharedRows:
         for run, each, marks in zip(narrowed[1:], ids[1:], kept[1:], strict=True):
             places = places_of(ids[0].filter(kept[0]), each.filter(marks))
             if isinstance(found := align(first.performance, run.performance, by, places), Unpaired):
-                raise InvalidInput(f"There is no pairing of {first.title} with {run.title}: {found.why}", _LOC)
+                raise InvalidInput(explain(f"There is no pairing of {first.title} with {run.title}:", found.why), _LOC)
             pairings.append(found)
         return cls(narrowed, pairings, len(shared), left_out, len(in_all) - len(shared))
 
@@ -64,13 +65,13 @@ class SharedRows:
         left_out = {run.id: lost for run, lost in zip(self.runs, self.left_out, strict=True)}
         return SharedRowCounts(n=self.n, left_out=left_out, relabelled=self.relabelled)
 
-    def excess(self, most: float) -> str | None:
-        """Says which run loses more than this share of its rows, if one does."""
+    def excess(self, most: float, limit: str = "`max_unshared`") -> str | None:
+        """Says which run loses more than this share of its rows, if one does. `limit` names the share."""
         run, lost = max(zip(self.runs, self.left_out, strict=True), key=lambda each: each[1])
         if (share := lost / (self.n + lost)) <= most:
             return None
         percent = formatting.significant(100 * share, limits=[100 * most])
-        return f"{percent}% of the rows of {run.title} are left out, and `max_unshared` is {formatting.level(most)}"
+        return f"{percent}% of the rows of {run.title} are left out, and {limit} is {formatting.level(most)}"
 
     def notices(self, most: float) -> Iterator[Notice]:
         losses = [
@@ -84,8 +85,9 @@ class SharedRows:
             if self.relabelled:
                 message += f" The labels differ for {formatting.plural(self.relabelled, 'id')}."
             yield Notice("unshared_rows", message)
-        if excess := self.excess(most):
-            yield Notice("many_unshared_rows", f"{excess}. A model can look better for lacking its hardest rows.")
+        if excess := self.excess(most, "the limit"):
+            message = f"{excess}. A model can look better for lacking its hardest rows."
+            yield Notice("many_unshared_rows", explain(message, offer("`max_unshared` sets the limit.")))
 
 
 def _identities(runs: Sequence[FinishedRun]) -> tuple[PairedBy, list[pl.Series]]:
@@ -96,4 +98,5 @@ def _identities(runs: Sequence[FinishedRun]) -> tuple[PairedBy, list[pl.Series]]
     if len(rows) == len(runs) and runs[0].dataset is not None and len({run.dataset for run in runs}) == 1:
         return "dataset", [pl.Series(each.numbers) for each in rows]
     lacking = next(run for run in runs if run.predictions.rows is None or run.predictions.rows.ids is None)
-    raise InvalidInput(f"`shared_ids` needs `ids` in every run, and {lacking.title} has none. Give it `ids`.", _LOC)
+    cause = f"Pairing runs on the rows that they share needs ids in every run, and {lacking.title} has none."
+    raise InvalidInput(explain(cause, offer("Evaluate it again with `ids`.")), _LOC)

@@ -5,8 +5,10 @@ from itertools import permutations
 
 import numpy as np
 
+from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, percent, plural, shown
 from errorbar.notices import Notice
+from errorbar.runs.inputs.scores import AS_LOGITS, AS_RAW
 from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.data.sample import Sample
@@ -18,6 +20,16 @@ _MOST_AMONG_RIVALS = 0.4
 """Where classes compete for a row, as for its top few places, no one threshold on a class's scores need fit well."""
 _ENOUGH_ROWS = 10
 """With fewer rows than this, all may lie on one side of one half by chance."""
+
+MAY_BE_LOGITS = Notice(
+    "scores_may_be_logits",
+    explain(
+        "The scores are not probabilities, so each class's were ranked by themselves.",
+        "Of logits or log probabilities, as a network without its softmax returns, only the differences count.",
+        AS_LOGITS,
+        AS_RAW,
+    ),
+)
 
 _INTENDED = "If another rule made the predictions, nothing is wrong."
 
@@ -56,12 +68,7 @@ def may_be_logits(sample: Sample) -> list[Notice]:
         return []
     if 0 <= sample.scores.min() <= sample.scores.max() <= 1:
         return []
-    message = (
-        "The scores are not probabilities, so each class's were ranked by themselves. If they are logits or log "
-        "probabilities, as a network without its softmax returns, set `score_type` to logit: only their differences "
-        "count. If they are not, set it to raw."
-    )
-    return [Notice("scores_may_be_logits", message)]
+    return [MAY_BE_LOGITS]
 
 
 def contradicted_share(scores: Floats, called: Bools) -> float:
@@ -104,9 +111,10 @@ def _about_label_codings(sample: MultilabelSample) -> Iterator[Notice]:
 
 
 def _two_codings(labels: list[str], predictions: list[str], detail: str) -> Notice:
-    message = (
-        f"The labels are {listed(labels)} but the predictions are {listed(predictions)}{detail}. If these are two "
-        "codings of the same classes, say in `class_map` which class each prediction stands for, or spell them alike."
+    message = explain(
+        f"The labels are {listed(labels)} but the predictions are {listed(predictions)}{detail}.",
+        "If these are two codings of the same classes, spell them alike.",
+        offer("Or say in `class_map` which class each prediction stands for."),
     )
     return Notice("codings_differ", message)
 
@@ -123,10 +131,11 @@ def _about_confidences(rows: Sample) -> Iterator[Notice]:
         return
     size = len(rows.classes)
     if (count := np.count_nonzero(rows.confidences < 1 / size - 0.005)) > MOST_CONTRADICTED * rows.n:
-        message = (
-            f"In {count:,} of {rows.n:,} rows the confidence is below 1/{size}, so another class was more likely than "
-            "the predicted one. If it is the probability of one class, whatever was predicted, send that number as "
-            f"`scores` with that class in `positive_label`. {_INTENDED}"
+        message = explain(
+            f"In {count:,} of {rows.n:,} rows the confidence is below 1/{size},",
+            "so another class was more likely than the predicted one.",
+            offer("If it is the probability of one class, give it as `scores` with that class in `positive_label`."),
+            _INTENDED,
         )
         yield Notice("scores_contradict_predictions", message)
 
@@ -148,10 +157,10 @@ def _about_one_score(rows: Sample, scores: Floats) -> Iterator[Notice]:
     assert rows.positive is not None
     name, is_single = shown(rows.classes[rows.positive]), rows.scores is None or rows.scores.ndim == 1
     like_confidences = is_single and rows.score_type == "probability" and scores.min() >= 1 / len(rows.classes)
-    confidences = "If they are the probability of the predicted class, send them as `confidences`, with `predictions`."
+    confidences = offer("If each is its predicted class's probability, give them as `confidences`, with `predictions`.")
     if rows.predictions is None:
         if like_confidences and rows.threshold is None and np.count_nonzero(~rows.is_positive) >= _ENOUGH_ROWS:
-            message = f"No score is below 0.5, so every row is called {name}. {confidences}"
+            message = explain(f"No score is below 0.5, so every row is called {name}.", confidences)
             yield Notice("scores_look_like_confidences", message)
         return
     called = rows.predictions == rows.positive
@@ -159,14 +168,14 @@ def _about_one_score(rows: Sample, scores: Floats) -> Iterator[Notice]:
     if (share := contradicted_share(scores, called)) <= (0 if like_confidences else tolerated):
         return
     if like_confidences:
-        cause = confidences
+        cause: str = confidences
     elif contradicted_share(-scores, called) < share:
         field = "`positive_label`" if is_single else "the order of `classes`"
-        cause = f"They rise with another class instead: check {field}."
+        cause = offer(f"They rise with another class instead: check {field}.")
     else:
         cause = "Check that both come from one model, with their rows in the same order."
-    message = f"The scores are read as rising with {name}, but no threshold on them gives the predictions. {cause}"
-    yield Notice("scores_contradict_predictions", f"{message} {_INTENDED}")
+    message = f"The scores are read as rising with {name}, but no threshold on them gives the predictions."
+    yield Notice("scores_contradict_predictions", explain(message, cause, _INTENDED))
 
 
 def _about_top_classes(rows: Sample, best: Ints, differs: Bools) -> Iterator[Notice]:

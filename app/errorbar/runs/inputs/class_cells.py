@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.formatting import shown
 from errorbar.notices import Notice
 from errorbar.runs.inputs.roles import ColumnSource, RoleReader, declared_classes
 from errorbar.runs.job import Job
 from errorbar.schemas.base import Cells
 from errorbar.stats.arrays import Floats, Ints
+from errorbar.tables.classes import SEVERAL_LABELS
 from errorbar.tables.columns import MISSING, Categories, Column, is_numeric, name_of, numbers
 from errorbar.tables.nested import NestedCells, is_nested
 
 ClassSource = ColumnSource | Mapping[str, ColumnSource]
 
-_MULTILABEL = 'If a row can have several labels, evaluate it with "task": "multilabel".'
-_ONE_HOT = "If they are one-hot rows, list in `classes` the class of each place."
+_ONE_HOT = offer("If they are one-hot rows, list in `classes` the class of each place.")
 
 
 def first_column(job: Job[Any], source: ClassSource, field: str) -> Column:
@@ -64,8 +65,8 @@ def class_cells(
         if (cells.lengths[~cells.missing] != 1).any():
             example = shown(column.values[int(cells.lengths.argmax())])
             message = f"{column.title} holds lists or maps, such as {example}, and each counts as the name of a class."
-            reader.notices.append(Notice("lists_read_as_text", f"{message} {_MULTILABEL} {_ONE_HOT}"))
-            remedy = f"Its cells look like lists. {_MULTILABEL}"
+            reader.notices.append(Notice("lists_read_as_text", explain(message, SEVERAL_LABELS, _ONE_HOT)))
+            remedy = explain("Its cells look like lists.", SEVERAL_LABELS)
     return reader.class_names(column, remedy, len(marks))
 
 
@@ -88,7 +89,7 @@ def _of_maps(cells: NestedCells) -> Ints:
     if not is_mark.all():
         raise cells.values.refuse(~is_mark, "is neither 0 nor 1", "A map of labels has a 1 for the row's class.")
     if (several := np.bincount(cells.rows[values == 1], minlength=len(column)) > 1).any():
-        raise column.refuse(several, "has several classes", _MULTILABEL)
+        raise column.refuse(several, "has several classes", SEVERAL_LABELS)
     return cells.highest(np.where(values == 1, 1, np.nan))
 
 
@@ -99,10 +100,11 @@ def _of_nested(reader: RoleReader, cells: NestedCells, remedy: str, spare: int) 
         items = cells.highest(np.zeros(len(found.codes))) if keys is None else _of_maps(cells)
         return Categories(found.names, np.append(found.codes, np.int32(MISSING))[items], found.merged).take(slice(None))
     if not is_numeric(cells.values) or (reader.declared is None and np.ptp(cells.lengths[~cells.missing])):
-        raise column.refuse(cells.lengths > 1, "has several values", _MULTILABEL)
+        raise column.refuse(cells.lengths > 1, "has several values", SEVERAL_LABELS)
     if reader.declared is None:
-        raise InvalidInput(f"{column.title} holds lists of numbers. {_ONE_HOT} {_MULTILABEL}", column.loc)
-    cells.require_length(len(reader.declared), f"A one-hot row has a 0 or 1 for each of `classes`. {_MULTILABEL}")
+        raise InvalidInput(explain(f"{column.title} holds lists of numbers.", _ONE_HOT, SEVERAL_LABELS), column.loc)
+    remedy = explain("A one-hot row has a 0 or 1 for each of `classes`.", SEVERAL_LABELS)
+    cells.require_length(len(reader.declared), remedy)
     return _of_one_hot(reader, cells.as_matrix(numbers(cells.values), np.nan), reader.declared.names, column)
 
 
@@ -112,10 +114,10 @@ def _of_one_hot(reader: RoleReader, rows: Floats, names: tuple[str, ...], column
         reader.ignore_numbers(rows)
     ones = rows == 1
     if (other := reader.among_kept((~ones & (rows != 0) & ~np.isnan(rows)).any(axis=1))).any():
-        remedy = "A one-hot row has one 1 among zeros. A model's probabilities go in `scores`."
+        remedy = explain("A one-hot row has one 1 among zeros.", offer("A model's probabilities go in `scores`."))
         raise column.refuse(other, "holds other numbers than 0 and 1", remedy)
     count = ones.sum(axis=1)
     if (several := reader.among_kept(count > 1)).any():
-        raise column.refuse(several, "has several classes", _MULTILABEL)
+        raise column.refuse(several, "has several classes", SEVERAL_LABELS)
     codes = np.where((count == 1) & ~np.isnan(rows).any(axis=1), ones.argmax(axis=1), MISSING).astype(np.int32)
     return Categories(names, codes).renamed(names).take(slice(None))

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, plural, shown
 from errorbar.notices import Notice
 from errorbar.runs.inputs.class_cells import columns_by_class
@@ -21,7 +22,7 @@ from errorbar.tables.columns import MISSING, MISSING_NUMBERS, Categories, Column
 from errorbar.tables.nested import NestedCells, is_nested, split_text
 
 _ZERO_AND_ONE = Classes(("0", "1"))
-_SCORES = "A model's probabilities go in `scores`."
+_SCORES = offer("A model's probabilities go in `scores`.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,7 @@ def _marks(reader: RoleReader, column: Column, values: Floats) -> Bools:
 
 def _remedy(column: Column) -> str:
     """Return what to do about a value other than 0 and 1."""
-    return _SCORES if column.loc[0] == "predictions" else "Name a mark for an unknown label in `ignore_labels`."
+    return _SCORES if column.loc[0] == "predictions" else offer("Name a mark for an unknown label in `ignore_labels`.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +90,14 @@ class LabelLists:
         if separator is not None:
             column = split_text(column, separator)
         elif not is_nested(column) and (plain := ~ignored & _has_text(column)).any():
-            remedy = 'Write a list, such as ["a", "b"], or name the mark between labels in `label_separator`.'
+            remedy = offer('Write a list, such as ["a", "b"], or name the mark between labels in `label_separator`.')
             raise column.refuse(plain, "is not a list", remedy)
         cells = reader.nested(column, ~ignored if ignored.any() else None)
         spare = len(reader.job.request.ignore_labels)
         items = reader.class_names(
-            cells.values if cells.keys is None else cells.keys, f"The items of a list are labels. {_SCORES}", spare
+            cells.values if cells.keys is None else cells.keys,
+            explain("The items of a list are labels.", _SCORES),
+            spare,
         )
         if is_labels:
             reader.ignore(ignored | cells.rows_with(reader.is_ignored(items)) if spare else ignored)
@@ -144,7 +147,9 @@ class LabelLists:
                 raise cells.values.refuse(other, "is neither 0 nor 1", _remedy(cells.column))
             return np.ascontiguousarray(self._are(1)[kept].reshape(len(rows), size).T)
         if (strange := kept & self.items.holding([classes.find(name) is None for name in self.items.names])).any():
-            remedy = f"The labels are {listed(classes.names)}. List every label in `classes`, or correct the cell."
+            remedy = explain(
+                f"The labels are {listed(classes.names)}.", offer("List every label in `classes`, or correct the cell.")
+            )
             raise cells.values.refuse(strange, "is not a label", remedy)
         kept = kept if self.counted is None else kept & self.counted
         marks = np.zeros((size, len(cells.lengths)), np.bool_)
@@ -187,7 +192,8 @@ def _counted(reader: RoleReader, cells: NestedCells, labels: int) -> Bools:
     if column.loc[0] == "labels" or not np.ptp(lengths[~cells.missing]):
         raise cells.values.refuse(other, "is neither 0 nor 1", _remedy(column))
     message = f"Every label that {column.title} lists counts as predicted, whatever its score."
-    reader.notices.append(Notice("listed_labels_predicted", f"{message} To apply a `threshold`, send it as `scores`."))
+    remedy = offer("Give it as `scores` to apply a `threshold`.")
+    reader.notices.append(Notice("listed_labels_predicted", explain(message, remedy)))
     return ~np.isnan(values)
 
 
@@ -198,11 +204,12 @@ def with_forms(reader: RoleReader, columns: Sequence[LabelSets], given: LabelFor
     shared = set.intersection(*readings) if readings else set()
     if len(shared) > 1:
         column = lists[0].cells.column
-        raise InvalidInput(
-            f"The lists in {column.title}, such as {shown(_first_list(lists[0]))}, could name the labels 0 and 1, or "
-            "have a 0 or 1 for each label. Say which in `label_format`: sets or indicators.",
-            ("label_format",),
+        message = explain(
+            f"The lists in {column.title}, such as {shown(_first_list(lists[0]))}, can be read in two ways.",
+            offer("If they name the labels 0 and 1, set `label_format` to sets.", "sets"),
+            offer("If they have a 0 or 1 for each label, set `label_format` to indicators.", "indicators"),
         )
+        raise InvalidInput(message, ("label_format",))
     forms = {each: next(iter(shared or fitting)) for each, fitting in zip(lists, readings, strict=True)}
     for each in lists if given is None else ():
         if forms[each] == "sets":
@@ -219,11 +226,14 @@ def _doubt_repeats(reader: RoleReader, lists: LabelLists) -> None:
     repeating = reader.among_kept(cells.rows_with(np.append(False, pairs[1:] == pairs[:-1])[: len(pairs)]))
     if not repeating.any():
         return
-    remedy = "If the lists are sets of labels, set `label_format` to sets. If each place is a label, write 0 and 1."
+    remedy = explain(
+        offer("If the lists are sets of labels, set `label_format` to sets.", "sets"),
+        "If each place is a label, write 0 and 1.",
+    )
     if not np.ptp(cells.lengths if reader.keep is None else cells.lengths[reader.keep]):
         raise cells.column.refuse(repeating, "has a label twice", remedy)
     message = f"In {plural(int(repeating.sum()), 'row')}, {cells.column.title} has a label twice, which counts once."
-    reader.notices.append(Notice("labels_repeated", f"{message} {remedy}"))
+    reader.notices.append(Notice("labels_repeated", explain(message, remedy)))
 
 
 def _first_list(lists: LabelLists) -> list[str]:
@@ -235,6 +245,8 @@ def check_names(labels: tuple[str, ...], named: tuple[str, ...], field: str) -> 
     known = Classes(labels)
     if not labels or not named or any(known.find(name) is not None for name in named):
         return
-    remedy = "Say in `class_map` which label each name stands for, or list all the labels in `classes`."
+    remedy = offer("Say in `class_map` which label each name stands for, or list all the labels in `classes`.")
     remedy = _SCORES if any(map(encoding.is_fraction, named)) else remedy
-    raise InvalidInput(f"The labels are {listed(labels)}, but `{field}` has {listed(named)}. {remedy}", (field,))
+    raise InvalidInput(
+        explain(f"The labels are {listed(labels)}, but `{field}` has {listed(named)}.", remedy), (field,)
+    )

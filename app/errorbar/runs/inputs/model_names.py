@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, shown
 from errorbar.notices import Notice
 from errorbar.runs.inputs.roles import RoleReader
@@ -56,7 +57,6 @@ class ModelNames:
         else:
             return None
         message = f"The model's {shown(names[0])} was read as the class {shown(meant[0])}, and so on by their numbers: "
-        self._reader.notices.append(
-            Notice("classes_matched_by_index", f"{message}{listed(meant)}. If that is wrong, set `class_map`.")
-        )
+        remedy = offer("If that is wrong, set `class_map`.")
+        self._reader.notices.append(Notice("classes_matched_by_index", explain(f"{message}{listed(meant)}.", remedy)))
         return meant

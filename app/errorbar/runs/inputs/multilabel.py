@@ -6,14 +6,15 @@ import numpy as np
 
 from errorbar import formatting
 from errorbar.errors import InvalidInput
-from errorbar.formatting import listed, plural, shown
+from errorbar.explanations import explain, offer
+from errorbar.formatting import listed, shown
 from errorbar.notices import Notice
 from errorbar.runs.inputs.agreement import label_disagreements
 from errorbar.runs.inputs.class_cells import ClassSource, first_column
 from errorbar.runs.inputs.label_sets import LabelColumns, LabelLists, LabelSets, check_names, with_forms
 from errorbar.runs.inputs.model_names import ModelNames
 from errorbar.runs.inputs.roles import KeptRows, RoleReader, check_class_count
-from errorbar.runs.inputs.scores import ScoreColumns
+from errorbar.runs.inputs.scores import ScoreColumns, incomplete_scores
 from errorbar.runs.job import Job
 from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.stats.arrays import Floats
@@ -82,11 +83,12 @@ def _classes(
         rows = [each for each in (labels, *predictions) if isinstance(each, LabelLists) and each.form == "indicators"]
         is_named = bool(own or any(others.values()))
         if is_named and (rows or (scores is not None and not scores.classes)):
-            raise InvalidInput(
-                f"`{rows[0].cells.column.loc[0] if rows else 'scores'}` has a value for each label, but nothing says "
-                "in which order. List the labels in `classes` in that order, as `MultiLabelBinarizer.classes_` does.",
-                ("classes",),
+            message = explain(
+                f"`{rows[0].cells.column.loc[0] if rows else 'scores'}` has a value for each label,",
+                "but nothing says in which order.",
+                offer("List the labels in `classes` in that order, as `MultiLabelBinarizer.classes_` does."),
             )
+            raise InvalidInput(message, ("classes",))
         if isinstance(labels, LabelColumns):
             classes = Classes(own)
         elif rows:
@@ -97,7 +99,8 @@ def _classes(
             reader.notices += encoding.similar_classes(classes)
             reader.notices += encoding.marks_of_no_label(own, others["predictions"] + others["scores"])
     if not len(classes):
-        raise InvalidInput("No row has a label. Check the column, or list the labels in `classes`.", ("labels",))
+        remedy = offer("Check the column, or list the labels in `classes`.")
+        raise InvalidInput(explain("No row has a label.", remedy), ("labels",))
     check_class_count(len(classes), ("labels",), reader.limits)
     reader.check_cells(len(classes), "pairs of a row and a label", ("labels",))
     return classes
@@ -155,10 +158,6 @@ def _about_scores(sample: MultilabelSample) -> list[Notice]:
     if sample.scores is None or sample.is_fully_scored.all():
         return []
     short = int(np.count_nonzero(np.isnan(sample.scores).any(axis=0)))
-    message = (
-        f"In {plural(short, 'row')}, `scores` leaves out some of the {len(sample.classes):,} labels. Their scores are "
-        "taken to be unknown, and no higher than those that are given, so the metrics that need them are null."
-    )
-    if sample.decisions is None and sample.thresholds is not None:
-        message += " If each cell lists just the labels that the model gave, send it as `predictions`."
-    return [Notice("scores_incomplete", message)]
+    is_undecided = sample.decisions is None and sample.thresholds is not None
+    remedy = offer("If each cell lists just the labels that the model gave, give it as `predictions`.")
+    return [incomplete_scores(short, f"{len(sample.classes):,} labels", remedy if is_undecided else "")]

@@ -8,19 +8,20 @@ import numpy as np
 
 from errorbar import formatting
 from errorbar.errors import InvalidInput
-from errorbar.formatting import listed, plural, shown
+from errorbar.explanations import RowList, explain, offer
+from errorbar.formatting import listed, shown
 from errorbar.notices import Notice
 from errorbar.runs.inputs.class_cells import ClassSource
 from errorbar.runs.inputs.model_names import ModelNames
 from errorbar.runs.inputs.predictions import PredictionColumn, read_confidences
 from errorbar.runs.inputs.roles import ColumnSource
 from errorbar.runs.inputs.rows import RowReader, Rows
-from errorbar.runs.inputs.scores import ScoreColumns, ScoreSource
+from errorbar.runs.inputs.scores import AS_RAW, ScoreColumns, ScoreSource, incomplete_scores
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.data.listed import ListedScores
 from errorbar.stats.data.sample import ABSTAINED, Sample
 from errorbar.tables.classes import Classes
-from errorbar.tables.columns import MISSING, name_of
+from errorbar.tables.columns import MISSING, Column, name_of
 from errorbar.vocabulary import ScoreType
 
 
@@ -86,7 +87,9 @@ class Outputs:
         codes = scores.coded(rows, rows.classes)
         is_complete = codes.ndim == 1 or (codes.shape[1] == size and (codes != MISSING).all())
         if score_type == "probability":
-            typed = typed._by_row_sums(values, given.score_type, (codes != MISSING).sum(axis=-1) == size)
+            typed = typed._by_row_sums(
+                scores.columns[0], values, given.score_type, (codes != MISSING).sum(axis=-1) == size
+            )
         if is_complete:
             return typed._with(scores=scores.by_class(values, codes, size))
         if size == 2 and typed.sample.score_type == "probability" and _are_of_two_classes(values, codes):
@@ -121,19 +124,14 @@ class Outputs:
         # The probability that a logit stands for depends on those that are left out.
         is_known = sample.score_type != "logit" and not np.isnan(confidences).any()
         short = int(np.count_nonzero(top.lengths < len(sample.classes)))
-        message = (
-            f"In {plural(short, 'row')}, `scores` leaves out some of "
-            f"the {len(sample.classes):,} classes. Their scores are taken to be unknown, and no higher than those that "
-            "are given, so the metrics that need them are null. Send every class's score to get those."
-        )
         return self._with(
-            Notice("scores_incomplete", message),
+            incomplete_scores(short, f"{len(sample.classes):,} classes", "Give every class's score to get those."),
             listed=top,
             predictions=predictions,
             confidences=confidences if is_known else None,
         )
 
-    def _by_row_sums(self, values: Floats, score_type: ScoreType | None, is_whole: np.ndarray) -> Self:
+    def _by_row_sums(self, column: Column, values: Floats, score_type: ScoreType | None, is_whole: np.ndarray) -> Self:
         """Keep scores from 0 to 1 as probabilities if each row sums to 1, give or take rounding to two decimals.
 
         A row that is not whole may sum to less.
@@ -144,10 +142,16 @@ class Outputs:
         if gaps[worst] <= min(0.005 * values.shape[1], 0.05) + 1e-9:
             return self
         row = int(self.rows.numbers[worst])
-        seen = f"The scores in row {row} sum to {formatting.significant(sums[worst], digits=4)}, not to 1"
+        place = RowList((row,), column.name)
+        total = formatting.significant(sums[worst], digits=4)
+        seen = explain(f"The scores sum to {total}, not to 1, in row {place}.", rows=place)
         if score_type == "probability":
-            raise InvalidInput(f"{seen}. Divide each row by its sum, or set `score_type` to raw.", ("scores", row))
-        message = f"{seen}, so all are read as raw scores, which have no log loss, Brier score or calibration."
+            raise InvalidInput(explain(seen, "Divide each row by its sum.", AS_RAW), ("scores", row))
+        message = explain(
+            seen,
+            "So all are read as raw scores, which have no log loss, Brier score or calibration.",
+            "If the model has another class, add its scores too, even if no row is of that class.",
+        )
         return self._with(Notice("scores_not_probabilities", message), score_type="raw")
 
 
@@ -164,7 +168,8 @@ def _read_scores(reader: RowReader, source: ScoreSource, names: ModelNames, keys
 def _check_no_abstention_is_scored(scores: ScoreColumns, abstain_labels: Sequence[object]) -> None:
     if scored := [name for name in scores.classes if name in map(name_of, abstain_labels)]:
         message = f"`scores` has a score for {shown(scored[0])}, which is an abstention and no class."
-        raise InvalidInput(f"{message} Send that column as `predictions` and as `confidences` instead.", ("scores",))
+        remedy = offer("Give that column as `predictions` and as `confidences` instead.")
+        raise InvalidInput(explain(message, remedy), ("scores",))
 
 
 def _with_confidences(sample: Sample, confidences: Floats) -> Sample:
@@ -206,16 +211,18 @@ def _against_the_rest(rows: Rows, positive: int) -> Rows:
 
 
 def _no_class_for_one_score(names: tuple[str, ...], *, has_predictions: bool) -> InvalidInput:
-    confidences = " If it is the probability of the predicted class, send it as `confidences`." * has_predictions
+    confidences = offer("If it is the probability of the predicted class, give it as `confidences`.")
+    others = [confidences] if has_predictions else []
     if len(names) <= 2:
-        message = f"Set `positive_label` to the class that higher scores point to. The classes are {listed(names)}."
-        return InvalidInput(message + confidences, ("positive_label",))
-    return InvalidInput(
-        f"One column of `scores` ranks two classes, but there are {len(names):,}: {listed(names)}. Give a column for "
-        'each class, as in {"a": [...], "b": [...]}, or name in `positive_label` the class that it sets against the '
-        f"rest.{confidences}",
-        ("scores",),
+        remedy = offer("Set `positive_label` to the class that higher scores point to.")
+        return InvalidInput(explain(f"The classes are {listed(names)}.", remedy, *others), ("positive_label",))
+    message = explain(
+        f"One column of `scores` ranks two classes, but there are {len(names):,}: {listed(names)}.",
+        offer("Give `scores` a column for each class."),
+        offer("Or name in `positive_label` the class that it sets against the rest."),
+        *others,
     )
+    return InvalidInput(message, ("scores",))
 
 
 def _only_zero_and_one(values: Floats) -> list[Notice]:
@@ -223,6 +230,7 @@ def _only_zero_and_one(values: Floats) -> list[Notice]:
         return []
     message = (
         "Every score is 0 or 1, as from `predict` rather than `predict_proba`. The ROC curve then has one point, so "
-        "the AUC says little about the ranking. Send probabilities, or send these as `predictions`."
+        "the AUC says little about the ranking."
     )
-    return [Notice("scores_look_like_predictions", message)]
+    remedy = offer("Give probabilities, or give these as `predictions`.")
+    return [Notice("scores_look_like_predictions", explain(message, remedy))]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from errorbar.explanations import offer
 from errorbar.runs.inputs.class_cells import ClassSource, class_cells, first_column
 from errorbar.runs.inputs.model_names import ModelNames
 from errorbar.runs.inputs.precision import ROUND_OFF, as_written
@@ -30,7 +31,7 @@ class PredictionColumn:
         cls, reader: RowReader, source: ClassSource, names: ModelNames, abstain_labels: Sequence[object] = ()
     ) -> "PredictionColumn":
         column = reader.column(first_column(reader.job, source, "predictions"), "predictions")
-        remedy = "If these are scores or probabilities, send them as `scores`."
+        remedy = offer("If these are scores or probabilities, give them as `scores`.")
         found = class_cells(reader, source, column, remedy, abstain_labels)
         abstentions = set(map(name_of, abstain_labels))
         # An empty `abstain_label` says that the empty cells are the abstentions.
@@ -68,7 +69,7 @@ def _top_scores(reader: RowReader, column: Column) -> Floats:
         return as_written(numbers(column), column.values.dtype)
     cells = reader.nested(column)
     if cells.keys is None and (several := cells.lengths > 1).any():
-        raise column.refuse(several, "has several values", "A score for each class goes in `scores`.")
+        raise column.refuse(several, "has several values", offer("A score for each class goes in `scores`."))
     values = as_written(numbers(cells.values), cells.values.values.dtype)
     return np.append(values, np.nan)[cells.highest(values)]
 

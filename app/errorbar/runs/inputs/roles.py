@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from errorbar import formatting
 from errorbar.errors import InvalidInput, Loc
+from errorbar.explanations import RowList, explain, offer
 from errorbar.formatting import listed
 from errorbar.limits import Limits
 from errorbar.notices import Notice
@@ -32,7 +33,7 @@ ColumnSource = str | Cells | Column
 EMPTY_SLICE = "(missing)"
 """The slice of the rows whose cell is empty."""
 
-_DROP = 'Fill it in, or set "missing": "drop" to leave such rows out.'
+_DROP = offer('Fill it in, or set "missing": "drop" to leave such rows out.')
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -124,7 +125,7 @@ class RoleReader:
     def class_names(self, column: Column, remedy: str, spare: int = 0) -> Categories:
         """Read the column as classes, of which there may be `spare` more than the limit."""
         literal = () if self.declared is None else encoding.literal_spellings(self.declared.names)
-        remedy += " ERRORBAR_MAX_CLASSES sets the limit."
+        remedy = explain(remedy, "ERRORBAR_MAX_CLASSES sets the limit.")
         found = categories(column, at_most=self.limits.max_classes + spare, remedy=remedy, literal=literal)
         found = encoding.with_signs_merged(found, self._kept_apart)
         self.notices += encoding.merged_spellings(found, column)
@@ -148,8 +149,9 @@ class RoleReader:
         if self._request.missing != "drop":
             raise column.refuse(missing, "is missing", _DROP)
         count = np.count_nonzero(missing)
-        first = ", ".join(map(str, np.flatnonzero(missing)[:5])) + (", ..." if count > 5 else "")
-        message = f"Left out {count:,} of {len(missing):,} rows in which {column.title} is missing: {first}."
+        first = RowList(tuple(np.flatnonzero(missing)[:5].tolist()), column.name, has_more=bool(count > 5))
+        message = f"Left out {count:,} of {len(missing):,} rows in which {column.title} is missing:"
+        message = explain(message, "row" if count == 1 else "rows", f"{first}.", rows=first)
         self.notices.append(Notice("rows_dropped", message))
         self._leave_out(missing, column, "is missing")
 
@@ -254,7 +256,7 @@ class RoleReader:
         kept = ids if self.keep is None else ids.filter(self.keep)
         if kept.n_unique() < len(kept):
             repeated = ids.is_in(kept.filter(kept.is_duplicated()).implode()).fill_null(False).to_numpy()
-            remedy = "Give each row an id of its own; rows that belong together go in `groups`."
+            remedy = explain("Give each row an id of its own.", offer("Rows that belong together go in `groups`."))
             raise column.refuse(self.among_kept(repeated), "repeats a value", remedy)
         return column
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, shown
 from errorbar.notices import Notice
 from errorbar.runs.inputs.class_cells import class_cells, first_column
@@ -76,7 +77,7 @@ class RowReader(RoleReader):
             doubts += encoding.marks_of_no_label(self.label_names, ()) if self.declared is None else []
             if not doubts or len(error.faults) > 1 or error.faults[0].loc != error.loc:
                 raise
-            raise InvalidInput(f"{error} {doubts[0].message}", error.loc) from None
+            raise InvalidInput(explain(str(error), doubts[0].message), error.loc) from None
 
     def settle(self) -> Categories:
         """Read the last columns whose gaps leave rows out, and give the labels of the rows that stay."""
@@ -119,5 +120,6 @@ def binary_metrics_left_out(sample: Sample) -> list[Notice]:
     """Return the warning for two classes of which neither is known to be the positive one."""
     if sample.positive is not None or len(sample.classes) != 2:
         return []
-    message = "Binary metrics such as precision, recall and ROC AUC are left out. To get them, set `positive_label`"
-    return [Notice("no_positive_label", f"{message} to one of {listed(sample.classes)}.")]
+    message = "Binary metrics such as precision, recall and ROC AUC are left out."
+    remedy = offer(f"To get them, set `positive_label` to one of {listed(sample.classes)}.")
+    return [Notice("no_positive_label", explain(message, remedy))]

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from errorbar.errors import InvalidInput
-from errorbar.formatting import listed, shown
+from errorbar.explanations import explain, offer
+from errorbar.formatting import listed, plural, shown
 from errorbar.notices import Notice
 from errorbar.runs.inputs.class_cells import columns_by_class
 from errorbar.runs.inputs.model_names import ModelNames
@@ -23,6 +24,10 @@ from errorbar.vocabulary import ScoreType
 
 ScoreSource = ColumnSource | Mapping[str, ColumnSource]
 
+AS_LOGITS = offer("If they are logits, set `score_type` to logit.", "logit")
+AS_RAW = offer("If they only rank the rows, set `score_type` to raw.", "raw")
+
+_OWN_ORDER = offer("If each row has an order of its own, name its column in `score_classes`.")
 _SORTED_BY_CHANCE = 4
 """Up to this many falls from one score to the next, a table may be in descending order by chance."""
 
@@ -101,23 +106,24 @@ class ScoreColumns:
             return self
         if declared is None or len(declared) != width:
             given = "" if declared is None else f", but `classes` lists {len(declared):,}"
-            raise InvalidInput(
-                f"Each row of `scores` has {width:,} values{given}. List in `classes` the class of each, in the same "
-                "order, as scikit-learn's `model.classes_` does. If each row has an order of its own, give that in "
-                "`score_classes`.",
-                ("classes",),
+            message = explain(
+                f"Each row of `scores` has {width:,} values{given}.",
+                offer("List in `classes` the class of each, in their order, as scikit-learn's `model.classes_` does."),
+                _OWN_ORDER,
             )
+            raise InvalidInput(message, ("classes",))
         return replace(self, classes=declared.names)
 
     def check_names(self, labels: tuple[str, ...]) -> None:
         """Refuse scores that name none of the classes of the labels, unless the request lists both as classes."""
         known = Classes(labels)
         if self.classes and labels and all(known.find(name) is None for name in self.classes):
-            raise InvalidInput(
-                f"`scores` has columns for {listed(self.classes)}, but none for {listed(labels)}. Name a column for "
-                "every class as the labels spell it, or say in `class_map` which class each name stands for.",
-                ("scores",),
+            message = explain(
+                f"`scores` has columns for {listed(self.classes)}, but none for {listed(labels)}.",
+                "Name a column for every class as the labels spell it.",
+                offer("Or say in `class_map` which class each name stands for."),
             )
+            raise InvalidInput(message, ("scores",))
 
     def coded(self, rows: KeptRows, classes: Classes) -> Ints:
         """Return the class of each value in the rows that count: one line for all rows, or a line for each."""
@@ -163,9 +169,9 @@ class ScoreColumns:
         low, high = (float(extreme.reduce(values, axis=None)) for extreme in (np.fmin, np.fmax))
         in_unit = lie_in_unit_interval(low, high) or np.isnan(low)
         if score_type == "probability" and not in_unit:
-            self._refuse_outside(rows, 0, 1, "Probabilities lie from 0 to 1; set `score_type` to logit or raw.")
+            self._refuse_outside(rows, 0, 1, explain("Probabilities lie from 0 to 1.", AS_LOGITS, AS_RAW))
         if score_type == "logit" and max(-low, high) > LARGEST:
-            self._refuse_outside(rows, -LARGEST, LARGEST, "No logit is so large; set `score_type` to raw.")
+            self._refuse_outside(rows, -LARGEST, LARGEST, explain("No logit is so large.", AS_RAW))
         values = as_written(values, self.dtype, threshold)
         if score_type in ("logit", "raw") or not in_unit:
             return values, score_type or "raw"
@@ -193,6 +199,15 @@ def _look_sorted(values: Floats) -> list[Notice]:
         return []
     message = (
         "Every list in `scores` runs from its highest score down, as top-k and zero-shot output does, but all were "
-        "read in the order of `classes`. If each row has an order of its own, name its column in `score_classes`."
+        "read in the order of `classes`."
     )
-    return [Notice("scores_look_sorted", message)]
+    return [Notice("scores_look_sorted", explain(message, _OWN_ORDER))]
+
+
+def incomplete_scores(rows: int, classes: str, remedy: str) -> Notice:
+    """Return the warning for so many rows that lack some scores. `classes` counts them all, as in "5 labels"."""
+    message = (
+        f"In {plural(rows, 'row')}, `scores` leaves out some of the {classes}. Their scores are taken to be unknown, "
+        "and no higher than those that are given, so the metrics that need them are null."
+    )
+    return Notice("scores_incomplete", explain(message, remedy))

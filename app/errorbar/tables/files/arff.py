@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.formatting import shown
 from errorbar.limits import Limits
 from errorbar.notices import Notice
@@ -93,7 +94,8 @@ def read_arff(text: bytes, limits: Limits, watch: ShapeWatcher) -> tuple[pl.Data
     if not weights:
         return table, Layout("arff", separator=",")
     column = pl.Series(column_names([*names, _WEIGHTS])[-1], [weights.get(row, "1") for row in range(table.height)])
-    message = f"The rows have weights, which are in the column {shown(_WEIGHTS)}. Set a run's `weights` to use them."
+    remedy = offer("To use them, give that column as `weights`.", column.name)
+    message = explain(f"The rows have weights, which are in the column {shown(_WEIGHTS)}.", remedy)
     return table.with_columns(column), Layout("arff", separator=",", warnings=(Notice("row_weights", message),))
 
 

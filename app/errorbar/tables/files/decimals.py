@@ -3,6 +3,7 @@
 import polars as pl
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.formatting import shown
 from errorbar.tables.files.layout import Layout, Mark
 from errorbar.tables.files.survey import Columns, Test, counts, having, heads, matches, without
@@ -61,8 +62,9 @@ def _settled(cells: pl.Series, layout: Layout, known: Mark | None) -> Mark:
     if known is not None:
         return known
     mark, other = (".", ",") if "." in cell else (",", ".")
-    raise InvalidInput(
-        f'Column {shown(cells.name)} holds {shown(cell)}, and the file does not show whether "{mark}" marks decimals '
-        f'or thousands. Set `decimal` to "{mark}" for a fraction, or to "{other}" for {cell.replace(mark, "")}.',
-        ("decimal",),
+    message = explain(
+        f"Column {shown(cells.name)} holds {shown(cell)}, and the file does not show",
+        f'whether "{mark}" marks decimals or thousands.',
+        offer(f'Set `decimal` to "{mark}" for a fraction, or to "{other}" for {cell.replace(mark, "")}.'),
     )
+    raise InvalidInput(message, ("decimal",))

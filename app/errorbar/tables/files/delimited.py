@@ -10,6 +10,7 @@ from itertools import chain, islice
 import polars as pl
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.limits import LAST_HEADER_ROW, Limits
 from errorbar.notices import Notice
 from errorbar.tables.files import weka
@@ -57,8 +58,8 @@ def read_delimited(
     table, skipped = under_header(body, header)
     if of_weka and table.columns[1:3] == ["actual", "predicted"]:
         table = weka.without_marks(table)
-    layout = Layout("csv", separator=dialect.separator, quote=dialect.quote, header_row=row, skipped_rows=skipped)
-    return table, replace(layout, warnings=warnings)
+    layout = Layout("csv", separator=dialect.separator, quote=dialect.quote, header_row=row)
+    return table, replace(layout, skipped_rows=len(skipped), skipped=skipped, warnings=warnings)
 
 
 def _header(
@@ -75,7 +76,7 @@ def _header(
         # Programs that part cells with spaces often write no header, and those that use commas nearly always do.
         if spaced:
             raise InvalidInput(header_or_data(row, top[row - 1]), ("header_row",))
-        message = f"The first row was taken for the header. {header_or_data(row, top[row - 1])}"
+        message = explain("The first row was taken for the header.", header_or_data(row, top[row - 1]))
         return row, top[row - 1], (Notice("header_assumed", message),)
     return row, top[row - 1], ()
 
@@ -185,11 +186,13 @@ def _strict_rows(text: bytes, header_lines: int, width: int, dialect: Dialect, l
         if line <= header_lines:
             continue
         if len(row) > width and any(map(str.strip, row[width:])):
-            raise InvalidInput(
-                f"Line {line:,} has {len(row):,} cells, but the header has {width:,}. Put quotes round a cell that "
-                f"holds {dialect.separator!r}, give every column a name, or set `separator` or `header_row`.",
-                FILE,
+            message = explain(
+                f"Line {line:,} has {len(row):,} cells, but the header has {width:,}.",
+                f"Put quotes round a cell that holds {dialect.separator!r}, or give every column a name.",
+                offer("If the lines were split in the wrong places, set `separator`."),
+                offer("If the header is another row, set `header_row`."),
             )
+            raise InvalidInput(message, FILE)
         if (rows := rows + any(row)) > most:
             check_shape(rows, width, limits)
         yield row[:width]

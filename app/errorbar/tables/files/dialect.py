@@ -10,6 +10,7 @@ from itertools import combinations
 from clevercsv import Detector
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.tables.files.header import is_number, is_number_or_missing, is_whole
 from errorbar.tables.files.layout import SEPARATORS, ReadOptions
 
@@ -64,8 +65,8 @@ def dialect_of(text: bytes, options: ReadOptions) -> Dialect:
     with _SNIFFING:
         sniffed = Detector().detect(_LONG_WORD.sub(r"\1", "\n".join(lines)[:_SNIFFED_BYTES]), delimiters=SEPARATORS)
     if sniffed is None:
-        message = "The file's separator is not clear. Set `separator`, to a comma, semicolon or `tab` for instance."
-        raise InvalidInput(message, ("separator",))
+        remedy = offer("Set `separator`, to a comma, semicolon or `tab` for instance.")
+        raise InvalidInput(explain("The file's separator is not clear.", remedy), ("separator",))
     # The sniffer reports none for a file of one column, and no quote if the first lines needed none.
     separator = sniffed.delimiter or ("\t" if _COLUMN_OF_BARE_LISTS.match(text) else ",")
     return Dialect(separator, options.quote or sniffed.quotechar or '"')

@@ -9,6 +9,7 @@ from typing import TypeVar
 import polars as pl
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, shown
 from errorbar.tables.columns import MISSING_NUMBERS
 from errorbar.tables.files.layout import FILE
@@ -47,10 +48,11 @@ def header_row(top: Sequence[Row], given: int | None) -> int:
 
 def header_or_data(number: int, row: Row) -> str:
     """Return the message that asks whether a row is the header."""
-    return (
-        f"Row {number} ({listed(row, 5)}) could be the header or the first row of data. Set `header_row` to {number} "
-        "if it names the columns, or to 0 to have them named column_1, column_2 and so on. If it was split in the "
-        "wrong places, set `separator`."
+    return explain(
+        f"Row {number} ({listed(row, 5)}) could be the header or the first row of data.",
+        offer(f"Set `header_row` to {number} if it names the columns.", number),
+        offer("Set `header_row` to 0 to have them named column_1, column_2 and so on.", 0),
+        offer("If it was split in the wrong places, set `separator`."),
     )
 
 
@@ -169,12 +171,12 @@ def trimmed(table: Frame) -> Frame:
     return table.with_columns(pl.when(cells != "").then(cells))
 
 
-def under_header(body: pl.DataFrame, header: Row) -> tuple[pl.DataFrame, int]:
-    """Return the trimmed text cells under their names, and the count of blank rows and repeated headers left out."""
+def under_header(body: pl.DataFrame, header: Row) -> tuple[pl.DataFrame, pl.Series]:
+    """Return the trimmed text cells under their names, and the places in `body` of blank rows and repeated headers."""
     header = [*header, *[""] * (body.width - len(header))]
     kept = [(name, cells) for name, cells in zip(header, body, strict=True) if name or cells.null_count() < len(cells)]
     if not kept or body.is_empty():
-        return pl.DataFrame(), body.height
+        return pl.DataFrame(), pl.int_range(body.height, eager=True)
     skipped = pl.repeat(False, body.height, eager=True)
     if all(cells.has_nulls() for _, cells in kept):
         skipped |= body.select(pl.all_horizontal(pl.all().is_null())).to_series()
@@ -184,7 +186,7 @@ def under_header(body: pl.DataFrame, header: Row) -> tuple[pl.DataFrame, int]:
         skipped |= body.select(pl.all_horizontal(pl.col(c.name).eq_missing(name) for name, c in named)).to_series()
     names = column_names([name for name, _ in kept])
     table = pl.DataFrame([cells.alias(name) for name, (_, cells) in zip(names, kept, strict=True)])
-    return (table.filter(~skipped) if skipped.any() else table), int(skipped.sum())
+    return (table.filter(~skipped) if skipped.any() else table), skipped.arg_true()
 
 
 def above_footer(table: pl.DataFrame, given: int | None) -> pl.DataFrame:
@@ -196,9 +198,9 @@ def above_footer(table: pl.DataFrame, given: int | None) -> pl.DataFrame:
         return table.head(max(table.height - (given or 0), 0))
     for cells, last in zip(table, table.row(-1), strict=True):
         if last is not None and _SUMMARY.fullmatch(last) and (cells == last).sum() == 1:
-            raise InvalidInput(
-                f"The last row, which has {shown(last)} in column {shown(cells.name)}, could be a summary or data. "
-                "Set `footer_rows` to 1 to leave it out, or to 0 to keep it.",
-                ("footer_rows",),
+            message = explain(
+                f"The last row, which has {shown(last)} in column {shown(cells.name)}, could be a summary or data.",
+                offer("Set `footer_rows` to 1 to leave it out, or to 0 to keep it."),
             )
+            raise InvalidInput(message, ("footer_rows",))
     return table

@@ -11,6 +11,7 @@ import polars as pl
 from pydantic_core import from_json
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import RowList, explain
 from errorbar.limits import Limits
 from errorbar.tables.files.json_objects import table_in_object
 from errorbar.tables.files.json_rows import commas, table_of_rows
@@ -99,7 +100,7 @@ def _array_batches(text: bytes, limits: Limits) -> Iterator[list[Any]]:
         except ValueError as error:
             cause, place = _cause(error, piece, start)
             row = sum(int(np.count_nonzero(depths == 1)) for _, depths in commas(text[:place]))
-            raise _invalid(text, place, cause, f" in row {row:,}, counting from 0") from error
+            raise _invalid(text, place, cause, RowList((row,))) from error
 
 
 def _object(text: bytes, limits: Limits) -> dict[str, Any]:
@@ -127,7 +128,9 @@ def _cause(error: ValueError, piece: bytes, start: int) -> tuple[str, int]:
     return found[1], start + above + max(int(found[3] or 1) - 1, 0)
 
 
-def _invalid(text: bytes, place: int, cause: str, row: str = "") -> InvalidInput:
+def _invalid(text: bytes, place: int, cause: str, row: RowList | None = None) -> InvalidInput:
     line, byte = text.count(b"\n", 0, place) + 1, place - text.rfind(b"\n", 0, place)
     remedy = "It may have been cut short." if cause.startswith("EOF") else "Write it with `json.dump` or the like."
-    return InvalidInput(f"Line {line:,} is not valid JSON{row}: {cause} at byte {byte:,}. {remedy}", FILE)
+    where = f" in row {row}" if row else ""
+    message = f"Line {line:,} is not valid JSON{where}: {cause} at byte {byte:,}. {remedy}"
+    return InvalidInput(explain(message, rows=row), FILE)

@@ -14,6 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import RowList, explain
 from errorbar.limits import Limits
 from errorbar.tables.columns import series_from_cells
 from errorbar.tables.files.header import trimmed
@@ -109,8 +110,9 @@ def _records(rows: list[Any], before: int) -> list[dict[str, Any]]:
     types = set(map(type, rows))
     if not types <= {dict, type(None)}:
         row = next(row for row, value in enumerate(rows) if not isinstance(value, dict | None))
-        message = f"Row {before + row:,}, counting from 0, is not an object, as others are. Give every row one form."
-        raise InvalidInput(message, FILE)
+        place = RowList((before + row,))
+        message = f"Row {place}, is not an object, as others are. Give every row one form."
+        raise InvalidInput(explain(message, rows=place), FILE)
     return rows if types == {dict} else [row or {} for row in rows]
 
 

@@ -1,7 +1,9 @@
 """How a file is laid out: what the caller may say about it, and what is reported back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+import polars as pl
 
 from errorbar.errors import Loc
 from errorbar.notices import Notice
@@ -57,6 +59,8 @@ class Layout:
     sheets: tuple[str, ...] | None = None
     skipped_rows: int = 0
     """This counts the blank rows and repeats of the header, below the header."""
+    skipped: pl.Series | None = field(default=None, compare=False)
+    """These are their places below the header, from 0."""
     warnings: tuple[Notice, ...] = ()
     """These say what was assumed or left out that the other fields do not show."""
 

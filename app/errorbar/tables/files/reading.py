@@ -37,6 +37,14 @@ class ParsedFile:
     columns: tuple[ColumnSummary, ...]
     layout: Layout
 
+    @property
+    def places(self) -> pl.Series | None:
+        """Return each row's place below the header, from 0, if any row was skipped."""
+        if self.layout.skipped is None or self.layout.skipped.is_empty():
+            return None
+        places = pl.int_range(self.rows + len(self.layout.skipped), dtype=pl.UInt32, eager=True)
+        return places.filter(~places.is_in(self.layout.skipped.implode())).head(self.rows)
+
 
 def is_packed(file: IO[bytes]) -> bool:
     """Return whether the file's size says little about the size of its table."""

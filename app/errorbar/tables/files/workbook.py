@@ -33,7 +33,8 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits) -> tuple[pl
     top = grid.head(LAST_HEADER_ROW + 1).fill_null("").rows()
     row = header_row(top, options.header_row)
     table, skipped = under_header(grid.slice(row), top[row - 1] if row else [])
-    return table, Layout("xlsx", header_row=row, sheet=sheet, sheets=tuple(book.sheet_names), skipped_rows=skipped)
+    sheets = tuple(book.sheet_names)
+    return table, Layout("xlsx", header_row=row, sheet=sheet, sheets=sheets, skipped_rows=len(skipped), skipped=skipped)
 
 
 def _check_size(data: bytes, limits: Limits) -> None:

@@ -20,6 +20,7 @@ from errorbar.models.trained.model import ModelFailed, TrainedModel
 from errorbar.models.trained.outputs import DecodedOutput, OutputReader
 from errorbar.models.trained.stored_tree import TreeModel
 from errorbar.notices import Notice
+from errorbar.runs.inputs.agreement import MAY_BE_LOGITS
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Plan
 from errorbar.runs.kinds.evaluation.model_inputs import ModelInputs
@@ -168,11 +169,7 @@ def _score_warnings(answer: DecodedOutput, reader: OutputReader, request: Evalua
         return [Notice("score_class_assumed", message)]
     if answer.predictions is not None or request.score_type or 0 <= answer.scores.min() <= answer.scores.max() <= 1:
         return []
-    message = (
-        "The model's scores are not probabilities, so each class's were ranked by themselves. If they are logits, as "
-        "a network without its softmax returns, set `score_type` to logit: only their differences count."
-    )
-    return [Notice("scores_may_be_logits", message)]
+    return [MAY_BE_LOGITS]
 
 
 def _with_every_class(answer: DecodedOutput, classes: Sequence[str], raw: bool) -> DecodedOutput:
