@@ -28,7 +28,11 @@ def _subject(run: sa.Row[Any]) -> str | None:
     request, state = (json.loads(text or "{}") for text in op.get_bind().execute(_DOCUMENTS, {"id": run.id}).one())
     if run.kind != "comparison":
         return titles.against(*(_title(state[role]) for role in ("run", "baseline") if state.get(role)))
-    return titles.among(map(_title, state["runs"]) if state else request["table"]["scores"])
+    if not state:
+        return titles.among(request["table"]["scores"], request["table"]["metric"])
+    return titles.among(
+        state["grid"]["models"] if state.get("grid") else map(_title, state["runs"]), state["metrics"][0]
+    )
 
 
 def upgrade() -> None:

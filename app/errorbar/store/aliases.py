@@ -1,5 +1,6 @@
 """Names such as `fraud@champion` that stand for a run."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,7 +9,7 @@ from sqlalchemy.exc import IntegrityError
 
 from errorbar.errors import InvalidInput, NotFound
 from errorbar.schemas.audit import AliasChange, AuditFilter
-from errorbar.schemas.runs import Alias, Page, Paging
+from errorbar.schemas.runs import Alias, Page, Paging, RunHead
 from errorbar.store import audit
 from errorbar.store.database import Database, now
 from errorbar.store.scope import across_projects
@@ -45,6 +46,18 @@ def in_project(database: Database, project: str) -> list[Alias]:
         return [_alias(row) for row in connection.execute(query)]
 
 
+def of_runs(database: Database, listed: Sequence[RunHead]) -> dict[str, list[str]]:
+    """Return the names of these runs' aliases in their own projects, by the run's id."""
+    project_of = {run.id: run.project for run in listed}
+    query = select(aliases).where(aliases.c.run_id.in_(project_of)).order_by(aliases.c.name)
+    found: dict[str, list[str]] = {run.id: [] for run in listed}
+    with database.read() as connection:
+        for row in connection.execute(query):
+            if row.project == project_of[row.run_id]:
+                found[row.run_id].append(row.name)
+    return found
+
+
 def count(database: Database, project: str) -> int:
     with database.read() as connection:
         return connection.execute(select(func.count()).where(aliases.c.project == project)).scalar_one()
@@ -74,9 +87,11 @@ def _remove(connection: Connection, statement: Delete, key: str | None) -> bool:
     return bool(gone)
 
 
-def remove(database: Database, project: str, name: str) -> None:
+def remove(database: Database, project: str, name: str, *, only_of: str | None = None) -> None:
+    """Remove an alias. Given a run's id in `only_of`, leave alone one that has been moved to another or removed."""
+    this = delete(aliases).where(_named(project, name), *([aliases.c.run_id == only_of] if only_of else []))
     with database.write() as connection:
-        if not _remove(connection, delete(aliases).where(_named(project, name)), database.caller.name):
+        if not _remove(connection, this, database.caller.name) and not only_of:
             raise _not_found(project, name)
 
 

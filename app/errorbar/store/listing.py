@@ -117,7 +117,7 @@ def _choose(connection: Connection, conditions: list[_Filter], caller: Caller) -
     return None
 
 
-def _sort_metric(wanted: RunFilter) -> str | None:
+def sort_metric(wanted: RunFilter) -> str | None:
     key = wanted.sort.removeprefix("-")
     return None if key == "created_at" else _metric(key, "sort")
 
@@ -150,7 +150,7 @@ def _ordered(wanted: RunFilter, metric: str | None, *, from_few: bool) -> Select
 @contextmanager
 def _matching(database: Database, wanted: RunFilter) -> Iterator[tuple[Connection, Select[Any]]]:
     """Give a connection, and the query for the runs that pass the filters, in order from the cursor outwards."""
-    metric, bounds = _sort_metric(wanted), [_bound(text) for text in wanted.metric]
+    metric, bounds = sort_metric(wanted), [_bound(text) for text in wanted.metric]
     conditions = list(_conditions(wanted, bounds, runs.c.id if metric is None else run_metrics.c.run_id))
     # SQLite walks one project's runs in order, but would read all the runs of several to sort them.
     with database.acting_for(database.caller.narrowed_to(wanted.project)).read() as connection:
@@ -180,16 +180,23 @@ def _estimates(
 
 
 def asked_metrics(wanted: RunFilter) -> list[str]:
-    """Return the metrics that the list is filtered or sorted by, of which the one that sorts it comes last."""
-    return [*(_bound(text).metric for text in wanted.metric), *filter(None, [_sort_metric(wanted)])]
+    """Return the metrics that the list is filtered or sorted by, of which the one that sorts it comes first."""
+    return [*filter(None, [sort_metric(wanted)]), *(_bound(text).metric for text in wanted.metric)]
 
 
-def shared_metrics(database: Database, run_ids: Collection[str]) -> list[str]:
-    """Return the metrics for which each of these runs has a value, in the catalogue's order."""
+def metrics_of(database: Database, run_ids: Collection[str], *, every: bool = True) -> list[str]:
+    """Return the metrics for which every one of these runs has a value, or else any, in the catalogue's order."""
     query = select(run_metrics.c.metric).join(runs).where(runs.c.id.in_(run_ids)).group_by(run_metrics.c.metric)
     with database.read() as connection:
-        found = set(connection.scalars(query.having(func.count() == len(set(run_ids)))))
+        found = set(connection.scalars(query.having(func.count() >= (len(set(run_ids)) if every else 1))))
     return [name for name in METRICS if name in found]
+
+
+def estimates_of(database: Database, run_ids: Collection[str], metric: str) -> dict[str, Estimate]:
+    """Return one metric's estimate for each of these runs that has it, by the run's id."""
+    query = select(run_metrics).join(runs).where(runs.c.id.in_(run_ids), run_metrics.c.metric == metric)
+    with database.read() as connection:
+        return {row.run_id: Estimate.model_validate(row) for row in connection.execute(query)}
 
 
 def count(database: Database, wanted: RunFilter, most: int | None = None) -> int:
@@ -199,8 +206,13 @@ def count(database: Database, wanted: RunFilter, most: int | None = None) -> int
         return connection.execute(select(func.count()).select_from(found.subquery())).scalar_one()
 
 
-def page(database: Database, wanted: RunFilter, watch: Callable[[int], None] = lambda _: None) -> RunPage:
-    """Return one page of runs. `watch` is told the length of each run's text as it is read, and may raise."""
+def page(
+    database: Database, wanted: RunFilter, watch: Callable[[int], None] = lambda _: None, also: Collection[str] = ()
+) -> RunPage:
+    """Return one page of runs, with the metrics in `also` beside the usual ones.
+
+    `watch` is told the length of each run's text as it is read, and may raise.
+    """
     with _matching(database, wanted) as (connection, query):
         rows = []
         with connection.execute(query.limit(wanted.limit + 1)) as found:
@@ -208,7 +220,9 @@ def page(database: Database, wanted: RunFilter, watch: Callable[[int], None] = l
                 watch(len(row.tags) + len(row.error or "") + len(row.verdict or "") + len(row.subject or ""))
                 rows.append(row)
         kept = rows[: wanted.limit]
-        estimates, primaries = _estimates(connection, [row.id for row in kept], [*HEADLINE, *asked_metrics(wanted)])
+        estimates, primaries = _estimates(
+            connection, [row.id for row in kept], [*HEADLINE, *asked_metrics(wanted), *also]
+        )
     has_previous, has_next = bool(kept) and wanted.cursor is not None, len(rows) > len(kept)
     if _leads_back(wanted):
         kept, has_previous, has_next = kept[::-1], has_next, has_previous

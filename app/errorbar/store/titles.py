@@ -6,11 +6,13 @@ databases compare what is stored.
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 from sqlalchemy import ColumnElement, Connection, insert, update
 
 from errorbar.formatting import capitalised, joined
+from errorbar.metric_titles import metric_in_sentence
 from errorbar.schemas.runs import RunHead
 from errorbar.store import ids
 from errorbar.store.tables import run_titles
@@ -28,9 +30,10 @@ def title_of(run: RunHead) -> str:
     return title(run.id, run.kind, run.name, run.subject)
 
 
-def among(models: Iterable[str]) -> str:
-    """Return the subject of a run that compares these models. Across data sets, many runs share a model's name."""
-    return joined(list(dict.fromkeys(models)))
+def among(models: Iterable[str], metric: str) -> str:
+    """Return the subject of a run that ranks these models by a metric. Several of its runs may share a name."""
+    names = [name if runs == 1 else f"{name} ({runs:,} runs)" for name, runs in Counter(models).items()]
+    return f"{joined(names)} by {metric_in_sentence(metric)}"
 
 
 def against(*runs: str) -> str:

@@ -6,16 +6,17 @@ from math import ceil
 from errorbar.metric_titles import metric_title
 from errorbar.runs.context import Context
 from errorbar.schemas.runs import RunFilter, RunSummary
+from errorbar.service import documents
 from errorbar.stats.metrics.registry import METRICS, find_metric
 from errorbar.store import listing
 from errorbar.web import html, text
 from errorbar.web.charts.plot import Plot, Series
-from errorbar.web.charts.vega import Axis, fit, span
+from errorbar.web.charts.vega import NARROW, WIDE, Axis, fit, span
 from errorbar.web.document import Chart, Spec
 from errorbar.web.parts.metrics import range_of
+from errorbar.web.run_table import COMPARABLE, RunTable
 
 MOST_RUNS = 60
-COMPARABLE = ("evaluation", "resampling")
 
 
 @dataclass(frozen=True)
@@ -46,29 +47,51 @@ class History:
         return Plot(across, Axis(metric_title(self.metric), span(values, within=range_of(self.metric))), series)(width)
 
 
-def _latest_primary(context: Context, project: str) -> str:
-    """Return the primary metric of the project's latest run that has one."""
-    filters = [RunFilter(project=project, kind=kind, status="succeeded", limit=1) for kind in COMPARABLE]
-    found = [run for each in filters for run in listing.page(context.database, each, context.require_child_for).items]
-    return max(((run.id, run.primary_metric) for run in found if run.primary_metric), default=("", "accuracy"))[1]
+@dataclass(frozen=True)
+class Trend:
+    """What a page shows of one metric over a project's runs."""
+
+    metric: str
+    choices: list[str]
+    """The metrics on offer, which are those of these runs and of the project's latest."""
+    runs: list[RunSummary]
+    """The runs come oldest first."""
+    chart: Chart
+
+    @classmethod
+    def of(cls, context: Context, project: str, metric: str | None) -> "Trend":
+        """Follow `metric` or, by default, the primary metric of the project's latest run that has one."""
+        latest = _newest(context, RunFilter(project=project, status="succeeded", limit=1))
+        primary = next((run.primary_metric for run in reversed(latest) if run.primary_metric), "accuracy")
+        shown = find_metric(metric or primary)
+        found = _newest(context, RunFilter(project=project, metric=[listing.having(shown.name)], limit=MOST_RUNS + 1))
+        runs = found[-MOST_RUNS:]
+        if runs:
+            context.require_child()
+        note = text.sentences(
+            shown.direction and f"{text.words(shown.direction)} is better.",
+            "Each bar is its run's own interval, and each point leads to its run.",
+            f"Shown: the latest {MOST_RUNS} runs." * (len(found) > len(runs)),
+        )
+        offered = listing.metrics_of(context.database, [run.id for run in (*latest, *runs)], every=False)
+        choices = [name for name in METRICS if name in offered or name == shown.name]
+        return cls(shown.name, choices, runs, Chart("history", shown.title, History(shown.name, runs), note, "wide"))
+
+    def strips(self, wide: bool) -> list[tuple[RunSummary, str, str]]:
+        """Return each run with the left edge and the width of its share of the drawn chart, as percentages."""
+        spec = self.chart.spec(WIDE if wide else NARROW)
+        left, step = spec["padding"]["left"], spec["width"] / len(self.runs)
+        whole = left + spec["width"] + spec["padding"]["right"]
+        return [(run, f"{(left + i * step) / whole:.2%}", f"{step / whole:.2%}") for i, run in enumerate(self.runs)]
+
+
+def _newest(context: Context, wanted: RunFilter) -> list[RunSummary]:
+    """Return a page of each comparable kind of run, together and oldest first."""
+    pages = [documents.page_of_runs(context, wanted.model_copy(update={"kind": kind})) for kind in COMPARABLE]
+    return sorted((run for each in pages for run in each.items), key=lambda run: run.id)
 
 
 def page(context: Context, project: str, metric: str | None, visit: html.PageContext) -> str:
-    metric = find_metric(metric or _latest_primary(context, project)).name
-    filters = [
-        RunFilter(project=project, kind=kind, metric=[listing.having(metric)], limit=MOST_RUNS + 1)
-        for kind in COMPARABLE
-    ]
-    found = [
-        run for wanted in filters for run in listing.page(context.database, wanted, context.require_child_for).items
-    ]
-    runs = sorted(found, key=lambda run: run.id)[-MOST_RUNS:]
-    if runs:
-        context.require_child()
-    note = text.sentences(
-        f"{text.words(METRICS[metric].direction)} is better. Each bar is its run's own interval.",
-        f"Shown: the latest {MOST_RUNS} runs." * (len(found) > len(runs)),
-    )
-    chart = Chart("history", metric_title(metric), History(metric, runs), note, "wide")
-    values = {"project": project, "metric": metric, "metrics": METRICS, "runs": runs[::-1], "chart": chart}
-    return html.render("history.html", visit, **values)
+    trend = Trend.of(context, project, metric)
+    table = RunTable.of(context, trend.runs[::-1], [trend.metric])
+    return html.render("history.html", visit, project=project, trend=trend, table=table)

@@ -6,13 +6,12 @@ from errorbar.api.dependencies import PageQuery, RawBody, ServiceDep
 from errorbar.api.openapi import json_body
 from errorbar.api.problems import problems
 from errorbar.api.responses import respond
-from errorbar.errors import InvalidInput, NotFound
 from errorbar.runs.context import Body, Context
 from errorbar.schemas.audit import AliasChange
 from errorbar.schemas.base import PathName
 from errorbar.schemas.runs import Alias, AliasTarget, Page
-from errorbar.service import documents
-from errorbar.store import aliases, runs
+from errorbar.service import aliasing, documents
+from errorbar.store import aliases
 
 router = APIRouter(prefix="/v1/projects/{project}/aliases", tags=["Aliases"], responses=problems(404))
 
@@ -24,15 +23,7 @@ async def list_aliases(project: PathName, service: ServiceDep) -> Response:
 
 def _set(context: Context, project: str, name: str, body: Body) -> Alias:
     context.caller.require_project(project)
-    target = context.parse(AliasTarget, body)
-    try:
-        run = runs.head(context.database, target.run)
-    except NotFound as error:
-        raise InvalidInput(str(error), ("run",)) from None
-    context.caller.require_same_project(project, run.project, ("run",))
-    if run.status in ("failed", "cancelled"):
-        raise InvalidInput(f"Run {run.id} has {run.status}, so it has no result to stand for.", ("run",))
-    return aliases.put(context.database, project, name, run.id)
+    return aliasing.point(context.database, project, name, context.parse(AliasTarget, body).run)
 
 
 @router.put("/{name}", responses=problems(413), openapi_extra=json_body(AliasTarget, {}))

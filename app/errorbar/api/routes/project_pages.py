@@ -12,7 +12,7 @@ from errorbar.schemas.base import PathName
 from errorbar.schemas.problems import validate
 from errorbar.schemas.runs import Paging
 from errorbar.service import documents
-from errorbar.store import aliases, audit, projects, runs
+from errorbar.store import aliases, audit, ids, projects, runs
 from errorbar.web.form import FormValues
 from errorbar.web.html import PageContext, render
 
@@ -54,4 +54,6 @@ def alias_history_page(
 def audit_page(answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
     filters = answers.filled(("project", "target", "key", "action", "cursor"))
     entries = audit.page(service.database, validate(AuditFilter, filters))
-    return page("audit.html", visit, entries=entries, filters=filters, answers=answers, errors={})
+    mentioned = [each for entry in entries.items for each in (entry.target, entry.details.get("run", ""))]
+    names = runs.titles_by_id(service.database, list(filter(ids.is_id, mentioned)))
+    return page("audit.html", visit, entries=entries, names=names, filters=filters, answers=answers, errors={})

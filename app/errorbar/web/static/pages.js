@@ -2,36 +2,113 @@
 // Each asks the server for the page again and takes pieces of the answer, so no markup is written here.
 
 const POLL_MS = 1000;
+const PATIENCE_MS = 10_000;
 
 const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 const takeFrom = (fresh, id) => document.getElementById(id).replaceWith(fresh.getElementById(id));
 
-async function followProgress() {
-  while (document.querySelector("[data-live]")) {
-    await new Promise((resume) => setTimeout(resume, POLL_MS));
-    const response = document.hidden ? null : await fetch(location.href).catch(() => null);
-    if (!response || response.status >= 500) continue;
-    const fresh = await parse(response);
-    for (const old of document.querySelectorAll("[data-live]")) {
-      const now = fresh.getElementById(old.id);
-      if (!now && old.dataset.live === "page") return location.reload();
-      if (!now) old.remove();
-      else if (!old.contains(document.activeElement) && !old.isEqualNode(now)) old.replaceWith(now);
-    }
+// Replaces only the elements that differ, so that a click or a selection elsewhere is not disturbed.
+function bringUpToDate(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  const [olds, news] = [[...old.childNodes], [...fresh.childNodes]];
+  if (olds.length !== news.length || !old.cloneNode().isEqualNode(fresh.cloneNode())) return old.replaceWith(fresh);
+  olds.forEach((child, place) => bringUpToDate(child, news[place]));
+}
+
+async function fetchAgain() {
+  try {
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    return response.status < 500 ? await parse(response) : null;
+  } catch {
+    return null;
   }
 }
 
-function countTicks(form) {
-  const button = form.querySelector(".compare button");
+async function followProgress() {
+  while (document.querySelector("[data-live] progress")) {
+    await new Promise((resume) => setTimeout(resume, POLL_MS));
+    if (document.hidden) continue;
+    const fresh = await fetchAgain();
+    document.getElementById("offline").hidden = fresh !== null;
+    if (!fresh) continue;
+    const pairs = [...document.querySelectorAll("[data-live]")].map((old) => [old, fresh.getElementById(old.id)]);
+    // The report is ready, the run is gone or the session has ended. Each of these is another page.
+    if (pairs.some(([, now]) => !now)) return location.reload();
+    const focused = document.activeElement.id;
+    for (const [old, now] of pairs) bringUpToDate(old, now);
+    document.getElementById(focused)?.focus({ preventScroll: true });
+    dispatchEvent(new Event("refreshed"));
+  }
+}
+
+// The ticks and the picked metric last as long as the tab, so that runs on several pages can be compared.
+function keepTicks(form) {
+  const key = `ticks for ${form.action}`;
+  const boxes = () => [...form.querySelectorAll(".tick input")];
+  let kept;
+
+  function show() {
+    const ticked = Object.entries(kept.runs);
+    for (const box of boxes()) box.checked = box.value in kept.runs;
+    const elsewhere = ticked.filter(([id]) => !document.getElementById(`tick-${id}`)).map(([, run]) => run.name);
+    form.querySelector("#elsewhere").textContent = elsewhere.length ? `Ticked on other pages: ${elsewhere.join(", ")}.` : "";
+    form.querySelector(".ticks").hidden = !ticked.length;
+    form.classList.toggle("ticked", ticked.length > 0);
+    const button = form.querySelector(".compare .primary");
+    button.disabled = ticked.length < 2;
+    button.textContent = ticked.length < 2 ? "Tick runs to compare" : `Compare ${ticked.length} runs`;
+    const onScreen = [...form.elements.metric.querySelector("optgroup").children].map((option) => option.value);
+    const shared = onScreen.find((metric) => ticked.every(([, run]) => run.metrics.includes(metric)));
+    form.elements.metric.value = kept.metric ?? shared ?? "";
+  }
+
+  function restore() {
+    kept = JSON.parse(sessionStorage.getItem(key)) ?? { runs: {} };
+    // A run that is on this page has the figures that this page shows.
+    for (const box of boxes()) if (box.value in kept.runs) kept.runs[box.value] = about(box);
+    show();
+  }
+
+  function save() {
+    sessionStorage.setItem(key, JSON.stringify(kept));
+    show();
+  }
+
+  const about = (box) => ({ name: box.dataset.name, metrics: box.dataset.metrics.split(" ") });
+  form.addEventListener("change", ({ target }) => {
+    if (target.name === "metric") kept.metric = target.value;
+    else if (target.name === "run" && target.checked) kept.runs[target.value] = about(target);
+    else if (target.name === "run") delete kept.runs[target.value];
+    save();
+  });
+  form.querySelector(".ticks button").addEventListener("click", () => {
+    kept = { runs: {} };
+    save();
+  });
+  form.addEventListener("formdata", ({ formData }) => {
+    formData.delete("run");
+    for (const id of Object.keys(kept.runs)) formData.append("run", id);
+    sessionStorage.removeItem(key);
+  });
+  for (const event of ["pageshow", "refreshed"]) addEventListener(event, restore);
+  restore();
+}
+
+// A metric with no better direction can only be held between bounds.
+function limitConditions(row) {
+  const { metric, condition } = row.elements;
   const update = () => {
-    const ticked = form.querySelectorAll("[name=run]:checked").length;
-    button.disabled = ticked < 2;
-    button.textContent = ticked < 2 ? "Tick runs to compare" : `Compare ${ticked} runs`;
-    form.classList.toggle("ticked", ticked > 0);
+    const isUndirected = "undirected" in metric.selectedOptions[0].dataset;
+    for (const option of condition.querySelectorAll("[data-directed]")) option.hidden = option.disabled = isUndirected;
+    if (condition.selectedOptions[0].disabled) condition.selectedIndex = 0;
   };
-  form.addEventListener("change", update);
-  addEventListener("pageshow", update);
+  metric.addEventListener("change", update);
   update();
+}
+
+// The second click of a double click would ask again for what the first has done, such as a deletion.
+function ignoreSecondClick(event) {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
 }
 
 function offerClasses(form) {
@@ -72,6 +149,8 @@ function keepFile(form) {
 }
 
 followProgress();
-document.querySelectorAll("#compare:has(.compare)").forEach(countTicks);
+document.querySelectorAll("#compare:has(.compare)").forEach(keepTicks);
+document.querySelectorAll(".condition").forEach(limitConditions);
+document.addEventListener("click", ignoreSecondClick);
 document.querySelectorAll("#columns").forEach(offerClasses);
 document.querySelectorAll("#upload").forEach(keepFile);

@@ -96,7 +96,7 @@ class ComparisonKind(RunKind[ComparisonRequest]):
             first.setup.require_comparable(other.setup, metrics, same_data=request.pair_by == "position")
         seconds = sum(run.seconds(metric) + run.seconds() * len(runs) / 4 for run in runs for metric in metrics)
         warnings = list(PairwiseComparison(runs, request.pair_by).notices(metrics, request.max_unshared))
-        subject = among(title_of(run.job.stored.head) for run in runs)
+        subject = among((title_of(run.job.stored.head) for run in runs), metrics[0])
         return Plan(seconds=seconds, state=state, warnings=warnings, subject=subject)
 
     def combine(self, job: ComparisonJob, parts: Sequence[Part]) -> Outcome:
@@ -174,7 +174,7 @@ def _plan_scores(job: ComparisonJob, scores: ModelScores, state: _State | None, 
         seconds=len(scores.models) ** 2 / 2 * len(scores.values) * per_test,
         state=state,
         warnings=[Notice("too_few_datasets", too_few)] if too_few else [],
-        subject=among(scores.models),
+        subject=among(scores.models, next(iter(scores.values))),
     )
 
 

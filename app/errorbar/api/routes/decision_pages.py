@@ -1,0 +1,69 @@
+"""The pages that make a comparison, a gate or a threshold from stored runs."""
+
+import hashlib
+
+from anyio import to_thread
+from fastapi import Response
+
+from errorbar.api.dependencies import RunId, ServiceDep
+from errorbar.api.pages import FORM_WAIT, FormValuesDep, VisitDep, html_page, page_router, see_other
+from errorbar.errors import InvalidInput
+from errorbar.schemas.runs import RunHead
+from errorbar.service.scoped import ScopedService
+from errorbar.store import runs
+from errorbar.web.decision_forms import COMPARISON, GATE, THRESHOLD, DecisionForm
+from errorbar.web.form import FormValues
+from errorbar.web.html import PageContext
+
+router = page_router()
+
+
+async def _head(service: ScopedService, reference: str) -> RunHead:
+    return await to_thread.run_sync(runs.head, service.database, reference)
+
+
+async def _show(
+    form: DecisionForm, run: str, answers: FormValues, service: ScopedService, visit: PageContext
+) -> Response:
+    return html_page(await service.answer(form.page, await _head(service, run), answers, visit, {}))
+
+
+async def _make(
+    form: DecisionForm, run: str, answers: FormValues, service: ScopedService, visit: PageContext
+) -> Response:
+    """Make the run, or show the form again with the refusal. A form that is sent twice makes one run."""
+    head = await _head(service, run)
+    try:
+        body, token = form.request(head, answers), answers.one("token")
+        key = f"form-{hashlib.sha256(token.encode() + body).hexdigest()}" if token else None
+        made = await service.submit(form.kind, body, key, wait=FORM_WAIT)
+    except InvalidInput as error:
+        return html_page(await service.answer(form.page, head, answers, visit, form.errors(error)), error.status)
+    return see_other(visit.url(f"/runs/{made.id}"))
+
+
+@router.post("/compare")
+async def compare_from_page(answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
+    if len(ticked := answers.every("run")) < 2:
+        raise InvalidInput("Tick at least two runs to compare.")
+    return await _make(COMPARISON, ticked[0], answers, service, visit)
+
+
+@router.get("/runs/{id}/gate")
+async def gate_form(run_id: RunId, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
+    return await _show(GATE, run_id, answers, service, visit)
+
+
+@router.post("/runs/{id}/gate")
+async def gate_from_form(run_id: RunId, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
+    return await _make(GATE, run_id, answers, service, visit)
+
+
+@router.get("/runs/{id}/threshold")
+async def threshold_form(run_id: RunId, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
+    return await _show(THRESHOLD, run_id, answers, service, visit)
+
+
+@router.post("/runs/{id}/threshold")
+async def threshold_from_form(run_id: RunId, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
+    return await _make(THRESHOLD, run_id, answers, service, visit)

@@ -1,0 +1,57 @@
+"""A run's served page: its report, with what the visitor can do to the run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from errorbar.runs.context import Context
+from errorbar.schemas.runs import Alias
+from errorbar.service import documents
+from errorbar.stats.metrics.registry import METRICS
+from errorbar.store import listing, runs
+from errorbar.web import html, reports
+from errorbar.web.document import ReportPage
+from errorbar.web.run_table import form_token, is_comparable, ranking
+
+_MOST_OTHER_ALIASES = 20
+
+
+@dataclass(frozen=True)
+class _Actions:
+    """What the page's forms need to know."""
+
+    can_gate: bool
+    can_cut: bool
+    """Whether the run has scores to choose a threshold for."""
+    shared_metrics: Sequence[str]
+    """The metrics by which the run can be compared with the project's previous one."""
+    other_aliases: Sequence[Alias]
+    names: Mapping[str, str]
+    """The titles of the runs that those aliases stand for."""
+    token: str
+
+
+def page(context: Context, run_id: str, visit: html.PageContext) -> str:
+    report = (
+        reports._report(context, run_id)
+        if (run := context.run(run_id)).status == "succeeded"
+        else reports.report_of(run, reports.Body(""))
+    )
+    every_alias = documents.aliases_of(context, report.head.project).items
+    own = [alias.name for alias in every_alias if alias.run == run_id]
+    others = [alias for alias in every_alias if alias.run != run_id][:_MOST_OTHER_ALIASES]
+    actions = _actions(context, report, others) if visit.may_write else None
+    return html.render("run.html", visit, report=report, aliases=own, actions=actions)
+
+
+def _actions(context: Context, report: ReportPage, others: Sequence[Alias]) -> _Actions:
+    database, head, previous = context.database, report.head, report.previous
+    metrics = [METRICS[name] for name in listing.metrics_of(database, [head.id])]
+    return _Actions(
+        can_gate=is_comparable(head),
+        # Predicted classes alone give an AUC too, of a curve with one point.
+        can_cut=is_comparable(head) and any(each.needs == "scores" and not each.is_area for each in metrics),
+        shared_metrics=ranking(listing.metrics_of(database, [head.id, previous.run.id])) if previous else [],
+        other_aliases=others,
+        names=runs.titles_by_id(database, [alias.run for alias in others]),
+        token=form_token(context),
+    )

@@ -1,0 +1,77 @@
+"""The table of runs, which the list, a project's home and its history share."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from errorbar.runs.context import Context
+from errorbar.schemas.base import Estimate
+from errorbar.schemas.runs import RunHead, RunSummary
+from errorbar.stats.metrics.registry import METRICS
+from errorbar.store import aliases, runs
+from errorbar.web.charts.vega import span
+
+COMPARABLE = ("evaluation", "resampling")
+"""Runs of these kinds measure a model, and so can be compared, gated and followed over time."""
+
+_USUAL_COLUMNS = ("accuracy", "roc_auc", "mean_cost", "f1", "f1_macro", "subset_accuracy", "average_precision_macro")
+_MOST_COLUMNS = 3
+
+
+def is_comparable(run: RunHead) -> bool:
+    return run.status == "succeeded" and run.kind in COMPARABLE
+
+
+def ranking(metrics: Sequence[str]) -> list[str]:
+    """Return, once each, those of these metrics that have a better direction, by which runs can be compared."""
+    return [name for name in dict.fromkeys(metrics) if METRICS[name].direction is not None]
+
+
+def form_token(context: Context) -> str:
+    """Return a token for a form that makes a run. It changes once a run is made, so only a repeat of a form has it."""
+    return runs.newest_id(context.database) or ""
+
+
+@dataclass(frozen=True)
+class RunTable:
+    runs: Sequence[RunSummary]
+    columns: Mapping[str, tuple[float, float]]
+    """Each metric that has a column, with the ends of the scale that the column's error bars share."""
+    aliases: Mapping[str, Sequence[str]]
+    token: str
+
+    @classmethod
+    def of(cls, context: Context, listed: Sequence[RunSummary], columns: Sequence[str]) -> "RunTable":
+        def scale(metric: str) -> tuple[float, float]:
+            found = [run.metrics[metric] for run in listed if metric in run.metrics]
+            return span(end for each in found for end in (each.low, each.value, each.high))
+
+        named = aliases.of_runs(context.database, listed)
+        return cls(listed, {metric: scale(metric) for metric in columns}, named, form_token(context))
+
+    @property
+    def comparable(self) -> list[str]:
+        return [run.id for run in self.runs if is_comparable(run)]
+
+    @property
+    def on_screen(self) -> list[str]:
+        """Return the metrics that the table shows and a comparison can rank by. The first is the default."""
+        return ranking([*self.columns, *(run.primary_metric for run in self.runs if run.primary_metric)])
+
+    @property
+    def off_screen(self) -> list[str]:
+        shown = self.on_screen
+        return [name for name in ranking(list(METRICS)) if name not in shown]
+
+    def places(self, metric: str, estimate: Estimate) -> list[str | None]:
+        """Return where the lower bound, the value and the upper bound lie along the column's scale, as percentages."""
+        start, end = self.columns[metric]
+        parts = (estimate.low, estimate.value, estimate.high)
+        return [None if part is None else f"{min(max((part - start) / (end - start), 0), 1):.1%}" for part in parts]
+
+
+def columns_for(listed: Sequence[RunSummary], asked: Sequence[str] = ()) -> list[str]:
+    """Choose the metrics to show: those asked for, then the commonest primary ones, then the usual ones."""
+    present = {name for run in listed for name in run.metrics}
+    primary = [name for name, _ in Counter(run.primary_metric for run in listed).most_common() if name]
+    return [name for name in dict.fromkeys([*asked, *primary, *_USUAL_COLUMNS]) if name in present][:_MOST_COLUMNS]
