@@ -9,7 +9,10 @@ This module imports only the standard library, so the statistics and the command
 
 import math
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
+from os.path import commonprefix
 from typing import Protocol
 
 NO_VALUE = "n/a"
@@ -21,7 +24,9 @@ _MOST_DECIMALS = 7
 _ALL_DIGITS = 17
 """This many significant digits tell any two floats apart."""
 _LEAST_P = 0.0001
-_LONGEST_SHOWN = 40
+_LONGEST_SHOWN, _LONGEST_LISTED = 120, 40
+_LEAST_PART = 6
+"""A part of a name that is shorter than this tells a reader nothing."""
 _EPONYMS = ("Brier", "Cohen", "Hamming", "Jaccard", "Matthews", "Youden")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -65,6 +70,30 @@ def in_full(value: float, digits: int = 12) -> str:
 def threshold(value: float) -> str:
     """Write a threshold exactly, so that whoever copies it splits the rows as it does."""
     return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def shortest(value: float, low: float, high: float) -> float:
+    """Round a threshold as far as it can go without leaving the range, ends included, in which it splits rows alike.
+
+    It keeps three digits, and all those before its point, so that new rows are split much as they would have been.
+    """
+    least = max(3, len(f"{abs(value):.0f}")) if abs(value) < 1e15 else 3
+    rounded = (
+        float(Context(digits, way).create_decimal(repr(float(value))))
+        for digits in range(least, _ALL_DIGITS)
+        for way in (ROUND_HALF_EVEN, ROUND_FLOOR, ROUND_CEILING)
+    )
+    return next((each for each in rounded if low <= each <= high), value)
+
+
+def shortest_above(score: float, below: float) -> float:
+    """Round a threshold that is an observed score, so that it stays above the next score below."""
+    return shortest(score, math.nextafter(below, math.inf), score)
+
+
+def midpoint(value: float) -> str:
+    """Write a cut that lies midway between two values, to 15 digits, which hide only its rounding error."""
+    return in_full(value, 15)
 
 
 def count(value: float) -> str:
@@ -143,14 +172,36 @@ def first_few(items: Sequence[str], most: int = 10, *, total: int | None = None)
 
 def shown(cell: object) -> str:
     """Return a cell as a message quotes it, never at length."""
-    text = str(cell)
-    text = text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "..."
-    return f'"{text}"' if isinstance(cell, str) else text
+    return _quoted(cell, _start_of(cell, _LONGEST_SHOWN))
 
 
 def listed(cells: Sequence[object], most: int = 10) -> str:
     """Return the first cells, quoted, with a count of the rest."""
-    return first_few([shown(cell) for cell in cells[:most]], most, total=len(cells))
+    first = cells[:most]
+    labels = told_apart([str(cell) for cell in first], [_start_of(cell, _LONGEST_LISTED) for cell in first])
+    return first_few(list(map(_quoted, first, labels)), most, total=len(cells))
+
+
+def told_apart(names: Sequence[str], labels: Sequence[str]) -> list[str]:
+    """Mend the short `labels` of names, so that names which differ have labels which differ.
+
+    Names that share a label get one of about its length that shows where they differ or, failing that, a number.
+    """
+    sharing: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, label in zip(names, labels, strict=True):
+        sharing[label][name] = None
+    mended: dict[str, str] = {}
+    seen: Counter[str] = Counter()
+    for label, group in sharing.items():
+        lines = [one_line(name) for name in group]
+        for name, found in zip(group, _differences(lines, len(label)) if lines[1:] else [label], strict=True):
+            seen[found] += 1
+            mended[name] = found if seen[found] == 1 else f"{found} ({seen[found]})"
+    return [mended[name] for name in names]
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
 
 
 def capitalised(text: str) -> str:
@@ -165,6 +216,27 @@ def in_sentence(title: str) -> str:
 def printable(text: str, *, keep: str = "\t\n") -> str:
     """Spell out the characters that XML forbids, or that would move a cursor or reverse the text after them."""
     return _UNPRINTABLE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+
+
+def _start_of(cell: object, most: int) -> str:
+    text = str(cell)
+    return text if len(text) <= most else text[:most] + "..."
+
+
+def _quoted(cell: object, text: str) -> str:
+    return f'"{text}"' if isinstance(cell, str) else text
+
+
+def _differences(lines: Sequence[str], most: int) -> list[str]:
+    """Cut each line to `most` characters: a little of the start that all share, and then from where they part."""
+    shared, head = commonprefix(list(lines)), ""
+    if len(shared) > most // 2 and max(map(len, lines)) > most:
+        # The word in which they part is kept whole, if it is short.
+        start = len(shared) - len(re.split(r"[\W_]", shared[-(most // 4 + 1) :])[-1])
+        head, lines = f"{shared[: most // 4]}…", [line[start:] for line in lines]
+    room = most - len(head)
+    labels = [line if len(line) <= room else f"{line[: room - 1]}…" for line in lines]
+    return [head + label for label in (told_apart(lines, labels) if head and room > _LEAST_PART else labels)]
 
 
 def _formatted(value: float, spec: str) -> str:

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from errorbar import formatting
+from errorbar.formatting import midpoint
 from errorbar.trees.nodes import ANY_VALUE, LEAF, SPREAD
 from errorbar.trees.tree import Tree
 
-MOST_LISTED = 20
+MOST_LISTED, LEAST_LISTED = 200_000, 20
+"""The conditions of a tree share out the first number of categories to list, and each may list the second."""
 
 
 @dataclass(frozen=True)
@@ -38,20 +39,24 @@ class Condition:
         )
 
     def __str__(self) -> str:
+        return self.text(MOST_LISTED)
+
+    def text(self, most: int) -> str:
+        """Write the condition with at most so many of its categories, and a count of the rest."""
         name = self.feature
         if self.above == ANY_VALUE or self.among == frozenset():
             return f"{name} is missing"
         if self.among or self.outside:
             categories = self.among or self.outside
-            listed = heapq.nsmallest(MOST_LISTED, categories)
-            if len(categories) > MOST_LISTED:
-                listed.append(f"and {len(categories) - MOST_LISTED:,} more")
+            listed = heapq.nsmallest(most, categories)
+            if len(categories) > most:
+                listed.append(f"and {len(categories) - most:,} more")
             one, several = ("=", "in") if self.among else ("!=", "not in")
             text = f"{name} {one} {listed[0]}" if len(listed) == 1 else f"{name} {several} {{{', '.join(listed)}}}"
         elif self.at_most < ANY_VALUE:
-            text = f"{_cut(self.above)} < " * (self.above > -math.inf) + f"{name} <= {_cut(self.at_most)}"
+            text = f"{midpoint(self.above)} < " * (self.above > -math.inf) + f"{name} <= {midpoint(self.at_most)}"
         elif self.above > -math.inf:
-            text = f"{name} > {_cut(self.above)}"
+            text = f"{name} > {midpoint(self.above)}"
         else:
             return f"{name} is not missing"
         return f"({text} or missing)" if self.missing else text
@@ -85,25 +90,26 @@ def branch_conditions(tree: Tree, words: Vocabulary) -> list[Condition | None]:
     return conditions
 
 
+def most_listed(size: int) -> int:
+    """Return how many categories a condition lists in a tree of so many nodes, so that a huge one stays in bounds."""
+    return max(LEAST_LISTED, MOST_LISTED // size)
+
+
 def paths(tree: Tree, conditions: Sequence[Condition | None], size: int) -> Iterator[tuple[int, list[str]]]:
     """Yield each leaf among the first `size` nodes, from left to right, with the conditions on the way to it.
 
     Those on one feature are merged, so a rule stays short however deep its leaf.
     """
     nodes = tree.nodes[["feature", "first_child", "branches"]].tolist()
+    most = most_listed(size)
     pending: list[tuple[int, dict[str, tuple[Condition, str]]]] = [(0, {})]
     while pending:
         node, asked = pending.pop()
         if (condition := conditions[node]) is not None:
             if condition.feature in asked:
                 condition &= asked[condition.feature][0]
-            asked = asked | {condition.feature: (condition, str(condition))}
+            asked = asked | {condition.feature: (condition, condition.text(most))}
         feature, first, branches = nodes[node]
         if feature == LEAF:
             yield node, [text for _, text in asked.values()]
         pending.extend((child, asked) for child in reversed(range(first, min(first + branches, size))))
-
-
-def _cut(threshold: float) -> str:
-    """Write a threshold to 15 digits, which hide only the rounding error of a midpoint."""
-    return formatting.in_full(threshold, 15)

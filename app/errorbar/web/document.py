@@ -12,6 +12,11 @@ Spec = dict[str, Any]
 """A Vega-Lite specification."""
 Tone = Literal["pass", "fail", "inconclusive"]
 
+MOST_ROWS = 50
+"""A table of up to so many rows is shown whole."""
+LONGEST_CELL = 5000
+"""A table shows this many characters of a name or a rule."""
+
 
 @dataclass(frozen=True)
 class Number:
@@ -66,7 +71,7 @@ class Chart:
 
 @dataclass(frozen=True)
 class Matrix:
-    """A confusion matrix, true classes in rows."""
+    """A confusion matrix, true classes in rows. The right answers lie on its diagonal."""
 
     rows: Sequence[str]
     columns: Sequence[str]

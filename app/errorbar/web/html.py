@@ -17,7 +17,7 @@ from errorbar.schemas.base import Estimate
 from errorbar.store.scope import Caller
 from errorbar.web import text
 from errorbar.web.charts import vega
-from errorbar.web.document import Badge, Chart, ConfusionBlock, Message, Number, Slider, Table
+from errorbar.web.document import LONGEST_CELL, Badge, Chart, ConfusionBlock, Message, Number, Slider, Table
 
 STATIC = Path(__file__).with_name("static")
 
@@ -64,7 +64,7 @@ def _svg(chart: Chart, wide: bool = False) -> Markup:
 
 
 def _message(message: str) -> Markup:
-    pieces = text.split_code(formatting.printable(message))
+    pieces = text.split_code(text.in_order(formatting.printable(message)))
     return Markup().join(
         Markup("<code>{}</code>").format(each) if place % 2 else each for place, each in enumerate(pieces)
     )
@@ -99,7 +99,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"text": text, "asset": _asset, "policy": saved_policy, "version": __version__}
-    environment.globals |= {"formatting": formatting, "metric_title": metric_title}
+    environment.globals |= {"formatting": formatting, "metric_title": metric_title, "LONGEST_CELL": LONGEST_CELL}
     environment.filters |= {"svg": _svg, "message": _message, "stops": _stops}
     environment.tests["instance"] = isinstance
     parts = (Badge, Chart, ConfusionBlock, Estimate, Message, Number, Table)

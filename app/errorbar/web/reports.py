@@ -53,7 +53,7 @@ def chart_svg(context: Context, run_id: str, name: str) -> str:
     if name not in charts:
         raise NotFound(f"Run {run_id} has no chart {name[:60]!r}. Its charts: {', '.join(charts) or 'none'}.")
     chart = charts[name]
-    return vega.to_svg(vega.titled(chart.spec(vega.WIDE if chart.size == "wide" else vega.NARROW), chart.title))
+    return vega.to_file(vega.titled(chart.spec(vega.WIDE if chart.size == "wide" else vega.NARROW), chart.title))
 
 
 def report_of(run: StoredRun, body: Body) -> ReportPage:

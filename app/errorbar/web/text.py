@@ -1,28 +1,60 @@
 """Names and stock phrases as reports show them. Numbers are written by `errorbar.formatting`."""
 
 import re
+import unicodedata
+from collections.abc import Sequence
 
 from errorbar import formatting
 from errorbar.schemas.base import Estimate
 from errorbar.schemas.runs import RunHead
 from errorbar.store import titles
 
-_MARKED = re.compile(r"`([a-zA-Z_][\w./ ]{0,40})`", re.ASCII)
+_MARKED = re.compile(r'“[^“”]*”|`([\w"][\w./ ":-]{0,60})`', re.ASCII)
+_RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
+_RIGHT_TO_LEFT_WORDS = re.compile(f"[{_RIGHT_TO_LEFT}](?:[{_RIGHT_TO_LEFT}0-9 _…\u200c\u200d-]*[{_RIGHT_TO_LEFT}])?")
 
 
 def shorten(text: str, most: int = 80) -> str:
     """Fit the text on one short line. The middle goes, since long names tend to differ at their ends."""
-    line = " ".join(formatting.printable(text).split())
+    line = formatting.one_line(text)
     return line if len(line) <= most else f"{line[: most - most // 3 - 1]}…{line[len(line) - most // 3 :]}"
 
 
+def shorten_all(names: Sequence[str], most: int = 80) -> list[str]:
+    """Shorten names that stand together, so that they can still be told apart."""
+    return formatting.told_apart(names, [shorten(name, most) for name in names])
+
+
+def in_order(line: str) -> str:
+    """Keep Arabic or Hebrew words from reversing the figures and signs round them, as in `age <= 30`.
+
+    An invisible left-to-right mark goes on each side of them, unless they are the whole line.
+    """
+    if _RIGHT_TO_LEFT_WORDS.fullmatch(line):
+        return line
+    return _RIGHT_TO_LEFT_WORDS.sub("\N{LEFT-TO-RIGHT MARK}\\g<0>\N{LEFT-TO-RIGHT MARK}", line)
+
+
+def length(line: str) -> int:
+    """Count the columns that a line takes, of which a Chinese, Japanese or Korean character takes two."""
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in line)
+
+
 def quoted(name: str) -> str:
-    return f"“{shorten(name)}”"
+    return f"“{shorten(name, 200)}”"
 
 
 def split_code(message: str) -> list[str]:
-    """Split a message at its backticks, so that the names of fields are the items at odd places."""
-    return _MARKED.split(message)
+    """Split a message at its backticks, so that the names of fields are the items at odd places.
+
+    Backticks in a name that `quoted` wrote are the user's own, and stay.
+    """
+    pieces, end = [], 0
+    for found in _MARKED.finditer(message):
+        if found[1]:
+            pieces += [message[end : found.start()], found[1]]
+            end = found.end()
+    return [*pieces, message[end:]]
 
 
 def words(name: str) -> str:
@@ -54,6 +86,10 @@ def of_the_time(estimate: Estimate, level: float) -> str:
 def left_out(shown: int, total: int, which: str, source: str = "JSON") -> str:
     """Say how many items are shown, if not all are. `which` names those, as in "classes with the most errors"."""
     return f"Shown: the {shown:,} {which}, of {total:,}. The run's {source} has them all." if shown < total else ""
+
+
+def about_weights(is_weighted: bool) -> str:
+    return "Counts are sums of weights, not numbers of rows." * is_weighted
 
 
 def sentences(*parts: str | None) -> str:

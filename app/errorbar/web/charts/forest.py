@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from errorbar import formatting
 from errorbar.schemas.base import Estimate
-from errorbar.web import text
 from errorbar.web.charts import vega
-from errorbar.web.charts.vega import Axis, layer, pixels, texts
+from errorbar.web.charts.lettering import LINE, text_width, wrap_all
+from errorbar.web.charts.vega import Axis, layer, paragraphs, pixels, texts
 from errorbar.web.document import Spec, Tone
 
 _COLOURS: dict[Tone | None, str] = {None: vega.BLUE, "pass": vega.GREEN, "fail": vega.RED, "inconclusive": vega.GOLD}
 _REFERENCE = {"type": "point", "shape": "diamond", "filled": False, "color": vega.ORANGE, "strokeWidth": 1.5}
-_LINE = {"type": "rule", "color": vega.INK, "strokeDash": [4, 3]}
-_AXIS_HEIGHT, _CAP = 26, 4
+_DASHED = {"type": "rule", "color": vega.INK, "strokeDash": [4, 3]}
+_AXIS_HEIGHT, _CAP, _EDGE, _MOST_LINES = 26, 4, 24, 4
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,11 @@ class Row:
     reference: float | None = None
     tone: Tone | None = None
     """The row's tone is shown as a word as well as a colour."""
+    detail: str = ""
+    """This follows the label in brackets, and is never cut."""
+
+    def named(self, label: str) -> str:
+        return f"{label} ({self.detail})" if self.detail else label
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,13 @@ class Forest:
     def __call__(self, width: int) -> Spec:
         # With little room, a row's words go above its bar and not beside it.
         stacked = width <= vega.NARROW
-        step, drop = (40, 28) if stacked else (28, 14)
-        left, right = (14, 14) if stacked else self._margins()
-        plot, height = width - left - right, step * len(self.rows)
-        places = [step * index + drop for index in range(len(self.rows))]
+        left, right = (_EDGE, _EDGE) if stacked else self._margins()
+        labels = self._labels(width - 4 if stacked else left - 16, stacked)
+        plot, height, places = width - left - right, 0.0, []
+        for lines in labels:
+            step = LINE * len(lines) + (25 if stacked else 13)
+            places.append(height + (step - 12 if stacked else step / 2))
+            height += step
         x = self._scale(plot, grid=not stacked)
         bottom = _AXIS_HEIGHT + 20 * bool(self.axis)
         key, key_height = vega.key(self._key(), -left if stacked else 0, height + bottom, plot + right)
@@ -53,7 +61,7 @@ class Forest:
             *self._line(x, places, height, stacked),
             layer(({"x": r.reference, "y": y} for r, y in zip(self.rows, places, strict=True)), _REFERENCE, x=x, y=_Y),
             *(each for tone in _COLOURS for each in self._bars(tone, x, places)),
-            *self._words(places, plot, left, stacked),
+            *self._words(labels, places, plot, left, stacked),
             *key,
         ]
         return vega.frame(layers, plot, height, (4, right, bottom + key_height, left))
@@ -63,9 +71,19 @@ class Forest:
 
     def _margins(self) -> tuple[int, int]:
         """Return margins wide enough for the words and otherwise alike, so that the charts of a page line up."""
-        labels = max((vega.text_width(text.shorten(row.label)) for row in self.rows), default=0)
-        figures = max((vega.text_width(self._figures(row)) for row in self.rows), default=0)
-        return min(400, max(200, round(labels) + 20)), max(170, round(figures) + 24)
+        labels = max((text_width(row.named(row.label)) for row in self.rows), default=0)
+        figures = max((text_width(self._figures(row)) for row in self.rows), default=0)
+        return min(360, max(220, round(labels) + 20)), max(180, round(figures) + 24)
+
+    def _labels(self, room: float, stacked: bool) -> list[list[str]]:
+        """Return the lines of each row's label. Above a bar, the last of them leaves room for the figures."""
+        found = []
+        for row, lines in zip(self.rows, wrap_all([row.label for row in self.rows], room, _MOST_LINES), strict=True):
+            last = row.named(lines[-1])
+            lines[-1:] = [last] if text_width(last) <= room else [lines[-1], row.named("").strip()]
+            is_full = stacked and text_width(f"{lines[-1]}   {self._figures(row)}") > room
+            found.append([*lines, *[""] * is_full])
+        return found
 
     def _scale(self, plot: int, *, grid: bool) -> Spec:
         values = [v for r in self.rows for v in (r.estimate.value, r.estimate.low, r.estimate.high, r.reference)]
@@ -78,16 +96,16 @@ class Forest:
         entries: list[tuple[str, Spec]] = []
         if any(row.reference is not None for row in self.rows):
             entries += [(self.point_name, {"type": "point", "color": vega.BLUE}), (self.reference_name, _REFERENCE)]
-        return entries + ([(self.line[0], _LINE)] if self.line else [])
+        return entries + ([(self.line[0], _DASHED)] if self.line else [])
 
-    def _line(self, x: Spec, places: Sequence[int], height: int, stacked: bool) -> list[Spec]:
+    def _line(self, x: Spec, places: Sequence[float], height: float, stacked: bool) -> list[Spec]:
         if self.line is None:
             return []
         pieces = [(y - 7, y + 11) for y in places] if stacked else [(0, height)]
         rows = ({"x": self.line[1], "y": top, "y2": bottom} for top, bottom in pieces)
-        return [layer(rows, _LINE, x=x, y=_Y, y2={"field": "y2"})]
+        return [layer(rows, _DASHED, x=x, y=_Y, y2={"field": "y2"})]
 
-    def _bars(self, tone: Tone | None, x: Spec, places: Sequence[int]) -> list[Spec]:
+    def _bars(self, tone: Tone | None, x: Spec, places: Sequence[float]) -> list[Spec]:
         mine = [(row.estimate, y) for row, y in zip(self.rows, places, strict=True) if row.tone == tone]
         rule = {"type": "rule", "color": _COLOURS[tone], "strokeWidth": 2}
         # A bound that stands alone is joined to its value.
@@ -100,17 +118,16 @@ class Forest:
             layer(points, {"type": "point", "color": _COLOURS[tone]}, x=x, y=_Y),
         ]
 
-    def _words(self, places: Sequence[int], plot: int, left: int, stacked: bool) -> list[Spec]:
-        rows = list(zip(self.rows, places, strict=True))
-        if not stacked:
-            return [
-                texts(((-left, y, vega.fit(row.label, left - 16)) for row, y in rows), align="left"),
-                texts(((plot + 20, y, self._figures(row)) for row, y in rows), align="left", color=vega.MUTED),
-            ]
-        room = plot + 2 * left - 8
-        labels = ((-left, y - 17, vega.fit(row.label, room - vega.text_width(self._figures(row)))) for row, y in rows)
-        figures = ((plot + left, y - 17, self._figures(row)) for row, y in rows)
-        return [texts(labels, align="left"), texts(figures, align="right", color=vega.MUTED)]
+    def _words(
+        self, labels: Sequence[Sequence[str]], places: Sequence[float], plot: int, left: int, stacked: bool
+    ) -> list[Spec]:
+        lift, share, end, align = (17, 1.0, plot + left - 2, "right") if stacked else (0, 0.5, plot + 20, "left")
+        names = (
+            (2 - left, y - lift - share * LINE * (len(lines) - 1), lines)
+            for lines, y in zip(labels, places, strict=True)
+        )
+        figures = ((end, y - lift, self._figures(row)) for row, y in zip(self.rows, places, strict=True))
+        return [paragraphs(names, align="left"), texts(figures, align=align, color=vega.MUTED)]
 
 
 _Y = pixels("y")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from errorbar import formatting
 from errorbar.web.charts import vega
+from errorbar.web.charts.lettering import fit_all
 from errorbar.web.document import Spec
 
 _ROW, _BAR = 22, 9
@@ -28,7 +29,7 @@ class CriticalDifference:
     def __call__(self, width: int) -> Spec:
         names = sorted(self.average_ranks, key=self.average_ranks.__getitem__)
         ranks = [self.average_ranks[name] for name in names]
-        side = 160 if width <= vega.NARROW else 250
+        side = 180 if width <= vega.NARROW else 340
         plot, last = width - side - 24, max(len(names), 1 + self.critical)
 
         def at(rank: float) -> float:
@@ -43,17 +44,16 @@ class CriticalDifference:
         scale = [(0, 0, at(len(names)), 0), *((at(tick), -5, at(tick), 0) for tick in ticks)]
         scale += [(0, -34, ruler, -34), (0, -38, 0, -30), (ruler, -38, ruler, -30)]
         labels = [
-            f"{vega.fit(name, side - 52)} ({formatting.number(rank, 2)})"
-            for name, rank in zip(names, ranks, strict=True)
+            f"{name} ({formatting.number(rank, 2)})"
+            for name, rank in zip(fit_all(names, side - 62), ranks, strict=True)
         ]
+        critical = f"Critical difference {formatting.number(self.critical, 2)}"
         layers = [
             vega.shapes(scale, {"type": "rule", "color": vega.INK}),
             vega.shapes([*stems, *((-6, y, x, y) for x, _, _, y in stems)], {"type": "rule", "color": vega.FAINT}),
             vega.shapes(bars, {"type": "rule", "color": vega.BLUE, "strokeWidth": 4, "strokeCap": "round"}),
             vega.texts(((at(tick), -14, str(tick)) for tick in ticks), color=vega.MUTED),
-            vega.texts(
-                [(0, -48, f"Critical difference {formatting.number(self.critical, 2)}")], align="left", color=vega.MUTED
-            ),
+            vega.texts([(0, -48, critical)], align="left", color=vega.MUTED),
             vega.texts([(-16, -14, "Average rank")], align="right", color=vega.MUTED),
             vega.texts(((-10, y, label) for y, label in zip(places, labels, strict=True)), align="right"),
         ]

@@ -2,28 +2,38 @@
 
 No name is ever a field or a value of a scale. Vega looks those up in plain objects, so that a class called
 `constructor` leaves the whole chart blank.
+
+Colours are the variables of report.css, so that a chart in a page follows it into dark mode.
 """
 
 import json
-import unicodedata
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 from typing import Any, TypeGuard
 
-from errorbar.web.document import Spec
-from errorbar.web.text import shorten
+from errorbar.web.charts.lettering import FONT_SIZE, LINE, fit, text_width, wrap_all
+from errorbar.web.document import DARKEST, Spec
+from errorbar.web.text import in_order
 
 NARROW, WIDE = 340, 940
-FONT_SIZE = 12
-INK, MUTED, FAINT, GRID = "#1b2430", "#566273", "#8b95a3", "#e6e9ee"
-BLUE, ORANGE, GREEN, PURPLE, GOLD, SKY = COLOURS = ("#1f5fae", "#c8510a", "#087f5b", "#9b4a96", "#a87900", "#3d9bd1")
-RED = "#b42318"
+INK, MUTED, FAINT, GRID, PAPER, RED, ON_BLUE = (
+    f"var(--{name})" for name in ("ink", "muted", "faint", "grid", "paper", "red", "on-blue")
+)
+COLOURS = tuple(f"var(--{name})" for name in ("blue", "orange", "green", "purple", "gold", "sky"))
+BLUE, ORANGE, GREEN, PURPLE, GOLD, SKY = COLOURS
+SHADES = tuple(f"var(--shade-{level})" for level in range(DARKEST + 1))
 DASHES = ((1, 0), (6, 3), (2, 2), (9, 3, 2, 3), (12, 4), (4, 2, 1, 2))
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 
 _KEY_LINE, _SWATCH = 18, 22
+_TITLE_SCALE = 1.25
+"""A title is so many times as wide as other text."""
+_COLOUR_IN_TAG = re.compile(r'var\(--([\w-]+)\)(?="[^<>]*>)')
 _CONFIG = {
+    "background": PAPER,
     "aria": False,  # the figure as a whole is labelled, and its numbers stand in a table
     "font": "Helvetica, Arial, 'Liberation Sans', sans-serif",
     "view": {"stroke": None},
@@ -34,7 +44,7 @@ _CONFIG = {
         "labelFontSize": FONT_SIZE - 1,
         "labelFlush": False,
         "labelOverlap": "parity",
-        "labelSeparation": 6,
+        "labelSeparation": 12,
         "titleFontSize": FONT_SIZE,
         "titleFontWeight": "normal",
         "titlePadding": 8,
@@ -42,26 +52,6 @@ _CONFIG = {
     "text": {"fontSize": FONT_SIZE, "color": INK, "baseline": "middle"},
     "point": {"opacity": 1, "filled": True, "size": 60},
 }
-
-
-def _em(character: str) -> float:
-    if unicodedata.combining(character):
-        return 0
-    if unicodedata.east_asian_width(character) in "WF" or character in "MWmw@%…→":
-        return 1
-    return 0.3 if character in " ijlft.,:;!|'()I" else 0.72 if character.isupper() else 0.57
-
-
-def text_width(text: str) -> float:
-    """Estimate a text's width, since the reader's fonts decide and the server may lack them."""
-    return FONT_SIZE * sum(map(_em, text))
-
-
-def fit(text: str, width: float) -> str:
-    most = max(4, int(width / (0.3 * FONT_SIZE)))
-    while most > 4 and text_width(shorten(text, most)) > width:
-        most = min(most, len(shorten(text, most))) - 1
-    return shorten(text, most)
 
 
 def _is_drawable(value: float | None) -> TypeGuard[float]:
@@ -82,8 +72,13 @@ def pixels(field: str) -> Spec:
 
 def texts(rows: Iterable[tuple[float, float, str]], **style: Any) -> Spec:
     """Draw each text at its x and y in pixels."""
-    values = ({"x": x, "y": y, "text": text} for x, y, text in rows)
+    values = ({"x": x, "y": y, "text": in_order(text)} for x, y, text in rows)
     return layer(values, {"type": "text", **style}, x=pixels("x"), y=pixels("y"), text={"field": "text"})
+
+
+def paragraphs(rows: Iterable[tuple[float, float, Sequence[str]]], **style: Any) -> Spec:
+    """Draw each text's lines one below the other, with the first at its x and y in pixels."""
+    return texts(((x, y + LINE * place, line) for x, y, lines in rows for place, line in enumerate(lines)), **style)
 
 
 def shapes(rows: Iterable[tuple[float, float, float, float]], mark: Spec) -> Spec:
@@ -103,7 +98,7 @@ class Axis:
 
     def channel(self, field: str, values: Iterable[float | None], length: float) -> Spec:
         low, high = self.domain or span(values)
-        axis: Spec = {"title": fit(self.title, length) or None, "tickCount": max(4, round(length / 90))}
+        axis: Spec = {"title": in_order(fit(self.title, length)) or None, "tickCount": max(4, round(length / 90))}
         if self.ticks is not None:
             axis |= {"values": list(self.ticks), "format": "~g"}
         if max(abs(low), abs(high)) >= 1e4:
@@ -133,10 +128,11 @@ def span(
 def key(entries: Sequence[tuple[str, Spec]], left: float, top: float, width: float) -> tuple[list[Spec], float]:
     """Return the layers that say what each mark stands for, and their height. Entries flow as words do."""
     layers, labels, x, y = [], [], 0.0, top + _KEY_LINE / 2
-    for name, mark in entries:
-        label = fit(name, width - _SWATCH - 8)
-        if x and x + _SWATCH + 5 + text_width(label) > width:
-            x, y = 0, y + _KEY_LINE
+    wrapped, below = wrap_all([name for name, _ in entries], width - _SWATCH - 8, 2), 0
+    for label, (_, mark) in zip(wrapped, entries, strict=True):
+        length = max(map(text_width, label))
+        if x and (below or x + _SWATCH + 5 + length > width):
+            x, y = 0, y + below + _KEY_LINE
         if mark["type"] == "point":
             layers.append(layer([{"x": left + x + _SWATCH / 2, "y": y}], mark, x=pixels("x"), y=pixels("y")))
         elif mark["type"] == "area":
@@ -144,8 +140,9 @@ def key(entries: Sequence[tuple[str, Spec]], left: float, top: float, width: flo
         else:
             layers.append(shapes([(left + x, y, left + x + _SWATCH, y)], mark | {"type": "rule"}))
         labels.append((left + x + _SWATCH + 5, y, label))
-        x += _SWATCH + 17 + text_width(label)
-    return ([*layers, texts(labels, align="left", color=MUTED)], y + _KEY_LINE / 2 - top) if entries else ([], 0)
+        x, below = x + _SWATCH + 17 + length, LINE * (len(label) - 1)
+    height = y + below + _KEY_LINE / 2 - top
+    return ([*layers, paragraphs(labels, align="left", color=MUTED)], height) if entries else ([], 0)
 
 
 def frame(
@@ -161,7 +158,7 @@ def frame(
         "height": height,
         "padding": dict(zip(("top", "right", "bottom", "left"), margins, strict=True)),
         "autosize": "none",
-        "params": [{"name": "labels", "value": list(labels or ())}],
+        "params": [{"name": "labels", "value": list(map(in_order, labels or ()))}],
         "layer": [each for each in layers if each["data"]["values"]],
         "config": _CONFIG,
     }
@@ -169,15 +166,28 @@ def frame(
 
 def titled(spec: Spec, title: str) -> Spec:
     """Add a title, for a chart that leaves its page."""
-    padding = {side: size + (34 if side == "top" else 10) for side, size in spec["padding"].items()}
     width = spec["width"] + spec["padding"]["left"] + spec["padding"]["right"]
-    place = (-spec["padding"]["left"], -spec["padding"]["top"] - 16, fit(title, width / 1.25))
-    heading = texts([place], align="left", fontWeight="bold", fontSize=FONT_SIZE + 2)
+    (lines,) = wrap_all([title], width / _TITLE_SCALE, 3)
+    room = 10 + LINE * len(lines)
+    padding = {side: size + 10 + room * (side == "top") for side, size in spec["padding"].items()}
+    place = (-spec["padding"]["left"], LINE / 2 - spec["padding"]["top"] - room, lines)
+    heading = paragraphs([place], align="left", fontWeight="bold", fontSize=FONT_SIZE + 1)
     return spec | {"padding": padding, "layer": [*spec["layer"], heading]}
 
 
 def to_svg(spec: Spec) -> str:
     return _drawn(json.dumps(spec))
+
+
+def to_file(spec: Spec) -> str:
+    """Draw a chart that stands alone, with the light colours written into it."""
+    return _COLOUR_IN_TAG.sub(lambda found: _light_colours()[found[1]], to_svg(spec))
+
+
+@cache
+def _light_colours() -> dict[str, str]:
+    sheet = files("errorbar.web").joinpath("static/report.css").read_text(encoding="utf-8")
+    return dict(re.findall(r"--([\w-]+): (#\w+);", sheet.partition("@media")[0]))
 
 
 @lru_cache(maxsize=128)

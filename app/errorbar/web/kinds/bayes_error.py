@@ -13,10 +13,10 @@ from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
 from errorbar.web.charts.plot import Plot, Series
 from errorbar.web.charts.vega import COLOURS, Axis
-from errorbar.web.document import Body, Chart, Figure, Number, Section, Table
+from errorbar.web.document import MOST_ROWS, Body, Chart, Figure, Number, Section, Table
 from errorbar.web.parts.metrics import figure
 
-MOST_VALUES, MOST_REGIONS = 200, 25
+MOST_VALUES = 200
 
 
 def describe(job: Job[BayesErrorRequest]) -> Body:
@@ -94,9 +94,9 @@ def _densities(request: BayesErrorRequest, result: BayesErrorResult) -> Iterator
 
 def _regions(result: BayesErrorResult) -> Iterator[Table]:
     def end(value: float | None, open_end: str) -> Number:
-        return Number(open_end if value is None else formatting.number(value))
+        return Number(open_end if value is None else formatting.significant(value, digits=6))
 
     if regions := result.regions:
-        rows = [(r.prediction, end(r.low, "\N{MINUS SIGN}∞"), end(r.high, "∞")) for r in regions[:MOST_REGIONS]]
+        rows = [(r.prediction, end(r.low, "\N{MINUS SIGN}∞"), end(r.high, "∞")) for r in regions[:MOST_ROWS]]
         note = text.left_out(len(rows), len(regions), "first regions")
         yield Table("The best answer along the feature", ("Class", "From", "To"), rows, note)

@@ -22,6 +22,8 @@ from errorbar.web.parts.curves import PR_AXES, ROC_AXES, pr_series
 from errorbar.web.parts.metrics import figure, range_of
 
 MOST_PAIRS, MOST_METRICS = 15, 4
+_LONGEST_NAME = 70
+"""Two names of this length fit beside the bar of their difference."""
 Names = Mapping[str, str]
 
 
@@ -62,7 +64,7 @@ def describe(job: Job[ComparisonRequest]) -> Body:
         _verdict(result, names),
         result.explanation,
         figures=[
-            figure(f"{text.shorten(names[model.id], 40)}: {title}", model.metrics[result.ranked_by])
+            figure(f"{names[model.id]}: {title}", model.metrics[result.ranked_by])
             for model in result.ranking[:4]
             if result.ranked_by in model.metrics
         ],
@@ -83,7 +85,8 @@ def _names(result: ComparisonResult) -> Names:
             return f"Run {text.short_id(model.name)}"
         return model.name if given.count(model.name) == 1 else f"{model.name} ({text.short_id(model.id)})"
 
-    return {model.id: name(model) for model in result.ranking}
+    labels = text.shorten_all([name(model) for model in result.ranking], _LONGEST_NAME)
+    return {model.id: label for model, label in zip(result.ranking, labels, strict=True)}
 
 
 def _verdict(result: ComparisonResult, names: Names) -> str:
@@ -106,7 +109,7 @@ def _turned(pair: ComparedPair) -> ComparedPair:
 
 
 def _pair_name(pair: ComparedPair, names: Names) -> str:
-    return f"{text.shorten(names[pair.a], 40)} \N{MINUS SIGN} {text.shorten(names[pair.b], 40)}"
+    return f"{names[pair.a]} \N{MINUS SIGN} {names[pair.b]}"
 
 
 def _differences(number: int, metric: str, pairs: Sequence[ComparedPair], names: Names) -> Chart:

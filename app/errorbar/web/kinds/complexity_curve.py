@@ -11,9 +11,11 @@ from errorbar.runs.job import Job
 from errorbar.schemas.diagnostics import ComplexityCurveRequest, ComplexityCurveResult
 from errorbar.web import text
 from errorbar.web.charts import vega
+from errorbar.web.charts.lettering import text_width
 from errorbar.web.charts.plot import Marker
 from errorbar.web.document import Body, Chart, Figure, Section, Spec
 from errorbar.web.parts.error_curves import about_bars, error_plot, point_table
+from errorbar.web.parts.learner import about_learner
 from errorbar.web.parts.metrics import figure
 
 _FITS = {"underfitting": "underfits", "good_fit": "fits well", "overfitting": "overfits"}
@@ -37,8 +39,8 @@ def describe(job: Job[ComplexityCurveRequest]) -> Body:
     parameter, metric = result.parameter, metric_in_sentence(result.metric)
 
     def spec(width: int) -> Spec:
-        short = [text.shorten(label, 14) for label in labels]
-        step = ceil(len(short) * (max(map(vega.text_width, short)) + 10) / (width - 80))
+        short = text.shorten_all(labels, 14)
+        step = ceil(len(short) * (max(map(text_width, short)) + 14) / (width - 80))
         across = vega.Axis(
             f"{parameter}, from simple to complex",
             (-0.5, len(points) - 0.5),
@@ -58,7 +60,7 @@ def describe(job: Job[ComplexityCurveRequest]) -> Body:
     chart = Chart("complexity-curve", "Training and test error", spec, size="wide")
     return Body(
         f"The test {metric} is least at {parameter} = {labels[best]}{simpler}.",
-        text.sentences(diagnosis, *result.diagnosis.evidence),
+        text.sentences(diagnosis, *result.diagnosis.evidence, about_learner(job.request.model, parameter)),
         figures=[
             Figure(f"Best {parameter}", labels[best]),
             figure(f"Its test {metric}", points[best].test_error),

@@ -21,7 +21,7 @@ from errorbar.web.parts.curves import Curves
 from errorbar.web.parts.multilabel import multilabel_body
 from errorbar.web.parts.opening import Opening, about_threshold
 from errorbar.web.parts.slices import slice_section
-from errorbar.web.parts.slider import IN_USE, point_at, slider, threshold_text
+from errorbar.web.parts.slider import IN_USE, about_formulas, point_at, slider, threshold_text
 
 _CRITERIA = {
     "youden": "Best Youden's J",
@@ -49,13 +49,15 @@ def describe(job: Job[EvaluationRequest]) -> Body:
         *metrics.metric_charts(result.metrics, result.majority_baseline, "This model", _BASELINE),
         metrics.metric_table(result.metrics, {_BASELINE: result.majority_baseline}),
     ]
-    errors = [] if result.confusion is None else confusion_blocks(result.confusion, _about_matrix(job.request, result))
+    is_weighted, about = job.request.weights is not None, _about_matrix(job.request, result)
+    errors = [] if result.confusion is None else confusion_blocks(result.confusion, about, is_weighted=is_weighted)
     if IN_USE in chosen and isinstance(own := errors[0], ConfusionBlock):
-        errors = [replace(slider(summaries, chosen, intervals), confusion=own)]
+        sliding = slider(summaries, chosen, intervals)
+        errors = [replace(sliding, confusion=own, note=text.sentences(_about_declined(job.request), sliding.note))]
     elif chosen:
         errors.append(slider(summaries, chosen, intervals))
     if chosen:
-        errors.append(_best_table(result, summaries))
+        errors.append(_best_table(result, summaries, intervals))
     better = better_threshold(summaries, result.metrics)
     context = opening.against_baseline(sample, result.confusion), about_threshold(better), opening.counts, opening.why
     return Body(
@@ -64,7 +66,7 @@ def describe(job: Job[EvaluationRequest]) -> Body:
         figures=opening.figures(better),
         sections=[
             Section("Metrics", overview, metrics.about_bars(intervals.level, result.metrics)),
-            Section("Errors", [*errors, class_table(result.per_class)]),
+            Section("Errors", [*errors, class_table(result.per_class, is_weighted=is_weighted)]),
             Section("Curves", list(Curves(summaries, chosen).charts())),
             slice_section(result.slices, result.metrics, opening.metric),
         ],
@@ -89,12 +91,15 @@ def _verdict(result: EvaluationResult, opening: Opening) -> str:
 def _about_matrix(request: EvaluationRequest, result: EvaluationResult) -> str:
     return text.sentences(
         "" if result.threshold is None else f"At the threshold {formatting.threshold(result.threshold)}.",
-        "" if request.weights is None else "Counts are sums of weights.",
-        "" if request.abstain_label is None else "Rows that the model declined are left out.",
+        _about_declined(request),
     )
 
 
-def _best_table(result: EvaluationResult, summaries: Summaries) -> Table:
+def _about_declined(request: EvaluationRequest) -> str:
+    return "" if request.abstain_label is None else "Rows that the model declined are left out."
+
+
+def _best_table(result: EvaluationResult, summaries: Summaries, intervals: Intervals) -> Table:
     present = next(iter(result.thresholds.values())).metrics
     names = [name for name in ("recall", "specificity", "precision", "mean_cost") if name in present]
     rows: list[Sequence[Cell]] = [
@@ -105,4 +110,5 @@ def _best_table(result: EvaluationResult, summaries: Summaries) -> Table:
         )
         for criterion, best in result.thresholds.items()
     ]
-    return Table("Best thresholds on these rows", ("Criterion", "Threshold", *map(metric_title, names)), rows)
+    columns = ("Criterion", "Threshold", *map(metric_title, names))
+    return Table("Best thresholds on these rows", columns, rows, about_formulas(intervals))

@@ -26,12 +26,13 @@ def describe(job: Job[GateRequest]) -> Body:
         f"Each end of a bar is a one-sided {formatting.level(result.confidence)} bound. A rule passes only if its "
         "whole bar clears the limit."
     )
-    run, baseline = result.run_name or result.run, result.baseline_name or result.baseline
+    run = result.run_name or f"Run {text.short_id(result.run)}"
+    baseline = result.baseline and (result.baseline_name or f"Run {text.short_id(result.baseline)}")
     return Body(
         result.summary,
         text.sentences(
             f"The run is {text.quoted(run)}" + (f", and the baseline {text.quoted(baseline)}." if baseline else "."),
-            f"Next step: {''.join(text.split_code(result.next_step or next_step(result)))}",
+            f"Next step: {result.next_step or next_step(result)}",
         ),
         tone=result.verdict,
         sections=[
@@ -83,9 +84,11 @@ def _runs(result: GateResult) -> Iterator[Table]:
     if not runs:
         return
     ids, shared = [result.run, result.baseline or ""][: len(runs)], result.shared
+    positives = [run.positive_label or "" for run in runs]
+    classes = dict(zip(positives, text.shorten_all(positives, 30), strict=True))
     facts: dict[str, Callable[[GatedRun], str | None]] = {
         "Rows": lambda run: f"{run.n:,}",
-        "Positive class": lambda run: run.positive_label and text.shorten(run.positive_label, 30),
+        "Positive class": lambda run: run.positive_label and classes[run.positive_label],
         "Positives": lambda run: None if run.positives is None else f"{run.positives:,}",
         "Groups": lambda run: None if run.groups is None else f"{run.groups:,}",
         "Threshold": _threshold,
@@ -127,7 +130,8 @@ def _pairing(result: GateResult) -> str:
 
 def _names(result: GateResult) -> Sequence[str]:
     named = [("Run", result.run_name), *([("Baseline", result.baseline_name)] if result.baseline else [])]
-    return [f"{role} {text.quoted(text.shorten(name, 40))}" if name else role for role, name in named]
+    labels = text.shorten_all([name or "" for _, name in named], 40)
+    return [f"{role} {text.quoted(label)}" if label else role for (role, _), label in zip(named, labels, strict=True)]
 
 
 def _is_difference(rule: RuleOutcome) -> bool:

@@ -7,6 +7,7 @@ from errorbar.web import text
 from errorbar.web.charts.vega import Axis
 from errorbar.web.document import Body, Chart, Figure, Section
 from errorbar.web.parts.error_curves import about_bars, error_plot, point_table
+from errorbar.web.parts.learner import about_learner
 from errorbar.web.parts.metrics import figure
 
 _VERDICTS = {
@@ -28,7 +29,7 @@ def describe(job: Job[LearningCurveRequest]) -> Body:
     chart = Chart("learning-curve", "Training and test error", plot, size="wide")
     return Body(
         _VERDICTS[result.diagnosis.verdict],
-        text.sentences(*result.diagnosis.evidence),
+        text.sentences(*result.diagnosis.evidence, about_learner(job.request.model)),
         figures=[
             Figure("Largest training set", f"{last.train_rows:,.0f}", "rows"),
             figure(f"Test {metric} there", last.test_error),

@@ -19,14 +19,15 @@ from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
 from errorbar.web.charts.plot import Plot, Series, diagonal
 from errorbar.web.charts.vega import Axis, span
-from errorbar.web.document import Block, Body, Chart, Number, Section, Table
+from errorbar.web.document import MOST_ROWS, Block, Body, Chart, Number, Section, Table
 from errorbar.web.parts import metrics
 from errorbar.web.parts.confusion import confusion_blocks
 from errorbar.web.parts.curves import Curves
+from errorbar.web.parts.learner import about_learner, settings
 from errorbar.web.parts.opening import Opening, about_threshold
 from errorbar.web.parts.slices import slice_section
 
-_MOST_SPLITS, _MOST_CHOICES = 300, 10
+_MOST_SPLITS = 300
 _METHODS = {
     "resubstitution": "its own training rows",
     "holdout": "one held-out set",
@@ -65,14 +66,17 @@ def describe(job: Job[ResamplingRequest]) -> Body:
     return Body(
         f"Judged by {_method(result.method)}, the model {opening.claim}",
         text.sentences(
-            opening.against_baseline(sample, result.confusion), about_threshold(better), _context(result, opening)
+            opening.against_baseline(sample, result.confusion),
+            about_threshold(better),
+            about_learner(job.request.model),
+            _context(result, opening),
         ),
         figures=opening.figures(better),
         sections=[
             Section("Metrics", overview, about),
             Section("Bootstrap", list(_bootstrap(result.bootstrap)) if result.bootstrap else []),
             Section("Splits", list(_splits(SplitTable.read(job), result, opening.metric))),
-            Section("Errors", [] if result.confusion is None else confusion_blocks(result.confusion, summed)),
+            Section("Errors", confusion_blocks(result.confusion, summed, is_weighted=opening.is_weighted)),
             Section(
                 "Curves",
                 [chart for chart in curves if chart.name != "calibration"],
@@ -155,9 +159,6 @@ def _bootstrap(report: BootstrapReport) -> Iterator[Block]:
 
 
 def _tuning(choices: list[TuningChoice]) -> Table:
-    rows = [
-        (", ".join(f"{name} = {value}" for name, value in choice.params.items()), Number(f"{len(choice.splits):,}"))
-        for choice in choices[:_MOST_CHOICES]
-    ]
+    rows = [(", ".join(settings(choice.params)), Number(f"{len(choice.splits):,}")) for choice in choices[:MOST_ROWS]]
     note = text.left_out(len(rows), len(choices), "commonest choices")
     return Table("What the grid chose", ("Parameters", "Splits"), rows, note)

@@ -35,10 +35,7 @@ def describe(job: Job[ThresholdRequest]) -> Body:
     about = "A threshold flatters the rows it was chosen on. The expected figures repeat the choice on resamples."
     return Body(
         result.summary,
-        ""
-        if result.threshold is None
-        else f"Chosen on {formatting.plural(result.n, 'row')}. "
-        f"In full, it is {formatting.threshold(result.threshold)}.",
+        "" if result.threshold is None else f"Chosen on {formatting.plural(result.n, 'row')}.",
         tone=None if result.found else "inconclusive" if result.rows_needed else "fail",
         figures=[*_threshold(result), *figures],
         sections=[
@@ -50,13 +47,16 @@ def describe(job: Job[ThresholdRequest]) -> Body:
 
 
 def _threshold(result: ThresholdResult) -> Iterator[Figure]:
-    if result.band is not None:
-        yield Figure(
-            "Reject scores between", " and ".join(map(formatting.significant, (result.band.low, result.band.high)))
-        )
+    """Yield the number that the summary gives. That of a run without rounded figures has all their digits."""
+    if band := result.rounded_band or result.band:
+        write = formatting.threshold if result.rounded_band else formatting.in_full
+        yield Figure("Reject scores between", f"{write(band.low)} and {write(band.high)}")
     elif result.threshold is not None:
+        threshold = result.threshold if result.rounded_threshold is None else result.rounded_threshold
+        is_rejecting = any(find_metric(name).counts_abstentions for name in result.metrics)
         moves = "" if result.stability is None else formatting.interval(result.stability)
-        yield Figure("Threshold", formatting.significant(result.threshold, digits=6), moves and f"{moves} on resamples")
+        title = "Reject a sureness below" if is_rejecting else "Threshold"
+        yield Figure(title, formatting.threshold(threshold), moves and f"{moves} on resamples")
 
 
 def _in_sample_against_expected(result: ThresholdResult, names: Sequence[str]) -> Iterator[Chart]:

@@ -10,62 +10,75 @@ from errorbar.metric_titles import metric_in_sentence, metric_title
 from errorbar.schemas import rows as wire
 from errorbar.web import text
 from errorbar.web.charts.heatmap import heatmap
-from errorbar.web.document import DARKEST, Block, Cell, Chart, ConfusionBlock, Matrix, Number, Table
+from errorbar.web.document import DARKEST, MOST_ROWS, Block, Cell, Chart, ConfusionBlock, Matrix, Number, Table
 from errorbar.web.parts.metrics import worst_first
 
 MOST_IN_MATRIX = 12
-MOST_LISTED = 20
+_COMMONEST = 20
 
 
-def matrix_of(classes: Sequence[str], counts: ArrayLike) -> Matrix:
+def matrix_of(classes: Sequence[str], counts: ArrayLike, columns: Sequence[str] | None = None) -> Matrix:
     table = np.asarray(counts, dtype=np.float64)
     totals = table.sum(axis=1, keepdims=True)
     shades = np.ceil(DARKEST * table / np.where(totals > 0, totals, 1) - 1e-9).astype(int)
-    return Matrix(
-        classes, classes, [[formatting.count(count) for count in row] for row in table.tolist()], shades.tolist()
-    )
+    written = [[formatting.count(count) for count in row] for row in table.tolist()]
+    return Matrix(classes, columns or classes, written, shades.tolist())
 
 
-def confusion_blocks(confusion: wire.Confusion, note: str = "") -> list[Block]:
+def confusion_blocks(confusion: wire.Confusion, note: str, *, is_weighted: bool) -> list[Block]:
     classes, counts = confusion.classes, np.array(confusion.counts, dtype=np.float64)
+    note = text.sentences(note, text.about_weights(is_weighted))
     blocks: list[Block] = []
-    if len(classes) > MOST_IN_MATRIX:
+    # To sum a single class as "others" would save no room.
+    if len(classes) > MOST_IN_MATRIX + 1:
         errors = counts - np.diag(counts.diagonal())
-        worst = np.sort(np.argsort(-(errors.sum(axis=0) + errors.sum(axis=1)), kind="stable")[:MOST_IN_MATRIX])
-        rest = np.setdiff1d(np.arange(len(classes)), worst)
-        blocks = [_commonest_errors(classes, errors)] if errors.any() else []
-        note = text.sentences(note, text.left_out(len(worst), len(classes), "classes in the most errors"))
-        counts = np.column_stack([counts[:, worst], counts[:, rest].sum(axis=1)])
-        counts = np.vstack([counts[worst], counts[rest].sum(axis=0)])
-        classes = [*(classes[index] for index in worst), f"({formatting.plural(len(rest), 'other')})"]
-    matrix = matrix_of(classes, counts)
-    return [
-        ConfusionBlock(matrix, Chart("confusion", "Confusion matrix", lambda _: heatmap(matrix), note, "own")),
-        *blocks,
-    ]
+        matrix = _worst_and_others(classes, counts, errors)
+        blocks = [_commonest_errors(classes, errors, is_weighted)] if errors.any() else []
+        note = text.sentences(
+            note,
+            text.left_out(MOST_IN_MATRIX, len(classes), "classes in the most errors"),
+            "The last two columns keep the others' right answers apart from the wrong ones.",
+        )
+    else:
+        matrix = matrix_of(classes, counts)
+    title = "Confusion matrix" + ", weighted" * is_weighted
+    return [ConfusionBlock(matrix, Chart("confusion", title, lambda _: heatmap(matrix), note, "own")), *blocks]
 
 
-def _commonest_errors(classes: Sequence[str], errors: np.ndarray) -> Table:
+def _worst_and_others(classes: Sequence[str], counts: np.ndarray, errors: np.ndarray) -> Matrix:
+    """Sum all but the classes in the most errors. One of the others that is taken for another is off the diagonal."""
+    worst = np.sort(np.argsort(-(errors.sum(axis=0) + errors.sum(axis=1)), kind="stable")[:MOST_IN_MATRIX])
+    rest = np.setdiff1d(np.arange(len(classes)), worst)
+    right = counts.diagonal().copy()
+    right[worst] = 0
+    table = np.column_stack([counts[:, worst], right, errors[:, rest].sum(axis=1)])
+    names, others = [classes[index] for index in worst], f"{len(rest):,} others"
+    columns = [*names, f"({others}, right)", f"({others}, wrong)"]
+    return matrix_of([*names, f"({others})"], np.vstack([table[worst], table[rest].sum(axis=0)]), columns)
+
+
+def _commonest_errors(classes: Sequence[str], errors: np.ndarray, is_weighted: bool) -> Table:
     true, predicted = np.nonzero(errors)
-    order = np.argsort(-errors[true, predicted], kind="stable")[:10]
+    order = np.argsort(-errors[true, predicted], kind="stable")[:_COMMONEST]
     rows = [
         (classes[i], classes[j], Number(formatting.count(float(errors[i, j]))))
         for i, j in zip(true[order], predicted[order], strict=True)
     ]
     note = text.left_out(len(rows), len(true), "commonest kinds of error")
-    return Table("Commonest errors", ("True class", "Taken for", "Count"), rows, note)
+    return Table("Commonest errors", ("True class", "Taken for", "Weight" if is_weighted else "Count"), rows, note)
 
 
-def class_table(per_class: Mapping[str, wire.ClassReport]) -> Table:
+def class_table(per_class: Mapping[str, wire.ClassReport], *, is_weighted: bool) -> Table:
     present = next(iter(per_class.values())).metrics
     metrics = [name for name in ("precision", "recall", "f1", "roc_auc", "rejection_rate") if name in present]
     by = next((name for name in ("recall", "roc_auc") if name in present), "roc_auc")
     names = list(per_class)
-    if len(names) > MOST_LISTED:
-        names = sorted(names, key=lambda name: worst_first(per_class[name].metrics.get(by), by))[:MOST_LISTED]
+    if len(names) > MOST_ROWS:
+        names = sorted(names, key=lambda name: worst_first(per_class[name].metrics.get(by), by))[:MOST_ROWS]
     rows: list[Sequence[Cell]] = [
         (name, Number(formatting.count(per_class[name].support)), *(per_class[name].metrics[each] for each in metrics))
         for name in names
     ]
     note = text.left_out(len(names), len(per_class), f"classes with the lowest {metric_in_sentence(by)}")
-    return Table("Each class against the rest", ("Class", "Support", *map(metric_title, metrics)), rows, note)
+    columns = ("Class", "Weight" if is_weighted else "Support", *map(metric_title, metrics))
+    return Table("Each class against the rest", columns, rows, note)

@@ -34,7 +34,9 @@ def multilabel_body(result: EvaluationResult, sample: MultilabelSample, opening:
         figures=opening.figures(),
         sections=[
             Section("Metrics", overview, text.sentences(metrics.about_bars(level, result.metrics), baseline)),
-            Section("Labels", [*_label_blocks(result), *_swaps(sample)]),
+            Section(
+                "Labels", [*_label_blocks(result, "Weight" if opening.is_weighted else "Support"), *_swaps(sample)]
+            ),
             Section("Curves", list(_curves(sample))),
             slice_section(result.slices, result.metrics, opening.metric),
         ],
@@ -70,7 +72,7 @@ def _context(result: EvaluationResult, sample: MultilabelSample) -> str:
     )
 
 
-def _label_blocks(result: EvaluationResult) -> list[Block]:
+def _label_blocks(result: EvaluationResult, size: str) -> list[Block]:
     labels = result.per_class
     present = next(iter(labels.values())).metrics
     columns = [name for name in ("precision", "recall", "f1", "average_precision", "roc_auc") if name in present]
@@ -87,11 +89,10 @@ def _label_blocks(result: EvaluationResult) -> list[Block]:
     ranked = sorted(labels, key=lambda name: metrics.worst_first(labels[name].metrics[by], by))
     which = f"labels with the lowest {metric_in_sentence(by)}"
     charted = [name for name in ranked[:MOST_CHARTED] if labels[name].metrics[by].value is not None]
-    bars = [
-        Row(f"{text.shorten(name)} ({formatting.count(labels[name].support)})", labels[name].metrics[by])
-        for name in charted
-    ]
-    note = text.sentences("In brackets is each label's support.", text.left_out(len(charted), len(labels), which))
+    bars = [Row(name, labels[name].metrics[by], detail=formatting.count(labels[name].support)) for name in charted]
+    note = text.sentences(
+        f"In brackets is each label's {size.lower()}.", text.left_out(len(charted), len(labels), which)
+    )
     thresholds = result.label_thresholds if result.threshold is None else None
     rows: list[Sequence[Cell]] = [
         (
@@ -102,7 +103,7 @@ def _label_blocks(result: EvaluationResult) -> list[Block]:
         )
         for name in (labels if len(labels) <= MOST_LISTED else ranked[:MOST_LISTED])
     ]
-    heads = ("Label", "Support", *["Threshold"] * bool(thresholds), *map(metric_title, columns))
+    heads = ("Label", size, *["Threshold"] * bool(thresholds), *map(metric_title, columns))
     return [
         Chart("labels", f"{metric_title(by)} by label", Forest(bars, within=metrics.range_of(by)), note, "wide", True),
         Table("Each label", heads, rows, text.left_out(len(rows), len(labels), which), len(rows) > MOST_CHARTED),

@@ -38,6 +38,7 @@ class Opening:
     estimates: metrics.Estimates
     positive_label: str | None
     level: float
+    is_weighted: bool
 
     @classmethod
     def of(cls, job: Job[Any], result: EvaluationResult | ResamplingResult, found: RunSample, level: float) -> Self:
@@ -46,7 +47,8 @@ class Opening:
         if known.primary_metric is None:
             known = overview(job.request, found.sample, result.metrics, found.rows)
         assert known.primary_metric is not None
-        return cls(known, known.primary_metric, result.metrics, result.positive_label, level)
+        is_weighted = job.request.weights is not None
+        return cls(known, known.primary_metric, result.metrics, result.positive_label, level, is_weighted)
 
     @property
     def estimate(self) -> Estimate:
@@ -114,12 +116,13 @@ class Opening:
 
     @property
     def counts(self) -> str:
-        """Name the positive class, and count its rows and the groups."""
+        """Name the positive class, count its rows and the groups, and say if the rows have weights."""
         positives, groups = self.overview.positives, self.overview.groups
         name = text.quoted(self.positive_label or "")
         return text.sentences(
             None if positives is None else f"The positive class is {name}, with {formatting.plural(positives, 'row')}.",
             None if groups is None else f"The rows come in {formatting.plural(groups, 'group')}.",
+            "Every rate and share counts each row by its weight." * self.is_weighted,
         )
 
     def figures(self, better: BetterThreshold | None = None) -> Sequence[Figure]:

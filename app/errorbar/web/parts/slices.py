@@ -1,5 +1,6 @@
 """Where a model does worse than it does overall."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from errorbar.metric_titles import metric_in_sentence, metric_title
@@ -7,17 +8,18 @@ from errorbar.schemas.rows import SliceReport
 from errorbar.stats.metrics.registry import METRICS
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
-from errorbar.web.document import Block, Cell, Chart, Number, Section, Table
+from errorbar.web.document import MOST_ROWS, Block, Cell, Chart, Number, Section, Table
 from errorbar.web.parts.metrics import (
     Estimates,
     has_positive_class,
     is_multilabel,
     known,
     range_of,
-    worst_first,
 )
 
-MOST_SLICINGS, MOST_VALUES = 8, 15
+MOST_SLICINGS, MOST_CHARTED = 8, 15
+_FEW_ROWS = 30
+"""A slice of fewer rows than this lies far from the rest by chance alone, and so counts for less still."""
 
 
 def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Estimates, primary: str) -> Section:
@@ -26,37 +28,53 @@ def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Esti
     if metric is None:
         return Section("Slices", [])
 
-    def badness(report: SliceReport) -> tuple[bool, float]:
-        return worst_first(report.metrics.get(metric), metric)
+    def concern(report: SliceReport) -> float:
+        return _concern(report, metric, overall[metric].value or 0)
+
+    def worst(values: Mapping[str, SliceReport], most: int) -> tuple[dict[str, SliceReport], str]:
+        """Return the values to show and a note on the rest. Values that the chart can hold keep their own order."""
+        ranked = sorted(values, key=lambda value: -concern(values[value])) if len(values) > MOST_CHARTED else [*values]
+        which = f"values whose {metric_in_sentence(metric)} is worst for their number of rows"
+        return {value: values[value] for value in ranked[:most]}, text.left_out(most, len(values), which)
 
     names = [name for name in slices if slices[name]]
     if len(names) > MOST_SLICINGS:
-        names = sorted(names, key=lambda name: min(map(badness, slices[name].values())))[:MOST_SLICINGS]
+        names = sorted(names, key=lambda name: -max(map(concern, slices[name].values())))[:MOST_SLICINGS]
     blocks: list[Block] = []
     for number, name in enumerate(names, 1):
-        shown = list(slices[name].items())
-        if len(shown) > MOST_VALUES:
-            shown = sorted(shown, key=lambda item: badness(item[1]))[:MOST_VALUES]
-        note = text.left_out(len(shown), len(slices[name]), f"values with the worst {metric_in_sentence(metric)}")
+        charted, chart_note = worst(slices[name], MOST_CHARTED)
+        listed, table_note = worst(slices[name], MOST_ROWS)
         blocks += [
-            _chart(number, name, dict(shown), metric, overall, note),
-            _table(name, dict(shown), metric, overall, note),
+            _chart(number, name, charted, metric, overall, chart_note),
+            _table(name, listed, metric, overall, table_note),
         ]
     return Section("Slices", blocks, text.left_out(len(names), len(slices), "slicings with the worst values"))
+
+
+def _concern(report: SliceReport, name: str, overall: float) -> float:
+    """Measure how far a slice falls short of all rows, against the noise in so many rows, which shrinks as their root.
+
+    By its value alone, any slice of one wrong row would come before a large one that is truly bad.
+    """
+    metric, value = METRICS[name], report.metrics[name].value if name in report.metrics else None
+    if value is None:
+        return -math.inf
+    gap = value if metric.is_total else (value - overall) * report.n / math.sqrt(report.n + _FEW_ROWS)
+    return abs(gap) if metric.direction is None else -gap if metric.higher_is_better else gap
 
 
 def _chart(
     number: int, name: str, shown: Mapping[str, SliceReport], metric: str, overall: Estimates, note: str
 ) -> Chart:
     rows = [
-        Row(f"{text.shorten(value)} (n = {report.n:,})", report.metrics[metric])
+        Row(value, report.metrics[metric], detail=f"n = {report.n:,}")
         for value, report in shown.items()
         if metric in report.metrics
     ]
     # The total of all rows is no mark for the total of some of them.
     line = None if METRICS[metric].is_total else ("All rows", overall[metric].value or 0)
     forest = Forest(rows, line=line, within=range_of(metric))
-    return Chart(f"slices-{number}", f"{metric_title(metric)} by {text.shorten(name)}", forest, note, "wide")
+    return Chart(f"slices-{number}", f"{metric_title(metric)} by {name}", forest, note, "wide")
 
 
 def _table(name: str, shown: Mapping[str, SliceReport], primary: str, overall: Estimates, note: str) -> Table:
@@ -70,4 +88,4 @@ def _table(name: str, shown: Mapping[str, SliceReport], primary: str, overall: E
         for value, report in shown.items()
     ]
     columns = (name, "Rows", *map(metric_title, metrics))
-    return Table(f"More metrics by {text.shorten(name)}", columns, rows, note, folded=True)
+    return Table(f"More metrics by {name}", columns, rows, note, folded=True)

@@ -12,6 +12,7 @@ from errorbar.stats.evaluation.default_threshold import short_threshold
 from errorbar.stats.evaluation.options import NO_INTERVALS, Intervals
 from errorbar.stats.evaluation.report import estimates_at_points
 from errorbar.stats.metrics.summaries import Summaries
+from errorbar.web import text
 from errorbar.web.document import Slider, SliderStop
 from errorbar.web.parts.confusion import matrix_of
 
@@ -30,6 +31,14 @@ def point_at(sweep: Sweep, threshold: float | None) -> int:
 def threshold_text(sweep: Sweep, point: int) -> str:
     """Write a threshold with just enough digits that whoever copies it splits the rows exactly as this point does."""
     return formatting.threshold(short_threshold(sweep, point)) if point else "above all scores"
+
+
+def about_formulas(intervals: Intervals) -> str:
+    """Say why a rate at a threshold has another interval than the same rate among the run's metrics, if it has."""
+    return intervals.resamples * (
+        "These intervals come from formulas, since to resample at every threshold would take too long. "
+        "So they differ a little from the bootstrap intervals under Metrics."
+    )
 
 
 def _points(sweep: Sweep) -> set[int]:
@@ -53,6 +62,7 @@ def slider(summaries: Summaries, chosen: Mapping[str, int], intervals: Intervals
     note = "A threshold that is picked on these rows will do a little worse on new ones."
     if not rows.design.is_plain and rows.n > _MOST_ROWS_FOR_INTERVALS:
         intervals, note = NO_INTERVALS, f"{note} With this many weighted or grouped rows, the slider has no intervals."
+    note = text.sentences(text.about_weights(rows.weights is not None), note, about_formulas(intervals))
     names = defaultdict(list)
     for name, point in chosen.items():
         names[point].append(name)

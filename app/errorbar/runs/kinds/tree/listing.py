@@ -9,7 +9,7 @@ from errorbar.notices import Notice
 from errorbar.schemas.trees import TreeNode, TreeRule
 from errorbar.tables.features import Features
 from errorbar.trees.nodes import ANY_VALUE, SPREAD
-from errorbar.trees.rules import Condition, Vocabulary, branch_conditions, paths
+from errorbar.trees.rules import Condition, Vocabulary, branch_conditions, most_listed, paths
 from errorbar.trees.tree import decide
 
 MOST_NODES = 100_000
@@ -44,13 +44,14 @@ class TreeListing:
             if categories is not None and (node["member_count"] or not spreads):
                 members = tree.members[node["first_member"] :][: node["member_count"]]
                 categories = tuple(categories[code] for code in members)
+            condition = self.conditions[index]
             listed.append(
                 TreeNode(
                     id=index,
                     parent=parent if index else None,
                     children=list(range(node["first_child"], node["first_child"] + node["branches"])),
                     depth=node["depth"],
-                    condition=str(self.conditions[index]) if index else None,
+                    condition=condition and condition.text(most_listed(self.size)),
                     feature=self.features.names[node["feature"]] if splits else None,
                     threshold=node["threshold"] if node["threshold"] < ANY_VALUE else None,
                     categories=None if categories is None else list(categories),
