@@ -83,6 +83,10 @@ class ThresholdResult(Result):
     """
     band: RejectBand | None = None
     """A reject band on the scale of a binary run's score."""
+    rounded_threshold: float | None = None
+    """`threshold` as `summary` and the report give it: in few digits, which split the run's rows exactly as it does."""
+    rounded_band: RejectBand | None = None
+    """`band`, rounded in the same way. A run of an earlier release lacks this and the one before it."""
     summary: str
     """The choice, or why there is none, in a sentence or two."""
     method: Literal["in_sample", "order_statistic", "fixed_sequence"]

@@ -89,7 +89,7 @@ def test_expected_is_free_of_the_optimism_of_choosing(api):
 def test_a_reject_band_rejects_the_rows_between_its_edges(api, run, rows, confidence):
     labels, scores = rows
     result = choose(api, run, REJECT, confidence=confidence)
-    assert "between {low:.12g} and {high:.12g}".format(**result["band"]) in result["summary"]
+    assert "between {low:.12g} and {high:.12g}".format(**result["rounded_band"]) in result["summary"]
     kept = (scores <= result["band"]["low"]) | (scores >= result["band"]["high"])
     assert result["metrics"]["rejection_rate"]["value"] == pytest.approx(1 - kept.mean())
     assert result["metrics"]["error_rate"]["value"] == pytest.approx(np.mean((scores[kept] >= 0.5) != labels[kept]))

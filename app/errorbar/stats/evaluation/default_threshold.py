@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Protocol
 
 import numpy as np
@@ -74,5 +73,4 @@ def short_threshold(sweep: Sweep, point: int) -> float:
     """The threshold of a point past the first, with just enough digits to split the rows exactly as that point does."""
     score = float(sweep.thresholds[point - 1])
     below = float(sweep.thresholds[point]) if point < len(sweep.thresholds) else -np.inf
-    rounded = (float(Context(digits, ROUND_FLOOR).create_decimal(Decimal(repr(score)))) for digits in range(3, 18))
-    return next(value for value in rounded if value > below)
+    return formatting.shortest_above(score, below)

@@ -14,10 +14,11 @@ from errorbar.runs.finished.scores_hash import SCORES, scores_hash
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
 from errorbar.runs.kinds.threshold.problem import ThresholdProblem
-from errorbar.schemas.threshold import ThresholdRequest, ThresholdResult
+from errorbar.runs.kinds.threshold.rounding import rounded_band, rounded_threshold
+from errorbar.schemas.threshold import RejectBand, ThresholdRequest, ThresholdResult
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.thresholds.choice import Goal, Repeats, best_cuts, expected, growth_needed, repeat_choice
-from errorbar.stats.decisions.thresholds.table import Band, RankedRows
+from errorbar.stats.decisions.thresholds.table import RankedRows
 from errorbar.stats.estimate import Estimate
 from errorbar.stats.evaluation.estimates import estimates
 from errorbar.stats.evaluation.options import Intervals
@@ -79,6 +80,7 @@ class ThresholdKind(RunKind[ThresholdRequest]):
             return Outcome(result, [Notice("no_threshold", why)], verdict="none found")
         threshold = float(table.thresholds[cuts[0] - 1]) if cuts[0] else None
         band = ranked.band(threshold)
+        rounded, edges = rounded_threshold(ranked, threshold), rounded_band(ranked, band)
         metrics = estimates(ranked.at(threshold), Intervals(), names=[metric.name for metric in problem.metrics])
         repeats = repeat_choice(ranked, goal, problem.metrics, request.replicates, request.seed)
         ahead = {each.name: expected(each, metrics[each.name], repeats) for each in problem.metrics if repeats.attempts}
@@ -88,14 +90,17 @@ class ThresholdKind(RunKind[ThresholdRequest]):
                 "found": True,
                 "threshold": threshold,
                 "band": band,
-                "summary": _summary(request, threshold, band, rejecting=problem.rejecting),
+                "rounded_threshold": rounded,
+                "rounded_band": edges,
+                "summary": _summary(request, rounded, edges, rejecting=problem.rejecting),
                 "ties": len(cuts) - 1,
                 "metrics": metrics,
                 "expected": ahead,
                 "stability": _stability(threshold, repeats),
             }
         )
-        verdict = "nothing is taken" if threshold is None else f"threshold {formatting.threshold(threshold)}"
+        verdict = "nothing is taken" if rounded is None else f"threshold {formatting.threshold(rounded)}"
+        verdict = verdict if edges is None else f"reject {_between(edges)}"
         hashes = {SCORES: found} if (found := scores_hash(problem.sample)) else {}
         warnings = list(_warnings(result, goal, repeats))
         return Outcome(result, warnings, result.expected or result.metrics, verdict, hashes)
@@ -118,7 +123,11 @@ def _bounds(request: ThresholdRequest) -> str:
     )
 
 
-def _summary(request: ThresholdRequest, threshold: float | None, band: Band | None, *, rejecting: bool) -> str:
+def _between(band: RejectBand) -> str:
+    return f"between {formatting.threshold(band.low)} and {formatting.threshold(band.high)}"
+
+
+def _summary(request: ThresholdRequest, threshold: float | None, band: RejectBand | None, *, rejecting: bool) -> str:
     if request.criterion is not None:
         aim = _CRITERIA[request.criterion]
     else:
@@ -127,7 +136,7 @@ def _summary(request: ThresholdRequest, threshold: float | None, band: Band | No
     if threshold is None:
         return f"{'Rejecting every row' if rejecting else 'Calling nothing positive'} gives {aim}."
     if band is not None:
-        action = f"Rejecting the scores between {formatting.in_full(band.low)} and {formatting.in_full(band.high)}"
+        action = f"Rejecting the scores {_between(band)}"
     elif rejecting:
         action = f"Rejecting the rows whose sureness is below {formatting.threshold(threshold)}"
     else:
