@@ -92,12 +92,16 @@ def _evaluation(result: EvaluationResult, request: Mapping[str, Any]) -> Blocks:
     yield Words(f"{_rows(result.n, result)}, {classes or _classes(result)}{threshold}.")
     yield from _metrics(result.metrics, request["intervals"]["level"], "majority", result.majority_baseline)
     yield from _labels(result) if multilabel else _confusion(result.confusion)
+    yield from _about_weights(request.get("weights"))
     yield from _slices(result)
 
 
-def _resampling(result: ResamplingResult, _: Mapping[str, Any]) -> Blocks:
+def _resampling(result: ResamplingResult, request: Mapping[str, Any]) -> Blocks:
     yield from _headline(result, result.intervals.level)
-    design = f"{result.splits:,} splits by {result.method.type}"
+    model = request.get("model") or "given predictions"
+    design = (
+        f"{result.splits:,} splits of {model if isinstance(model, str) else model['learner']} by {result.method.type}"
+    )
     yield Words(f"{_rows(result.n, result)}, {_classes(result)}; {design}. {result.method_reason or ''}")
     yield from _metrics(result.metrics, result.intervals.level, "training", result.train_metrics)
     if result.bootstrap is not None:
@@ -106,7 +110,7 @@ def _resampling(result: ResamplingResult, _: Mapping[str, Any]) -> Blocks:
     yield from _slices(result)
 
 
-def _tree(result: TreeResult, _: Mapping[str, Any]) -> Blocks:
+def _tree(result: TreeResult, request: Mapping[str, Any]) -> Blocks:
     shape = f"{result.leaf_count:,} leaves, depth {result.depth}"
     errors = f"{formatting.count(result.training_errors)} errors on its {result.n:,} training rows"
     yield Words(f"{shape}; {errors}. Stored as model {result.model}.")
@@ -119,7 +123,9 @@ def _tree(result: TreeResult, _: Mapping[str, Any]) -> Blocks:
         )
         for rule in sorted(result.rules, key=lambda rule: -rule.support)
     ]
-    yield _capped(["if", "then", "rows", "errors"], rules, right=[2, 3])
+    weights = request.get("weights") or (request["model"]["params"] | result.chosen).get("class_weight")
+    yield _capped(["if", "then", "weight" if weights else "rows", "errors"], rules, right=[2, 3])
+    yield from _about_weights(weights)
 
 
 def _comparison(result: ComparisonResult, _: Mapping[str, Any]) -> Blocks:
@@ -289,6 +295,21 @@ def _confusion(confusion: Confusion | None) -> Blocks:
             (name, *map(formatting.count, row)) for name, row in zip(confusion.classes, confusion.counts, strict=True)
         ]
         yield Grid(["true \\ predicted", *confusion.classes], rows, right=range(1, len(rows) + 1))
+    elif confusion is not None:
+        errors = [
+            (true, predicted, count)
+            for true, row in zip(confusion.classes, confusion.counts, strict=True)
+            for predicted, count in zip(confusion.classes, row, strict=True)
+            if count and true != predicted
+        ]
+        commonest = sorted(errors, key=lambda error: -error[2])[:_MOST_CLASSES]
+        if rows := [(true, predicted, formatting.count(count)) for true, predicted, count in commonest]:
+            yield Grid(["true", "taken for", "count"], rows, [2], len(errors) - len(rows))
+
+
+def _about_weights(weights: object) -> Blocks:
+    if weights:
+        yield Words("Counts of classes and errors are sums of weights.", "faint")
 
 
 def _labels(result: EvaluationResult) -> Blocks:
@@ -311,9 +332,11 @@ def _labels(result: EvaluationResult) -> Blocks:
 def _slices(result: EvaluationResult | ResamplingResult) -> Blocks:
     metrics = headline_metrics(result.metrics, result.primary_metric)
     for name, values in result.slices.items():
+        # Where some must go, it is the smallest, whose figures say least.
+        order = sorted(values.items(), key=lambda item: -item[1].n) if len(values) > _MOST_ROWS else values.items()
         rows = [
             (value, f"{report.n:,}", *(estimate_text(report.metrics.get(metric)) for metric in metrics))
-            for value, report in values.items()
+            for value, report in order
         ]
         yield _capped([name, "rows", *metrics], rows, right=[1])
 
