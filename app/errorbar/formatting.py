@@ -229,7 +229,7 @@ def _quoted(cell: object, text: str) -> str:
 
 def _differences(lines: Sequence[str], most: int) -> list[str]:
     """Cut each line to `most` characters: a little of the start that all share, and then from where they part."""
-    shared, head = commonprefix(list(lines)), ""
+    shared, head = commonprefix(list(lines)), ""  # noqa: RUF071 (these are not paths)
     if len(shared) > most // 2 and max(map(len, lines)) > most:
         # The word in which they part is kept whole, if it is short.
         start = len(shared) - len(re.split(r"[\W_]", shared[-(most // 4 + 1) :])[-1])

@@ -81,13 +81,13 @@ def test_a_kind_without_a_page_gets_its_result_as_a_table():
 def test_markdown_fits_a_comment_however_much_there_is_to_say():
     table = Table("", ["Name"] * 4, [["*" * 900] * 4] * 90)
     short = Table("", ["Name"], [[f"row {number}"] for number in range(90)])
-    body = Body(
-        "A verdict. " * 900, sections=[Section("First", [table]), Section("Second", [table]), Section("Third", [short])]
-    )
+    sections = [Section("First", [table]), Section("Second", [table] * 9), Section("Third", [short])]
+    body = Body("A verdict. " * 900, sections=sections)
     head = RunHead.model_construct(id="1", kind="gate", name=None, project="p")
     warnings = [Notice(code="long", message="<" * 9000)] * 50
     report = ReportPage(head, body, warnings, "", Provenance(hashes={}, versions={}))
     comment = markdown.write(report)
     assert len(comment) < 65_536
-    assert "Left out for length: First, Second." in comment
-    assert "The first 25 of 90 rows." in comment
+    assert "Cut for length to the first 1 of 90 rows." in comment
+    assert "Left out for length: Second." in comment
+    assert "Cut for length to the first 50 of 90 rows." in comment

@@ -99,9 +99,8 @@ def _evaluation(result: EvaluationResult, request: Mapping[str, Any]) -> Blocks:
 def _resampling(result: ResamplingResult, request: Mapping[str, Any]) -> Blocks:
     yield from _headline(result, result.intervals.level)
     model = request.get("model") or "given predictions"
-    design = (
-        f"{result.splits:,} splits of {model if isinstance(model, str) else model['learner']} by {result.method.type}"
-    )
+    learner = model if isinstance(model, str) else model["learner"]
+    design = f"{learner} on {result.splits:,} splits by {result.method.type}"
     yield Words(f"{_rows(result.n, result)}, {_classes(result)}; {design}. {result.method_reason or ''}")
     yield from _metrics(result.metrics, result.intervals.level, "training", result.train_metrics)
     if result.bootstrap is not None:

@@ -82,9 +82,7 @@ def _rules(result: TreeResult, is_weighted: bool) -> Table:
         )
         for rule in sorted(result.rules, key=lambda rule: -rule.support)[:MOST_ROWS]
     ]
-    note = text.left_out(
-        len(rows), len(result.rules), f"rules that cover the most {'weight' if is_weighted else 'rows'}"
-    )
+    note = text.left_out(len(rows), len(result.rules), "largest rules")
     return Table("", ("If", "Then", *(("Weight", "Weight wrong") if is_weighted else ("Rows", "Wrong"))), rows, note)
 
 

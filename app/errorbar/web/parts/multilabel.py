@@ -34,9 +34,7 @@ def multilabel_body(result: EvaluationResult, sample: MultilabelSample, opening:
         figures=opening.figures(),
         sections=[
             Section("Metrics", overview, text.sentences(metrics.about_bars(level, result.metrics), baseline)),
-            Section(
-                "Labels", [*_label_blocks(result, "Weight" if opening.is_weighted else "Support"), *_swaps(sample)]
-            ),
+            Section("Labels", [*_label_blocks(result, opening.is_weighted), *_swaps(sample)]),
             Section("Curves", list(_curves(sample))),
             slice_section(result.slices, result.metrics, opening.metric),
         ],
@@ -72,7 +70,7 @@ def _context(result: EvaluationResult, sample: MultilabelSample) -> str:
     )
 
 
-def _label_blocks(result: EvaluationResult, size: str) -> list[Block]:
+def _label_blocks(result: EvaluationResult, is_weighted: bool) -> list[Block]:
     labels = result.per_class
     present = next(iter(labels.values())).metrics
     columns = [name for name in ("precision", "recall", "f1", "average_precision", "roc_auc") if name in present]
@@ -90,9 +88,8 @@ def _label_blocks(result: EvaluationResult, size: str) -> list[Block]:
     which = f"labels with the lowest {metric_in_sentence(by)}"
     charted = [name for name in ranked[:MOST_CHARTED] if labels[name].metrics[by].value is not None]
     bars = [Row(name, labels[name].metrics[by], detail=formatting.count(labels[name].support)) for name in charted]
-    note = text.sentences(
-        f"In brackets is each label's {size.lower()}.", text.left_out(len(charted), len(labels), which)
-    )
+    size = "weight" if is_weighted else "support"
+    note = text.sentences(f"In brackets is each label's {size}.", text.left_out(len(charted), len(labels), which))
     thresholds = result.label_thresholds if result.threshold is None else None
     rows: list[Sequence[Cell]] = [
         (
@@ -103,7 +100,7 @@ def _label_blocks(result: EvaluationResult, size: str) -> list[Block]:
         )
         for name in (labels if len(labels) <= MOST_LISTED else ranked[:MOST_LISTED])
     ]
-    heads = ("Label", size, *["Threshold"] * bool(thresholds), *map(metric_title, columns))
+    heads = ("Label", text.words(size), *["Threshold"] * bool(thresholds), *map(metric_title, columns))
     return [
         Chart("labels", f"{metric_title(by)} by label", Forest(bars, within=metrics.range_of(by)), note, "wide", True),
         Table("Each label", heads, rows, text.left_out(len(rows), len(labels), which), len(rows) > MOST_CHARTED),
