@@ -12,8 +12,10 @@ from dataclasses import asdict, dataclass, field
 from itertools import zip_longest
 from typing import Any
 
-_SETTING = r'(?<=[a-z] )"(?P<key>\w+)": "(?P<value>\w+)"|`(?P<field>[\w.]+)`(?: to (?P<word>\w+))?'
-_SETTING_OR_QUOTATION = re.compile(rf'{_SETTING}|"[^"]*"')
+_SETTING = r'(?<=[a-z] )"(?P<key>\w+)": "?(?P<value>\w+)"?|`(?P<field>[\w.]+)`(?: to (?P<word>\w+))?'
+_ONE_OF_A_ROLE = r"`(?P<role>\w+)\.[^`]+`(?= \(column )"
+"""One of several columns in a field is called as in `scores.cat` (column "p_cat")."""
+_SETTING_OR_QUOTATION = re.compile(rf'{_ONE_OF_A_ROLE}|{_SETTING}|"[^"]*"')
 """What stands in double quotes is a user's own text, such as the name of a class, and is never reworded."""
 
 
@@ -120,8 +122,8 @@ class Terms:
     def rows(self, rows: RowList) -> str:
         return str(rows)
 
-    def say(self, message: str) -> Explanation:
-        """Return the message in these terms. Its remedies are reworded too, so other terms can take up the rest."""
+    def say(self, message: str) -> str:
+        """Return the message in these terms, without its data."""
         given = explain(message)
         text: str = given
         for each in given.remedies:
@@ -129,19 +131,12 @@ class Terms:
                 text = text.replace(f" {each.text}", "")
         if given.rows is not None:
             text = text.replace(str(given.rows), self.rows(given.rows))
-        said = Explanation(self._renamed(text))
-        said.remedies = tuple(
-            Remedy(self._renamed(each.text), each.field, each.value) for each in given.remedies if self.offers(each)
-        )
-        return said
+        return Explanation(_SETTING_OR_QUOTATION.sub(self._renamed, text))
 
-    def _renamed(self, text: str) -> str:
-        def renamed(found: re.Match[str]) -> str:
-            name, value = found["key"] or found["field"], found["value"] or found["word"]
-            if (name, value) in self.settings:
-                return self.settings[name, value]
-            if name not in self.names:
-                return found[0]
-            return self.names[name] + (f" to {value}" if value else "")
-
-        return _SETTING_OR_QUOTATION.sub(renamed, text)
+    def _renamed(self, found: re.Match[str]) -> str:
+        name, value = found["key"] or found["role"] or found["field"], found["value"] or found["word"]
+        if (name, value) in self.settings:
+            return self.settings[name, value]
+        if name not in self.names:
+            return found[0]
+        return self.names[name] + (f" to {value}" if value else "")

@@ -129,7 +129,12 @@ def calls(of, into, endpoint):
     add("POST /v1/datasets/join", content={"json": {"left": of.dataset, "right": into.dataset, "on": "id"}})
     add("POST /v1/datasets/join", content={"json": {"left": into.dataset, "right": of.dataset, "on": "id"}})
     add("POST /v1/datasets/join", content={"json": {"left": into.dataset, "right": into.dataset, "on": None, **there}})
-    add("POST /new/{dataset}", dataset=of.dataset, content={"data": {"labels": "2", "scores": "3"}})
+    add(
+        "POST /new/{dataset}",
+        dataset=of.dataset,
+        content={"data": {"labels": "2", "scores": "3", "positive_label": "1"}},
+    )
+    add("POST /new/{dataset}/read", dataset=of.dataset, content={"data": {"header_row": "1"}})
     add("POST /compare", content={"data": {"run": [of.run, of.rival]}})
     add("POST /compare", content={"data": {"run": [into.rival, of.run]}})
 

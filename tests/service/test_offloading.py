@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-from errorbar.api.routes.new_run import _columns_page
 from errorbar.runs.catalogue import kind_named
 from errorbar.runs.context import Context, TooHeavy
 from errorbar.runs.finished.prediction_table import predictions_file
@@ -25,6 +24,7 @@ from errorbar.store.migrate import migrate
 from errorbar.store.scope import SERVER
 from errorbar.web.form import FormValues
 from errorbar.web.html import PageContext
+from errorbar.web.new_run import columns
 from errorbar.workers import outputs, steps
 from errorbar.workers.ledger import Ledger
 from tests.heavy_requests import SMALL, own_keys, parquet, repeated, short_rows
@@ -162,7 +162,7 @@ def test_a_large_draw_from_a_few_rows_is_heavy(store):
 def test_a_form_that_lists_the_columns_many_times_is_heavy(store):
     dataset = store.upload(parquet(pl.DataFrame({f"{column}" + "x" * 2000: [1] for column in range(100)})))
     with pytest.raises(TooHeavy):
-        _columns_page(store.thread, dataset, FormValues(), PageContext("", SERVER), {})
+        columns.page(store.thread, dataset, FormValues(), PageContext("", SERVER))
 
 
 def test_a_list_of_runs_with_many_tags_is_heavy(store):

@@ -13,10 +13,14 @@ SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 SESSION_COOKIE = "errorbar_session"
 ONLY_METRICS = "This key has no projects, so it can read only /metrics."
 
-_STRANGER = Caller(role="viewer", projects=())
+STRANGER = Caller(role="viewer", projects=())
 _PUBLIC = frozenset({"/docs", "/openapi.json", "/healthz", "/readyz", SIGN_IN, SIGN_OUT})
 _PUBLIC_FOLDERS = ("/static-offline-docs/", "/static/")
 _READING = frozenset({"GET", "HEAD", "OPTIONS"})
+
+
+class ReadOnly(Forbidden):
+    """The caller's key may not write, and another would."""
 
 
 def is_public(path: str) -> bool:
@@ -61,7 +65,7 @@ async def identify(service: Service, request: Request, path: str) -> Caller:
     if not needs_key:
         return SERVER
     if is_public(path):
-        return _STRANGER
+        return STRANGER
     if has_key:
         holder = await service.keyring.holder_of_key(key.strip())
     else:
@@ -81,7 +85,7 @@ def authorize(caller: Caller, method: str, path: str) -> None:
     if caller.projects == () and path != "/metrics":
         raise Forbidden(ONLY_METRICS)
     if method not in _READING and not caller.may_write:
-        raise Forbidden("This key is read-only. It takes an editor's key, or one of ERRORBAR_API_KEYS, to write.")
+        raise ReadOnly("This key is read-only. It takes an editor's key, or one of ERRORBAR_API_KEYS, to write.")
 
 
 async def reads_rows(request: Request) -> None:

@@ -4,18 +4,18 @@ import errno
 import re
 import secrets
 import time
-from urllib.parse import urlencode
 
 from prometheus_client import Histogram
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bound_contextvars
 
 from errorbar.api import access
-from errorbar.api.problems import problem_response
-from errorbar.errors import ErrorbarError, StorageFull, TooLarge, Unauthorized
+from errorbar.api.error_pages import way_to_sign_in
+from errorbar.api.problems import error_response
+from errorbar.errors import ErrorbarError, StorageFull, TooLarge
 from errorbar.logs import log, log_bug
 from errorbar.service.service import Service
 from errorbar.settings import Settings
@@ -73,19 +73,22 @@ def _require_few_parameters(scope: Scope) -> None:
             raise TooLarge(f"The request has more than {_MOST_PARAMETERS:,} {noun}. Send only those that /docs lists.")
 
 
-def _answer_to(error: Exception, request: Request, path: str) -> Response:
-    wants_page = request.method == "GET" and "text/html" in request.headers.get("accept", "")
-    if isinstance(error, Unauthorized) and wants_page and "authorization" not in request.headers:
-        target = f"{path}?{request.url.query}".rstrip("?")
-        return RedirectResponse(f"{request.scope['root_path']}{access.SIGN_IN}?{urlencode({'next': target})}", 303)
-    if isinstance(error, ErrorbarError):
-        return problem_response(error)
+async def _answer_to(error: Exception, request: Request) -> Response:
     if isinstance(error, ClientDisconnect):
         return Response(status_code=_CLIENT_GONE)
+    fault = _as_fault(error)
+    if (response := await way_to_sign_in(request, fault)) is not None:
+        return response
+    return error_response(request, fault)
+
+
+def _as_fault(error: Exception) -> ErrorbarError:
+    if isinstance(error, ErrorbarError):
+        return error
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return problem_response(StorageFull())
+        return StorageFull()
     log_bug(error)
-    return problem_response(ErrorbarError("errorbar met an unexpected error. The log has it under this X-Request-ID."))
+    return ErrorbarError("errorbar met an unexpected error. The log has it under this X-Request-ID.")
 
 
 class RequestMiddleware:
@@ -120,7 +123,7 @@ class RequestMiddleware:
             except Exception as error:
                 if status is not None:
                     raise
-                await _answer_to(error, request, path)(scope, receive, send_with_headers)
+                await (await _answer_to(error, request))(scope, receive, send_with_headers)
             _record(request, status, time.perf_counter() - began)
         return None
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Request, Response, params
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 
+from errorbar.api.error_pages import NEVER_CACHED, error_page
 from errorbar.api.forms import FormRoute
 from errorbar.api.responses import respond
 from errorbar.errors import ErrorbarError
@@ -35,7 +36,7 @@ FormValuesDep = Annotated[FormValues, Depends(_answers)]
 
 def html_page(content: Answer, status: int = 200) -> Response:
     """Answer with a page that is never cached, so that going back after signing out shows nothing."""
-    return respond(content, status, {"Cache-Control": "no-store"}, "text/html")
+    return respond(content, status, NEVER_CACHED, "text/html")
 
 
 def page(template: str, visit: PageContext, status: int = 200, **values: Any) -> Response:
@@ -55,8 +56,7 @@ class _PageRoute(FormRoute):
                 return await handle(request)
             except (ErrorbarError, RequestValidationError) as error:
                 cause = error if isinstance(error, ErrorbarError) else refusal(error.errors())
-                title = HTTPStatus(cause.status).phrase
-                return page("error.html", await _visit(request), cause.status, title=title, message=str(cause))
+                return error_page(request, cause.status, str(cause))
 
         return handle_or_explain
 

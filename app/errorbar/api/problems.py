@@ -1,4 +1,4 @@
-"""Renders every error as `application/problem+json`."""
+"""Renders every error as `application/problem+json`, or as a page for a browser."""
 
 from http import HTTPStatus
 from typing import Any
@@ -7,6 +7,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from errorbar.api.error_pages import error_page, wants_page
 from errorbar.errors import ErrorbarError, InvalidInput
 from errorbar.explanations import explain
 from errorbar.schemas.problems import MAX_FAULTS, Problem, ProblemItem, refusal
@@ -16,6 +17,10 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503:
 _ROUTING_DETAILS = {
     404: "There is no such route. /docs lists them.",
     405: "This route does not take that method. /docs lists what it takes.",
+}
+_ROUTING_ON_PAGES = {
+    404: "There is no page at this address. Check its spelling.",
+    405: "This address takes a form, and is no page. Go back to the form, and send it from there.",
 }
 
 
@@ -31,15 +36,19 @@ def _response(status: int, code: str, detail: str, errors: list[ProblemItem] | N
     return Response(problem.model_dump_json(exclude_none=True), status, _HEADERS.get(status), MEDIA_TYPE)
 
 
-def problem_response(error: ErrorbarError) -> Response:
+def _problem_response(error: ErrorbarError) -> Response:
     if not isinstance(error, InvalidInput):
         return _response(error.status, error.code, str(error))
     items = [ProblemItem(loc=[error.within, *fault.loc], msg=fault.message) for fault in error.faults[:MAX_FAULTS]]
     return _response(error.status, error.code, str(error), items)
 
 
-async def _on_ours(_: Request, error: ErrorbarError) -> Response:
-    return problem_response(error)
+def error_response(request: Request, error: ErrorbarError) -> Response:
+    return error_page(request, error.status, str(error)) if wants_page(request) else _problem_response(error)
+
+
+async def _on_ours(request: Request, error: ErrorbarError) -> Response:
+    return error_response(request, error)
 
 
 async def _on_validation(_: Request, error: RequestValidationError) -> Response:
@@ -49,15 +58,18 @@ async def _on_validation(_: Request, error: RequestValidationError) -> Response:
     return _response(invalid.status, invalid.code, str(invalid), items)
 
 
-async def _on_http(_: Request, error: HTTPException) -> Response:
+async def _on_http(request: Request, error: HTTPException) -> Response:
     if isinstance(error.__cause__, ErrorbarError):  # FastAPI wraps whatever goes wrong while it reads a body
-        return problem_response(error.__cause__)
+        return error_response(request, error.__cause__)
     if isinstance(error.__cause__, OSError):
         raise error.__cause__
     if error.status_code == HTTPStatus.BAD_REQUEST:
-        return problem_response(InvalidInput(f"The body cannot be read: {error.detail}"))
+        return error_response(request, InvalidInput(f"The body cannot be read: {error.detail}"))
     code = HTTPStatus(error.status_code).name.lower()
-    response = _response(error.status_code, code, _ROUTING_DETAILS.get(error.status_code, error.detail))
+    if wants_page(request):
+        response = error_page(request, error.status_code, _ROUTING_ON_PAGES.get(error.status_code, error.detail))
+    else:
+        response = _response(error.status_code, code, _ROUTING_DETAILS.get(error.status_code, error.detail))
     response.headers.update(error.headers or {})
     return response
 

@@ -18,10 +18,14 @@ from errorbar.service.scoped import ScopedService
 
 async def store_upload(service: ScopedService, file: UploadFile, options: UploadOptions) -> str:
     """Store the file as a data set, and return its id."""
-    name = options.name or "".join(filter(str.isprintable, file.filename or ""))[:200] or None
+    name = options.name or file_name(file)
     fields = {field: getattr(options, field) for field in UploadOptions.model_fields}
     async with on_disk(file) as path:
         return await service.work(create_dataset, path, UploadOptions(**fields | {"name": name}))
+
+
+def file_name(file: UploadFile) -> str | None:
+    return "".join(filter(str.isprintable, file.filename or ""))[:200] or None
 
 
 @asynccontextmanager

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Delete, Row, delete, false, fu
 from sqlalchemy.exc import IntegrityError
 
 from errorbar.errors import InvalidInput, NotFound
+from errorbar.explanations import explain, offer
 from errorbar.schemas.audit import AliasChange, AuditFilter
 from errorbar.schemas.runs import Alias, Page, Paging, RunHead
 from errorbar.store import audit
@@ -29,7 +30,8 @@ def _named(project: str, name: str) -> ColumnElement[bool]:
 
 def _not_found(project: str, name: str) -> NotFound:
     project, name = project[:100], name[:100]
-    return NotFound(f"There is no alias {project}@{name}. PUT /v1/projects/{project}/aliases/{name} sets it.")
+    remedy = offer(f"PUT /v1/projects/{project}/aliases/{name} sets it.")
+    return NotFound(explain(f"There is no alias {project}@{name}.", remedy))
 
 
 def get(database: Database, project: str, name: str) -> Alias:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select
 
 from errorbar.errors import NotFound
+from errorbar.explanations import explain, offer
 from errorbar.schemas.keys import Key, KeyRequest, NewKey
 from errorbar.schemas.runs import Page, Paging
 from errorbar.store import audit, ids
@@ -83,7 +84,7 @@ def revoke(database: Database, id_: str) -> None:
     with database.write(frees_space=True) as connection:
         found = _newest(connection, 1, keys.c.id == id_) if ids.is_id(id_) else []
         if not found or not connection.execute(delete(keys).where(keys.c.id == id_)).rowcount:
-            raise NotFound(f"There is no key with id {id_[:80]!r}. GET /v1/keys lists them.")
+            raise NotFound(explain(f"There is no key with id {id_[:80]!r}.", offer("GET /v1/keys lists them.")))
         _record(database, connection, "key.revoke", found[0])
 
 

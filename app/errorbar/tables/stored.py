@@ -23,6 +23,7 @@ _DECIMAL_COMMA = "errorbar.decimal_comma"
 _LEFT_OUT = "errorbar.left_out"
 """The key, in the Parquet metadata, of the rows that joins left out. Only a table that lost some has it."""
 _SHORT_CELL_BYTES = 32
+_FIRST_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,10 @@ class StoredTable:
         self.load([name])
         return Column(self._decoded[name], loc, name, "," if name in self._decimal_comma else ".")
 
+    def first_rows(self, name: str) -> Column:
+        """Return enough of a column to see what it holds, without decoding the rest."""
+        return Column(plain(self._first_rows[name]), (), name, "," if name in self._decimal_comma else ".")
+
     def load(self, names: Collection[str]) -> None:
         """Decode these columns in one pass, which is much faster than one by one. Unknown names are ignored."""
         wanted = sorted({self._positions[n] for n in names if n in self._positions and n not in self._decoded})
@@ -113,6 +118,10 @@ class StoredTable:
             # By position, since Polars reads a name such as `*` or `^x$` as a pattern.
             frame = pl.scan_parquet(self._parquet).select(pl.nth(wanted)).collect()
             self._decoded |= {series.name: plain(series.rechunk()) for series in frame}
+
+    @cached_property
+    def _first_rows(self) -> dict[str, pl.Series]:
+        return pl.scan_parquet(self._parquet).head(_FIRST_ROWS).collect().to_dict()
 
     @cached_property
     def _positions(self) -> dict[str, int]:

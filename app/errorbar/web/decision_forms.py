@@ -22,6 +22,7 @@ from errorbar.store import ids, listing, runs
 from errorbar.web import form, html, text
 from errorbar.web.form import FormValues
 from errorbar.web.run_table import form_token, ranking
+from errorbar.web.terms import CHOICES, DECIDING, EVALUATING, NOT_PAIRED, PageTerms
 
 Choices = dict[str, str]
 """The labels of a list's options, by their values."""
@@ -33,7 +34,6 @@ _CONDITIONS = _BOUNDS | {
     "not_worse_by": "Worse than the baseline by at most",
     "max_gap": "Gap between slices of at most",
 }
-_PAIRINGS = {"position": "By position: the same rows in the same order", "shared_ids": "By the ids that they share"}
 _CRITERIA = {"youden": "The highest Youden's J", "closest_01": "The ROC point closest to (0, 1)"}
 _LEVELS = ("0.9", "0.95", "0.99")
 
@@ -64,7 +64,7 @@ def _condition(row: _Row, loc: Loc) -> dict[str, Any]:
         raise InvalidInput("Pick a metric.", loc)
     if row.condition not in (_CONDITIONS if METRICS[row.metric].direction else _BOUNDS):
         raise InvalidInput(f"Pick a condition that {metric_in_sentence(row.metric)} has, such as At least.", loc)
-    return {"metric": row.metric, row.condition: form._number(row.amount, loc)}
+    return {"metric": row.metric, row.condition: form.number(row.amount, loc)}
 
 
 def _fields(option: str, loc: Loc) -> dict[str, Any]:
@@ -93,7 +93,7 @@ def _comparison(answers: FormValues) -> dict[str, Any]:
 def _comparison_choices(context: Context, head: RunHead, answers: FormValues) -> dict[str, Any]:
     names = runs.titles_by_id(context.database, [run for run in answers.every("run") if ids.is_id(run)])
     metrics = _titles(ranking(listing.metrics_of(context.database, names)))
-    return {"names": names, "metrics": metrics, "pairings": _PAIRINGS}
+    return {"names": names, "metrics": metrics, "pairings": CHOICES["pair_by"]}
 
 
 def _gate(answers: FormValues) -> dict[str, Any]:
@@ -124,7 +124,7 @@ def _gate_choices(context: Context, head: RunHead, answers: FormValues) -> dict[
         "conditions": {name: label for name, label in _CONDITIONS.items() if found.slices or name != "max_gap"},
         "scopes": dict(_scopes(found)),
         "baselines": _baselines(context, head),
-        "pairings": _PAIRINGS | {"none": "Not at all: they are other rows"},
+        "pairings": CHOICES["pair_by"] | {"none": NOT_PAIRED},
     }
 
 
@@ -211,7 +211,7 @@ class DecisionForm:
                     place = self.controls.get(field, form.WHOLE_FORM)
                 case _:
                     place = form.WHOLE_FORM
-            found.setdefault(place, fault.message)
+            found.setdefault(place, PageTerms.of(EVALUATING | DECIDING).say(fault.message))
         return found
 
     def page(

@@ -11,6 +11,7 @@ from errorbar.store import listing, runs
 from errorbar.web import html, reports
 from errorbar.web.document import ReportPage
 from errorbar.web.run_table import form_token, is_comparable, ranking
+from errorbar.web.run_warnings import RunWarnings
 
 _MOST_OTHER_ALIASES = 20
 
@@ -40,7 +41,8 @@ def page(context: Context, run_id: str, visit: html.PageContext) -> str:
     own = [alias.name for alias in every_alias if alias.run == run_id]
     others = [alias for alias in every_alias if alias.run != run_id][:_MOST_OTHER_ALIASES]
     actions = _actions(context, report, others) if visit.may_write else None
-    return html.render("run.html", visit, report=report, aliases=own, actions=actions)
+    warnings = RunWarnings.of(context, run, report)
+    return html.render("run.html", visit, report=report, warnings=warnings, aliases=own, actions=actions)
 
 
 def _actions(context: Context, report: ReportPage, others: Sequence[Alias]) -> _Actions:

@@ -1,38 +1,25 @@
 """The two steps of the form: a file, then its columns."""
 
-import json
+from contextlib import AsyncExitStack
 from typing import Annotated
 
-from anyio import to_thread
 from fastapi import Depends, File, Response, UploadFile
 
 from errorbar.api.access import reads_rows
 from errorbar.api.dependencies import ServiceDep
 from errorbar.api.pages import FORM_WAIT, FormValuesDep, VisitDep, html_page, page, page_router, see_other
-from errorbar.api.uploads import store_upload
+from errorbar.api.uploads import file_name, on_disk
 from errorbar.errors import ErrorbarError, InvalidInput
-from errorbar.runs.context import Context
-from errorbar.runs.resources.datasets import create_joined
-from errorbar.schemas.datasets import UploadOptions
-from errorbar.schemas.problems import validate
-from errorbar.service import intake
-from errorbar.service.scoped import ScopedService
-from errorbar.store import resources
-from errorbar.web import form, html
-from errorbar.web.form import FormValues
+from errorbar.web.form import FormValues, errors_by_field
 from errorbar.web.html import PageContext
+from errorbar.web.new_run import columns, files
 
 router = page_router()
-
-_OPTIONS = ("separator", "decimal", "encoding", "header_row", "footer_rows", "sheet")
-_JOINING = ("labels_file", "match", "on")
-_OPTION_BYTES = 32
 
 
 def _upload_page(visit: PageContext, answers: FormValues, errors: dict[str, str], status: int = 200) -> Response:
     projects = {name: name for name in visit.caller.projects or ()}
-    fields = {"options": _OPTIONS, "joining": _JOINING}
-    return page("upload.html", visit, status, **fields, projects=projects, answers=answers, errors=errors)
+    return page("upload.html", visit, status, answers=answers, errors=errors, projects=projects, **columns.CONSTANTS)
 
 
 @router.get("/new")
@@ -50,66 +37,37 @@ async def upload_from_form(
     project: str = "",
 ) -> Response:
     project = answers.one("project") or project
+    sent = {control: each for control, each in (("file", file), ("labels_file", labels_file)) if each and each.filename}
     try:
-        if file is None or not file.filename:
+        if "file" not in sent:
             raise InvalidInput("Choose a file.", ("file",))
-        options = validate(UploadOptions, {"project": project, **{name: answers.one(name) for name in _OPTIONS}})
-        dataset = await store_upload(service, file, options)
-        if labels_file is not None and labels_file.filename:
-            dataset = await _joined(service, dataset, labels_file, options.project, answers)
+        async with AsyncExitStack() as stack:
+            paths = {control: await stack.enter_async_context(on_disk(each)) for control, each in sent.items()}
+            chosen = {control: files.ChosenFile(file_name(each), paths[control]) for control, each in sent.items()}
+            dataset = await service.work(files.store, chosen, answers, project)
     except ErrorbarError as error:
-        errors = form.errors_by_field(error, ("file", "project", *_OPTIONS, *_JOINING))
-        return _upload_page(visit, answers, errors, error.status)
+        return _upload_page(visit, answers, errors_by_field(error, ("project", *files.FIELDS)), error.status)
     return see_other(visit.url(f"/new/{dataset}", project=project))
-
-
-async def _joined(
-    service: ScopedService, outputs: str, file: UploadFile, project: str | None, answers: FormValues
-) -> str:
-    """Join an uploaded data set with a file of labels. Only the joined one is kept, since it has all that both had."""
-    parts, on = [outputs], answers.one("on").strip() or None
-    try:
-        if (on is None) != (answers.one("match") == "position"):
-            raise InvalidInput("Either name the column of ids, or match the rows by position.", ("on",))
-        try:
-            parts.append(await store_upload(service, file, UploadOptions(project=project)))
-        except InvalidInput as error:
-            raise InvalidInput(str(error), ("labels_file",)) from None
-        body = {"left": parts[0], "right": parts[1], "on": on, "suffixes": ["_model", "_true"]}
-        return await service.work(create_joined, json.dumps(body).encode())
-    finally:
-        for part in parts:
-            await to_thread.run_sync(resources.remove, service.database, "dataset", part)
-
-
-def _columns_page(
-    context: Context, dataset: str, answers: FormValues, visit: PageContext, errors: dict[str, str]
-) -> str:
-    look = form.look(context, dataset, answers.one("labels"))
-    by_class = look.classes if 2 < len(look.classes) <= form.MOST_CLASS_SCORES else ()
-    # Each choice, and each class that may have scores, lists all the columns.
-    listed = sum(len(name) + _OPTION_BYTES for _, name in look.columns) * (len(form.FIELDS) + len(by_class))
-    context.require_child_for(listed + 2 * sum(map(len, look.classes)))
-    return html.render("columns.html", visit, look=look, by_class=by_class, answers=answers, errors=errors)
 
 
 @router.get("/new/{dataset}", dependencies=[Depends(reads_rows)])
 async def columns_form(dataset: str, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
-    return html_page(await service.answer(_columns_page, dataset, answers, visit, {}))
+    return html_page(await service.answer(columns.page, dataset, answers, visit))
 
 
-def _accept(context: Context, dataset: str, answers: FormValues) -> intake.Submission:
-    look = form.look(context, dataset, answers.one("labels"))
-    # The body has a column's name wherever the form has its number.
-    context.require_child_for(max(len(name) for _, name in look.columns) * len(answers.class_scores))
-    return intake.accept(context, "evaluation", form.request_body(answers, look.dataset, look.classes), None)
+@router.post("/new/{dataset}/read")
+async def read_again(dataset: str, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
+    try:
+        again = await service.work(files.read_again, dataset, answers)
+    except ErrorbarError as error:
+        return html_page(await service.answer(columns.page, dataset, answers, visit, error), error.status)
+    return see_other(visit.url("/new" if again is None else f"/new/{again}"))
 
 
 @router.post("/new/{dataset}")
 async def evaluate_from_form(dataset: str, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
     try:
-        run = await service.begin(await service.work(_accept, dataset, answers), wait=FORM_WAIT)
+        run = await service.begin(await service.work(columns.accept, dataset, answers), wait=FORM_WAIT)
     except ErrorbarError as error:
-        errors = form.errors_by_field(error, form.FIELDS)
-        return html_page(await service.answer(_columns_page, dataset, answers, visit, errors), error.status)
+        return html_page(await service.answer(columns.page, dataset, answers, visit, error), error.status)
     return see_other(visit.url(f"/runs/{run.id}"))

@@ -1,12 +1,15 @@
 """Trading an API key for a session cookie, and giving it up."""
 
 import re
+from dataclasses import replace
 from typing import Annotated
+from urllib.parse import parse_qsl
 
 from fastapi import Depends, Request, Response
 
 from errorbar.api import access
 from errorbar.api.dependencies import ServiceDep
+from errorbar.api.error_pages import sign_in_page
 from errorbar.api.pages import FormValuesDep, VisitDep, page, page_router, see_other
 from errorbar.service.keyring import SESSION_SECONDS, Keyring
 from errorbar.web.form import FormValues
@@ -31,10 +34,10 @@ def _destination(answers: FormValues) -> str:
 
 
 @router.get(access.SIGN_IN)
-def sign_in_form(answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
+def sign_in_form(request: Request, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
     if not service.settings.needs_key:
         return see_other(visit.url(_destination(answers)))
-    return page("sign_in.html", visit, destination=_destination(answers), answers=FormValues(), errors={})
+    return sign_in_page(request, 200, _destination(answers))
 
 
 @router.post(access.SIGN_IN)
@@ -44,13 +47,18 @@ async def sign_in(request: Request, keyring: KeyringDep, visit: VisitDep) -> Res
         (await request.form(max_files=0, max_fields=8, max_part_size=_MOST_FORM_BYTES)).multi_items()
     )
     key, destination = answers.one("key").strip(), _destination(answers)
+    form = answers.one("form") if "form" in answers.given else None
     holder = await keyring.holder_of_key(key)
     if holder is None or holder.caller.projects == ():
-        errors = {"key": access.ONLY_METRICS if holder else "This is not one of the server's keys, or no longer."}
-        return page("sign_in.html", visit, 403, destination=destination, answers=FormValues(), errors=errors)
+        error = access.ONLY_METRICS if holder else "This is not one of the server's keys, or no longer."
+        return sign_in_page(request, 403, destination, form=form, error=error)
     request.state.caller = holder.caller
     await keyring.end_session(request.cookies.get(access.SESSION_COOKIE, ""))
-    response = see_other(visit.url(destination))
+    if form is None:
+        response = see_other(visit.url(destination))
+    else:
+        fields = parse_qsl(form, keep_blank_values=True)
+        response = page("send_again.html", replace(visit, caller=holder.caller), destination=destination, fields=fields)
     # Behind a proxy that ends TLS, only the browser's `Origin` tells that the page is on HTTPS.
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(

@@ -5,7 +5,6 @@ const POLL_MS = 1000;
 const PATIENCE_MS = 10_000;
 
 const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
-const takeFrom = (fresh, id) => document.getElementById(id).replaceWith(fresh.getElementById(id));
 
 // Replaces only the elements that differ, so that a click or a selection elsewhere is not disturbed.
 function bringUpToDate(old, fresh) {
@@ -111,46 +110,7 @@ function ignoreSecondClick(event) {
   if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
 }
 
-function offerClasses(form) {
-  const labels = form.elements.labels;
-  labels.addEventListener("change", async () => {
-    const picked = labels.value;
-    const fresh = await parse(await fetch(`${form.action}?labels=${picked}`));
-    if (labels.value !== picked) return;
-    // The list itself stays, since the keyboard may have moved on to it.
-    form.elements.positive_label.replaceChildren(...fresh.getElementById("positive_label").options);
-    form.elements.positive_label.value = "";
-    takeFrom(fresh, "by-class");
-  });
-}
-
-// A browser forgets the chosen file when a page is replaced, so a refusal is put into this one.
-function keepFile(form) {
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    const button = form.querySelector("button");
-    const chosen = [...form.querySelectorAll("[type=file]")].map((input) => [input.name, input.files]);
-    button.disabled = true;
-    const response = await fetch(form.action, { method: "POST", body: new FormData(form) }).catch(() => null);
-    button.disabled = false;
-    if (response?.redirected) return location.assign(response.url);
-    if (!response?.headers.get("content-type")?.startsWith("text/html")) {
-      const problem = await response?.json().catch(() => null);
-      const message = form.querySelector("#file-about p");
-      message.className = "error";
-      message.role = "alert";
-      message.textContent = problem?.detail ?? "The upload broke off. The file may be too large, or the server down.";
-      return;
-    }
-    form.replaceChildren(...(await parse(response)).getElementById(form.id).children);
-    for (const [name, files] of chosen) form.elements[name].files = files;
-    form.querySelector("[aria-invalid]")?.focus();
-  });
-}
-
 followProgress();
 document.querySelectorAll("#compare:has(.compare)").forEach(keepTicks);
 document.querySelectorAll(".condition").forEach(limitConditions);
 document.addEventListener("click", ignoreSecondClick);
-document.querySelectorAll("#columns").forEach(offerClasses);
-document.querySelectorAll("#upload").forEach(keepFile);

@@ -9,6 +9,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.formatting import shown
 from errorbar.runs.finished.finished_run import FinishedRun, Reported
 from errorbar.runs.finished.pairing import MetricSetup, data_marks
@@ -80,8 +81,11 @@ def _by_name(group: Sequence[Entry]) -> dict[str, Entry]:
     found: dict[str, Entry] = {}
     for entry in group:
         if entry.name is None:
-            message = f"The runs are on several data sets, where `name` tells which model each is, and run {entry.id}"
-            raise InvalidInput(f"{message} has none. Name it with PATCH /v1/runs/{entry.id}.", entry.setup.loc)
+            message = (
+                f"The runs are on several data sets, where a run's name tells which model each is, and run {entry.id}"
+            )
+            remedy = offer(f"PATCH /v1/runs/{entry.id} does that.")
+            raise InvalidInput(explain(f"{message} has none. Give it one.", remedy), entry.setup.loc)
         if entry.name in found:
             raise InvalidInput(
                 f"Runs {found[entry.name].id} and {entry.id} are both named {shown(entry.name)} and seem to be on the "

@@ -1,0 +1,129 @@
+"""From the second step's answers to an evaluation's request."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from errorbar.errors import InvalidInput
+from errorbar.formatting import shown
+from errorbar.tables.nested import is_nested
+from errorbar.web.form import number
+from errorbar.web.new_run.picks import COSTS, LEVELS, PATTERNS, ROLES, Picks
+from errorbar.web.terms import EVALUATING
+from errorbar.web.text import quoted, shorten
+
+_TEXTS = ("name", "project", "task", "positive_label", "score_type", "label_format", "primary_metric", "missing")
+_LISTS = ("classes", "ignore_labels", "abstain_label")
+_NUMBERS = ("threshold", "abstain_cost", "prevalence")
+_MEASURED = ("labels", "scores", "confidences")
+"""A slice or a cost may come from a column that has another role, such as the groups, but not from one of these."""
+
+
+def request_body(picks: Picks) -> bytes:
+    answers = picks.answers
+    body: dict[str, Any] = {"dataset": picks.dataset.id, "project": picks.dataset.project}
+    body |= answers.filled((*_TEXTS, "threshold_from"))
+    body |= {role: _columns(picks, role) for role in ROLES if picks.has(role) or role == "labels"}
+    if "scores" not in body and "predictions" not in body:
+        raise InvalidInput("Pick the model's scores, its predicted classes or both.", ("scores",))
+    _require_one_role_each(picks)
+    if picks.usual_positive is not None and not picks.has("positive_label"):
+        raise InvalidInput("Pick the class that the model looks for.", ("positive_label",))
+    body |= {name: picks.items(name) for name in answers.filled(_LISTS)}
+    body |= {name: number(written, (name,)) for name, written in answers.filled(_NUMBERS).items()}
+    levels = answers.filled(LEVELS).items()
+    body["metric_options"] = {name.rpartition(".")[2]: number(written, (name,)) for name, written in levels}
+    if picks.has("label_thresholds"):
+        body["threshold"] = _label_thresholds(picks)
+    if answers.one("label_separator"):
+        body["label_separator"] = answers.one("label_separator")
+    if picks.has("class_map"):
+        body["class_map"] = _pairs(picks.items("class_map"), "class_map", "POSITIVE=1, NEGATIVE=0")
+    if picks.has("slices"):
+        column = _column(picks, "slices")
+        body["slices"] = {shorten(column, 200): column}
+    if any(picks.has(cost) or picks.has(f"{cost}_column") for cost in COSTS):
+        body["costs"] = _costs(picks)
+    return json.dumps(body).encode()
+
+
+def _column(picks: Picks, control: str) -> str:
+    if (name := picks.name(control)) is None:
+        raise InvalidInput("Pick one of the file's columns.", (control,))
+    return name
+
+
+def _columns(picks: Picks, role: str) -> str | dict[str, str]:
+    """Return a role's one column, or its column for each class."""
+    if role not in PATTERNS or not picks.is_several(role):
+        return _column(picks, role)
+    by_class: dict[str, str] = {}
+    for column, name in picks.class_columns(role).items():
+        if (first := by_class.setdefault(name, column)) != column:
+            message = f"The columns {shown(first)} and {shown(column)} are both for the class {shown(name)}."
+            raise InvalidInput(f"{message} Give each class one column.", (PATTERNS[role],))
+    if not by_class:
+        raise InvalidInput(
+            "No column fits this. Write a column's name with a * in place of its class.", (PATTERNS[role],)
+        )
+    return by_class
+
+
+def _uses(picks: Picks) -> Iterator[tuple[str, str]]:
+    """Yield each control with each column that it has."""
+    for control in (*ROLES, "slices", *(f"{cost}_column" for cost in COSTS)):
+        if control in PATTERNS and picks.is_several(control):
+            yield from ((control, name) for name in picks.class_columns(control))
+        elif (name := picks.name(control)) is not None:
+            yield control, name
+
+
+def _require_one_role_each(picks: Picks) -> None:
+    roles: dict[str, str] = {}
+    for control, name in _uses(picks):
+        first = roles.setdefault(name, control)
+        if first == control or (control not in ROLES and first not in _MEASURED):
+            continue
+        # A cell such as {"label": "cat", "score": 0.9} has both a class and its confidence.
+        if (first, control) != ("predictions", "confidences") or not is_nested(picks.table.first_rows(name)):
+            message = f"The column {shown(name)} is already picked under {quoted(EVALUATING[first])}."
+            raise InvalidInput(f"{message} Pick another column for one of the two.", (control,))
+
+
+def _pairs(items: list[str], control: str, example: str) -> dict[str, str]:
+    pairs = [item.rpartition("=") for item in items]
+    if not all(name.strip() and value.strip() for name, _, value in pairs):
+        raise InvalidInput(f"Write pairs with commas between them, such as {example}.", (control,))
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def _label_thresholds(picks: Picks) -> dict[str, float]:
+    control = "label_thresholds"
+    if picks.has("threshold"):
+        raise InvalidInput("Give either one threshold or one for each label, but not both.", (control,))
+    items: list[str] = []
+    for item in picks.items(control):
+        if items and re.fullmatch(r"\d+%?", item):  # it was parted from its number at a decimal comma
+            items[-1] += f",{item}"
+        else:
+            items.append(item)
+    return {
+        label: number(written, (control,)) for label, written in _pairs(items, control, "rock=0.3, jazz=0.6").items()
+    }
+
+
+def _costs(picks: Picks) -> dict[str, dict[str, object]]:
+    positive, classes = picks.answers.one("positive_label"), picks.positive_choices
+    if not picks.has_two_classes or positive not in classes:
+        raise InvalidInput("Costs need two classes, with one of them picked as positive.", ("miss_cost",))
+    negative = classes[1 - classes.index(positive)]
+    return {positive: {negative: _cost(picks, "miss_cost")}, negative: {positive: _cost(picks, "alarm_cost")}}
+
+
+def _cost(picks: Picks, control: str) -> object:
+    if not picks.has(f"{control}_column"):
+        return number(picks.answers.one(control), (control,))
+    if picks.has(control):
+        raise InvalidInput("Give either a number or a column, but not both.", (control,))
+    return {"column": _column(picks, f"{control}_column")}
