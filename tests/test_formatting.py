@@ -136,3 +136,18 @@ def test_control_characters_are_spelled_out():
 def test_it_loads_without_numpy_or_pydantic():
     script = "import sys, errorbar.formatting; assert not {'numpy', 'pydantic'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    ("score", "below", "short"),
+    [
+        (0.41110896, 0.4, 0.411),
+        (0.41110896, 0.411108, 0.4111089),
+        (3.219999999999999, 3.21, 3.219),
+        (1003.68, 2, 1003),
+        (-0.41110896, -0.5, -0.412),
+        (0.30000000000000004, 0.3, 0.30000000000000004),
+    ],
+)
+def test_a_threshold_is_rounded_only_as_far_as_it_splits_the_rows_alike(score, below, short):
+    assert formatting.shortest_above(score, below) == short

@@ -5,7 +5,7 @@ import pytest
 
 from errorbar.trees.cart import Cart
 from errorbar.trees.nodes import ANY_VALUE
-from errorbar.trees.rules import Condition, Vocabulary, branch_conditions, paths
+from errorbar.trees.rules import Condition, Vocabulary, branch_conditions, most_listed, paths
 from tests.trees.tables import fit
 
 AB, B = frozenset("ab"), frozenset("b")
@@ -25,7 +25,7 @@ AB, B = frozenset("ab"), frozenset("b")
     ],
 )
 def test_conditions_on_one_feature_merge(first, second, text):
-    assert str(Condition("x", **first) & Condition("x", **second)) == text
+    assert (Condition("x", **first) & Condition("x", **second)).text(20) == text
 
 
 def test_rules_run_from_left_to_right_and_say_where_missing_values_go():
@@ -33,3 +33,9 @@ def test_rules_run_from_left_to_right_and_say_where_missing_values_go():
     conditions = branch_conditions(tree, Vocabulary(["x"], [None], [True]))
     rules = [texts for _, texts in paths(tree, conditions, len(tree))]
     assert rules == [["x <= 3.5"], ["(3.5 < x <= 6.5 or missing)"], ["x > 6.5"]]
+
+
+def test_only_a_huge_tree_counts_the_categories_that_it_does_not_list():
+    condition = Condition("x", among=frozenset(f"c{number:02}" for number in range(30)))
+    assert condition.text(most_listed(5000)).endswith("c28, c29}")
+    assert condition.text(most_listed(100_000)).endswith("c19, and 10 more}")

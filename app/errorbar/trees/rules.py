@@ -38,9 +38,6 @@ class Condition:
             self.missing and other.missing,
         )
 
-    def __str__(self) -> str:
-        return self.text(MOST_LISTED)
-
     def text(self, most: int) -> str:
         """Write the condition with at most so many of its categories, and a count of the rest."""
         name = self.feature

@@ -1,9 +1,7 @@
 """A report as a pull-request comment, in GitHub Flavored Markdown."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 
 from errorbar import formatting
 from errorbar.metric_titles import metric_title
@@ -79,8 +77,12 @@ def _table(table: Table, most_bytes: int = MOST_BYTES) -> str:
         return f"| {' | '.join(map(_cell, cells))} |"
 
     rule = "|" + "".join("--:|" if table.is_numeric(column) else ":--|" for column in range(len(table.columns)))
-    rows = list(map(row, table.rows[:MOST_ROWS]))
-    rows = rows[: max(1, bisect_right(list(accumulate(len(each.encode()) for each in rows)), most_bytes))]
+    rows: list[str] = []
+    for line in map(row, table.rows[:MOST_ROWS]):
+        most_bytes -= len(line.encode())
+        if rows and most_bytes < 0:
+            break
+        rows.append(line)
     cut = f"Cut for length to the first {len(rows)} of {len(table.rows):,} rows." * (len(rows) < len(table.rows))
     return _paragraphs(
         table.title and f"**{_line(table.title)}**",

@@ -28,11 +28,9 @@ _MOST_REQUEST_LINES, _LOOK_BACK = 300, 10
 _NOTICES = TypeAdapter(list[Notice])
 
 
-def page(context: Context, run_id: str, visit: html.PageContext) -> str:
+def report_so_far(context: Context, run: StoredRun) -> ReportPage:
     """Return a run's report or, if it has not succeeded, its state and its request."""
-    run = context.run(run_id)
-    report = _report(context, run_id) if run.status == "succeeded" else report_of(run, Body(""))
-    return html.render("run.html", visit, report=report)
+    return _report(context, run.id) if run.status == "succeeded" else report_of(run, Body(""))
 
 
 def saved_page(context: Context, run_id: str) -> str:

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from errorbar import formatting
 from errorbar.schemas.base import Estimate
 from errorbar.schemas.runs import RunHead
-from errorbar.store import titles
+from errorbar.store import ids, titles
+from errorbar.vocabulary import ID_PATTERN
 
+_ID = re.compile(rf"\b{ID_PATTERN}\b")
 _MARKED = re.compile(r'“[^“”]*”|`([\w"][\w./ ":-]{0,60})`', re.ASCII)
 _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
 _RIGHT_TO_LEFT_WORDS = re.compile(f"[{_RIGHT_TO_LEFT}](?:[{_RIGHT_TO_LEFT}0-9 _…\u200c\u200d-]*[{_RIGHT_TO_LEFT}])?")
@@ -71,8 +73,12 @@ def run_name(run: RunHead) -> str:
 
 
 def short_id(run_id: str) -> str:
-    """Return the end of an id. Ids begin with their time, so it is their ends that tell them apart."""
-    return run_id[-6:]
+    return ids.short(run_id)
+
+
+def with_short_ids(text: str) -> str:
+    """Write each id in a stored sentence as its end, which is how the pages name a run that has no name."""
+    return _ID.sub(lambda found: ids.short(found[0]), text)
 
 
 def of_the_time(estimate: Estimate, level: float) -> str:

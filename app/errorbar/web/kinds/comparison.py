@@ -83,7 +83,7 @@ def _names(result: ComparisonResult) -> Names:
     def name(model: RankedModel) -> str:
         if is_id(model.name):
             return f"Run {text.short_id(model.name)}"
-        return model.name if given.count(model.name) == 1 else f"{model.name} ({text.short_id(model.id)})"
+        return text.with_short_ids(model.name if given.count(model.name) == 1 else f"{model.name} ({model.id})")
 
     labels = text.shorten_all([name(model) for model in result.ranking], _LONGEST_NAME)
     return {model.id: label for model, label in zip(result.ranking, labels, strict=True)}

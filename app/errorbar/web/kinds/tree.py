@@ -10,7 +10,7 @@ from errorbar.web.charts.bars import Bars
 from errorbar.web.charts.plot import Plot, Series
 from errorbar.web.charts.tree import TreeDrawing, top_of
 from errorbar.web.charts.vega import Axis
-from errorbar.web.document import MOST_ROWS, Body, Cell, Chart, Figure, Number, Section, Table
+from errorbar.web.document import LONGEST_CELL, MOST_ROWS, Body, Cell, Chart, Figure, Number, Section, Table
 from errorbar.web.parts.learner import about_learner
 
 MOST_FEATURES, _MOST_STEPS = 12, 500
@@ -82,7 +82,11 @@ def _rules(result: TreeResult, is_weighted: bool) -> Table:
         )
         for rule in sorted(result.rules, key=lambda rule: -rule.support)[:MOST_ROWS]
     ]
-    note = text.left_out(len(rows), len(result.rules), "largest rules")
+    is_cut = any(len(str(row[0])) > LONGEST_CELL for row in rows)
+    note = text.sentences(
+        text.left_out(len(rows), len(result.rules), "largest rules"),
+        f"A rule of over {LONGEST_CELL:,} characters lacks its middle here, and has it in the run's JSON." * is_cut,
+    )
     return Table("", ("If", "Then", *(("Weight", "Weight wrong") if is_weighted else ("Rows", "Wrong"))), rows, note)
 
 

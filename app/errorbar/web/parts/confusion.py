@@ -14,7 +14,7 @@ from errorbar.web.document import DARKEST, MOST_ROWS, Block, Cell, Chart, Confus
 from errorbar.web.parts.metrics import worst_first
 
 MOST_IN_MATRIX = 12
-_COMMONEST = 20
+_COMMONEST, _MOST_UNFOLDED = 10, 20
 
 
 def matrix_of(classes: Sequence[str], counts: ArrayLike, columns: Sequence[str] | None = None) -> Matrix:
@@ -81,4 +81,4 @@ def class_table(per_class: Mapping[str, wire.ClassReport], *, is_weighted: bool)
     ]
     note = text.left_out(len(names), len(per_class), f"classes with the lowest {metric_in_sentence(by)}")
     columns = ("Class", "Weight" if is_weighted else "Support", *map(metric_title, metrics))
-    return Table("Each class against the rest", columns, rows, note)
+    return Table("Each class against the rest", columns, rows, note, folded=len(rows) > _MOST_UNFOLDED)
