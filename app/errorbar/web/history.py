@@ -10,8 +10,9 @@ from errorbar.service import documents
 from errorbar.stats.metrics.registry import METRICS, find_metric
 from errorbar.store import listing
 from errorbar.web import html, text
+from errorbar.web.charts.lettering import fit_all
 from errorbar.web.charts.plot import Plot, Series
-from errorbar.web.charts.vega import NARROW, WIDE, Axis, fit, span
+from errorbar.web.charts.vega import NARROW, WIDE, Axis, span
 from errorbar.web.document import Chart, Spec
 from errorbar.web.parts.metrics import range_of
 from errorbar.web.run_table import COMPARABLE, RunTable
@@ -35,7 +36,7 @@ class History:
         pattern = "%H:%M" if times[0].date() == times[-1].date() else "%d %b"
         labels = [f"{time:{pattern}}" for time in times]
         if (room := (width - 80) / len(times) - 10) >= 70:
-            labels = [fit(run.name or label, room) for run, label in zip(self.runs, labels, strict=True)]
+            labels = fit_all([run.name or label for run, label in zip(self.runs, labels, strict=True)], room)
         ticks = range(0, len(times), ceil(len(times) * 70 / width))
         across = Axis(
             "Runs in order of time (UTC)",

@@ -114,7 +114,8 @@ def _pair_name(pair: ComparedPair, names: Names) -> str:
 
 def _differences(number: int, metric: str, pairs: Sequence[ComparedPair], names: Names) -> Chart:
     rows = [Row(_pair_name(pair, names), pair.metrics[metric].difference) for pair in pairs]
-    side = "" if metric not in METRICS else "Right" if METRICS[metric].higher_is_better else "Left"
+    direction = METRICS[metric].direction if metric in METRICS else None
+    side = "" if direction is None else "Right" if direction == "higher" else "Left"
     note = side and f"{side} of the line, the first of the two is better."
     title = f"Difference in {metric_in_sentence(metric)}"
     return Chart(f"differences-{number}", title, Forest(rows, line=("No difference", 0)), note, "wide", tabled=True)
