@@ -57,6 +57,9 @@ def test_the_list_has_summaries_in_pages(api):
     ]
     assert last["next_cursor"] is None
     assert "result" not in items[0]
+    assert api.get("/v1/runs", params=query | {"cursor": last["previous_cursor"]}).json() == first
+    counted = api.get("/v1/runs", params=query | {"cursor": first["next_cursor"], "search": "E", "count": True}).json()
+    assert (first["total"], counted["total"], len(counted["items"])) == (None, 2, 1)
 
 
 def test_a_run_can_be_renamed_retagged_and_deleted(api):

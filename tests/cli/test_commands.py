@@ -164,6 +164,10 @@ def test_the_demo_makes_real_runs_that_can_be_listed_and_shown(cli):
     best = cli("runs", "--project", "shown", "--sort=-roc_auc", "--limit", 1)
     assert "roc_auc 0.938" in best.out
     assert "raise --limit" in best.err
+    assert cli("runs", "--project", "shown", "--count").out == f"{len(runs)}\n"
+    found = cli("runs", "--project", "shown", "--search", runs[0]["name"][1:].upper(), "--json").json
+    assert runs[0] in found
+    assert len(found) < len(runs)
     for run in runs:
         assert run["name"] in cli("runs", run["id"]).out
 
