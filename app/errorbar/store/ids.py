@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 
 from errorbar.vocabulary import ID_PATTERN
 
-_IN_TEXT = re.compile(rf"\b{ID_PATTERN}\b")
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -23,11 +22,6 @@ def is_id(text: str) -> bool:
 def short(id_: str) -> str:
     """Return the end of an id. Ids begin with their time, so it is their ends that tell them apart."""
     return id_[-6:]
-
-
-def with_short_ids(text: str) -> str:
-    """Write each id in a stored sentence as its end, which is how the pages name a run that has no name."""
-    return _IN_TEXT.sub(lambda found: short(found[0]), text)
 
 
 def created_at(id_: str) -> datetime:

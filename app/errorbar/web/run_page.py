@@ -32,11 +32,8 @@ class _Actions:
 
 
 def page(context: Context, run_id: str, visit: html.PageContext) -> str:
-    report = (
-        reports._report(context, run_id)
-        if (run := context.run(run_id)).status == "succeeded"
-        else reports.report_of(run, reports.Body(""))
-    )
+    run = context.run(run_id)
+    report = reports.report_so_far(context, run)
     every_alias = documents.aliases_of(context, report.head.project).items
     own = [alias.name for alias in every_alias if alias.run == run_id]
     others = [alias for alias in every_alias if alias.run != run_id][:_MOST_OTHER_ALIASES]
