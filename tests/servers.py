@@ -70,6 +70,11 @@ class Api(httpx.Client):
         return self.post("/v1/keys", json=body).raise_for_status().json()
 
 
+def with_run(example, run_id):
+    """An example from the OpenAPI document, with this id wherever it wants a run's."""
+    return json.loads(json.dumps(example).replace("OTHER_RUN_ID", run_id).replace("RUN_ID", run_id))
+
+
 def bearer(key):
     return {"Authorization": f"Bearer {key}"}
 

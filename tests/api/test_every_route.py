@@ -137,6 +137,12 @@ def calls(of, into, endpoint):
     add("POST /new/{dataset}/read", dataset=of.dataset, content={"data": {"header_row": "1"}})
     add("POST /compare", content={"data": {"run": [of.run, of.rival]}})
     add("POST /compare", content={"data": {"run": [into.rival, of.run]}})
+    rule = {"metric": "roc_auc", "condition": "better_by", "amount": "0"}
+    add("POST /runs/{id}/gate", id=of.run, content={"data": rule | {"baseline": of.rival}})
+    add("POST /runs/{id}/gate", id=into.rival, content={"data": rule | {"baseline": of.run}})
+    add("POST /runs/{id}/threshold", id=of.run, content={"data": {"aim": '{"criterion": "youden"}'}})
+    for form in "gate", "threshold":
+        add(f"GET /runs/{{id}}/{form}", id=of.run)
 
     for path in "/v1/metrics", "/v1/learners", "/metrics", "/v1/projects", "/projects", "/docs/oauth2-redirect":
         add(f"GET {path}")
@@ -145,7 +151,9 @@ def calls(of, into, endpoint):
         add(f"GET {path}", f"?project={of.project}")
     add("GET /v1/runs", "?sort=-roc_auc&metric=accuracy>=0&kind=evaluation")
     add("GET /v1/audit", f"?target={of.run}")
-    for path in "/history", "/aliases", "/new":
+    add("GET /v1/runs", "?search=evaluation&count=true")
+    add("GET /", "?search=evaluation&sort=-roc_auc&limit=1")
+    for path in "/project", "/history", "/aliases", "/new":
         add(f"GET {path}", f"?project={of.project}")
     add("GET /aliases/history", f"?project={of.project}&name=champion")
     for path in "", "/{name}", "/{name}/history":
@@ -176,6 +184,10 @@ def calls(of, into, endpoint):
     add("PATCH /v1/runs/{id}", id=of.run, content={"json": {"name": "renamed"}})
     add("POST /v1/runs/{id}/cancel", id=of.run)
     add("POST /runs/{id}/cancel", id=of.run)
+    add("POST /runs/{id}/rename", id=of.run, content={"data": {"name": "renamed again"}})
+    for action in "alias", "unalias":
+        add(f"POST /runs/{{id}}/{action}", id=of.run, content={"data": {"alias": "challenger"}})
+    add("POST /runs/{id}/delete", id=of.resampling)
     add("PUT /v1/projects/{project}/aliases/{name}", content={"json": {"run": into.rival}})
     add(
         "PUT /v1/projects/{project}/aliases/{name}", project=into.project, name="new", content={"json": {"run": of.run}}

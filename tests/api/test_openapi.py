@@ -56,9 +56,23 @@ def test_a_request_gets_no_default_from_the_document():
         assert [name for name, field in fields.items() if "default" in field] == [], path
 
 
-def test_every_route_that_needs_nothing_stored_has_an_example():
-    need_an_id_or_an_origin = {"/v1/gates", "/v1/thresholds", "/v1/models", "/v1/datasets/join"}
-    assert {path for path, body in json_bodies() if not body.get("examples")} <= need_an_id_or_an_origin
+def test_swagger_ui_is_left_nothing_to_make_up():
+    for path, operations in SPEC["paths"].items():
+        for operation in operations.values():
+            content = operation.get("requestBody", {}).get("content", {})
+            assert "application/json" not in content or content["application/json"]["examples"], path
+            if form := content.get("multipart/form-data"):
+                fields = SCHEMAS[form["schema"]["$ref"].rpartition("/")[2]]["properties"]
+                assert [name for name, field in fields.items() if field.get("example") not in ("", [])] == ["file"]
+
+
+@pytest.fixture(scope="module")
+def stored(api, listed_peer):
+    """What a reader would put in place of each blank in the examples."""
+    rows = {"dataset": api.upload(b"id,y,score\n1,0,0.1\n2,0,0.6\n3,1,0.4\n4,1,0.9\n"), "labels": "y"}
+    run, other = (api.run("evaluations", rows | {"scores": "score"})["id"] for _ in range(2))
+    blanks = {"OTHER_RUN_ID": other, "RUN_ID": run, "http://models.example": listed_peer.origin}
+    return blanks | dict.fromkeys(("OTHER_DATASET_ID", "DATASET_ID"), rows["dataset"])
 
 
 @pytest.mark.parametrize(
@@ -69,11 +83,12 @@ def test_every_route_that_needs_nothing_stored_has_an_example():
         for title, example in body.get("examples", {}).items()
     ],
 )
-def test_an_example_succeeds_as_it_stands(api, keyed_server, path, example):
+def test_an_example_succeeds_once_its_ids_are_filled_in(api, keyed_server, stored, path, example):
+    example = json.loads(re.sub("|".join(stored), lambda blank: stored[blank[0]], json.dumps(example)))
     if path == "/v1/keys":
         response = keyed_server.api.post(path, json=example)
     else:
-        response = api.post(path, params={"wait": 300}, json=example)
+        response = api.post(path, params={} if path.endswith("/join") else {"wait": 300}, json=example)
     assert response.status_code == 201, response.text
     assert response.json().get("status", "succeeded") == "succeeded"
 

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from errorbar.api.app import describe_app
-from tests.servers import ROOT
+from tests.servers import ROOT, with_run
 from tests.services import NotInstalled
 
 KEY = "a-key-for-the-tests-of-generated-clients"
@@ -57,19 +57,12 @@ def json_body(operation_id):
 
 
 def examples(evaluation):
-    """Each example in the document, as its operation's id, its title and its body.
-
-    Gates and thresholds have none there, since they need a stored run. Theirs name the given evaluation.
-    """
-    found = [
-        (operation_id, title, example["value"])
-        for operation_id in OPERATIONS
-        for title, example in json_body(operation_id).get("examples", {}).items()
-    ]
+    """Each example that needs nothing stored but the given evaluation, as its operation's id, title and body."""
     return [
-        *found,
-        ("create_gate", "A floor", {"run": evaluation, "rules": [{"metric": "roc_auc", "at_least": 0.5}]}),
-        ("create_threshold", "Youden's J", {"run": evaluation, "criterion": "youden"}),
+        (operation_id, title, with_run(example["value"], evaluation))
+        for operation_id, operation in OPERATIONS.items()
+        if "{" not in operation["path"] and operation_id not in ("join_datasets", "store_endpoint")
+        for title, example in json_body(operation_id).get("examples", {}).items()
     ]
 
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from errorbar.runs.catalogue import all_kinds
 from tests.models.exports import as_onnx, as_skops
-from tests.servers import ADMIN_KEY, EXAMPLES, Api, Server, bearer, command
+from tests.servers import ADMIN_KEY, EXAMPLES, Api, Server, bearer, command, with_run
 from tests.stand_in import StandIn
 
 FOLDER = Path(__file__).with_name("formats")
@@ -131,8 +131,9 @@ def main(name):
             add_decisions(api, data)
             key = add_team(server)
             examples = [(kind.collection, body) for kind in all_kinds() for body in kind.examples.values()]
-            for collection, body in examples:
-                api.run(collection, body)
+            evaluation = api.run(*examples[0])["id"]
+            for collection, body in examples[1:]:
+                api.run(collection, with_run(body, evaluation))
         with Server(folder, api_keys=ADMIN_KEY, workers=0, outbound_origins=peer.origin) as server:
             api = server.api
             api.post(f"/v1/runs/{api.start(*examples[0])}/cancel").raise_for_status()

@@ -17,6 +17,7 @@ How good is a classifier, how sure can you be of that, and does it beat the last
 
 Every computation is a **run**: `POST` to its collection, and read `result`. To see one, open `POST /v1/evaluations`
 and press **Try it out**. Wherever a request wants a column, it takes an array or the name of a column in its `dataset`.
+Where an example has `RUN_ID` or the like, put the `id` from an earlier answer.
 """
 _TAGS = [
     {"name": "Compute", "description": "Each of these makes a run."},

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Path
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
@@ -22,11 +22,30 @@ def _json_content(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def json_body(model: type[BaseModel], examples: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """Return the `openapi_extra` of a route that parses its own body."""
-    content = _json_content(model)
-    if examples:
-        content["examples"] = {title: {"summary": title, "value": value} for title, value in examples.items()}
+    """Return the `openapi_extra` of a route that parses its own body.
+
+    Swagger UI shows the first example, and would make up random text without one. Each must work once real ids stand in
+    place of its words that end in `_ID`.
+    """
+    shown = {title: {"summary": title, "value": value} for title, value in examples.items()}
+    content = _json_content(model) | {"examples": shown}
     return {"requestBody": {"required": True, "content": {"application/json": content}}}
+
+
+def shown_as(example: str) -> Any:
+    """Return the annotation of a path parameter that Swagger UI fills in with this value."""
+    return Path(openapi_examples={example: {"value": example}})
+
+
+def _leave_form_fields_blank(spec: dict[str, Any]) -> None:
+    """Give each form field that may be left out a blank example, so that Swagger UI makes up no value for it."""
+    for operations in spec["paths"].values():
+        for operation in operations.values():
+            if form := operation.get("requestBody", {}).get("content", {}).get("multipart/form-data"):
+                schema = spec["components"]["schemas"][form["schema"]["$ref"].rpartition("/")[2]]
+                for name in schema["properties"].keys() - schema["required"]:
+                    field = schema["properties"][name]
+                    field["example"] = [] if any("items" in each for each in field.get("anyOf", [field])) else ""
 
 
 def install(app: FastAPI) -> None:
@@ -55,6 +74,7 @@ def install(app: FastAPI) -> None:
             }
         }
         generators.adapt(spec)
+        _leave_form_fields_blank(spec)
         return spec
 
     app.openapi = document  # type: ignore[method-assign]

@@ -71,7 +71,7 @@ class RunKind(ABC, Generic[RequestT]):
     request_type: type[RequestT]
     result_type: ClassVar[type[BaseModel]]
     examples: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
-    """These example request bodies, by title, must each succeed on an empty database."""
+    """These example request bodies, by title, must each succeed once runs' ids replace `RUN_ID` and `OTHER_RUN_ID`."""
 
     @abstractmethod
     def check(self, job: Job[RequestT]) -> Plan:

@@ -20,6 +20,11 @@ from errorbar.store import resources
 
 router = APIRouter(prefix="/v1/datasets", tags=["Data sets"], route_class=FormRoute)
 
+_JOINS: dict[str, dict[str, str | None]] = {
+    "The same rows in the same order": {"left": "DATASET_ID", "right": "OTHER_DATASET_ID", "on": None},
+    "By a column named id": {"left": "DATASET_ID", "right": "OTHER_DATASET_ID", "on": "id"},
+}
+
 
 class DatasetUpload(UploadOptions):
     """Only `file` is needed. Set another field to override what is inferred, or when a refusal asks for it."""
@@ -49,7 +54,7 @@ async def upload_dataset(upload: Annotated[DatasetUpload, File()], service: Serv
     status_code=201,
     response_model=JoinedDataset,
     responses=problems(413),
-    openapi_extra=json_body(JoinRequest, {}),
+    openapi_extra=json_body(JoinRequest, _JOINS),
 )
 async def join_datasets(body: RawBody, service: ServiceDep, request: Request) -> Response:
     """Store a new data set of the rows that two others both have, matched by id or by position.

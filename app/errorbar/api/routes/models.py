@@ -1,6 +1,6 @@
 """Trained models, stored so that evaluations can get their predictions from them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 from pydantic import Field, field_validator, model_validator
@@ -19,6 +19,16 @@ from errorbar.service.scoped import ScopedService
 from errorbar.store import resources
 
 router = APIRouter(prefix="/v1/models", tags=["Models"], route_class=FormRoute)
+
+_EXAMPLES: dict[str, dict[str, Any]] = {
+    "Served by MLflow": {"name": "fraud", "url": "http://models.example/invocations", "protocol": "mlflow"},
+    "Served by KServe, MLServer or Triton": {
+        "name": "fraud",
+        "url": "http://models.example/v2/models/fraud/infer",
+        "protocol": "open_inference",
+        "classes": ["honest", "fraud"],
+    },
+}
 
 
 class ModelUpload(ModelOptions):
@@ -50,10 +60,13 @@ async def _created(id_: str, service: ScopedService, request: Request) -> Respon
     status_code=201,
     response_model=StoredEndpoint,
     responses=problems(413),
-    openapi_extra=json_body(EndpointRequest, {}),
+    openapi_extra=json_body(EndpointRequest, _EXAMPLES),
 )
 async def store_endpoint(body: RawBody, service: ServiceDep, request: Request) -> Response:
-    """Store a model that is served by MLflow, KServe, MLServer, Triton or TensorFlow Serving."""
+    """Store a model that is served by MLflow, KServe, MLServer, Triton or TensorFlow Serving.
+
+    The origin of `url` must be in the server's `ERRORBAR_OUTBOUND_ORIGINS`. Nothing is sent there until a run uses it.
+    """
     return await _created(await service.work(stored_models.store_endpoint, body), service, request)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from errorbar.api.dependencies import RunId, ServiceDep
+from errorbar.api.openapi import shown_as
 from errorbar.api.problems import problems
 from errorbar.api.responses import respond
 from errorbar.schemas.reports import ChartName
@@ -58,6 +59,6 @@ async def list_charts(run_id: RunId, service: ServiceDep) -> Response:
 @router.get(
     "/charts/{name}", response_class=Response, responses={200: {"description": "The chart.", "content": {_SVG: _TEXT}}}
 )
-async def get_chart(run_id: RunId, name: str, service: ServiceDep) -> Response:
+async def get_chart(run_id: RunId, name: Annotated[str, shown_as("metrics")], service: ServiceDep) -> Response:
     """One of them as SVG."""
     return _file(await service.answer(reports.chart_svg, run_id, name), _SVG, f"{run_id}-{name}.svg")

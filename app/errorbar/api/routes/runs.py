@@ -97,6 +97,12 @@ async def get_run(run_id: RunId, service: ServiceDep, wait: Wait = 0) -> Respons
     return respond(await service.answer(documents.run, run_id))
 
 
+_CHANGES: dict[str, dict[str, Any]] = {
+    "A new name": {"name": "Renamed run"},
+    "New tags in place of the old": {"tags": {"stage": "review"}},
+}
+
+
 def _change(context: Context, run_id: str, body: Body) -> None:
     runs.change(context.database, run_id, context.parse(RunChanges, body))
 
@@ -106,7 +112,7 @@ def _change(context: Context, run_id: str, body: Body) -> None:
     tags=["Runs"],
     response_model=AnyRun,
     responses=problems(404, 413),
-    openapi_extra=json_body(RunChanges, {}),
+    openapi_extra=json_body(RunChanges, _CHANGES),
 )
 async def change_run(run_id: RunId, body: RawBody, service: ServiceDep) -> Response:
     """Rename or retag. The run's `request` keeps what was first sent."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 import numpy as np
 from pydantic import BaseModel
@@ -52,6 +53,15 @@ class ThresholdKind(RunKind[ThresholdRequest]):
     summary = "Choose an operating point that holds on new data"
     request_type = ThresholdRequest
     result_type = ThresholdResult
+    examples: ClassVar = {
+        "The highest Youden's J": {"run": "RUN_ID", "criterion": "youden"},
+        "The highest precision at a given recall": {
+            "run": "RUN_ID",
+            "maximize": "precision",
+            "subject_to": [{"metric": "recall", "at_least": 0.5}],
+            "confidence": 0.95,
+        },
+    }
 
     def check(self, job: ThresholdJob) -> Plan:
         run = FinishedRun.load(job, job.request.run, "run")
