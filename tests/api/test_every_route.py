@@ -141,8 +141,8 @@ def calls(of, into, endpoint):
     add("POST /runs/{id}/gate", id=of.run, content={"data": rule | {"baseline": of.rival}})
     add("POST /runs/{id}/gate", id=into.rival, content={"data": rule | {"baseline": of.run}})
     add("POST /runs/{id}/threshold", id=of.run, content={"data": {"aim": '{"criterion": "youden"}'}})
-    for form in "gate", "threshold":
-        add(f"GET /runs/{{id}}/{form}", id=of.run)
+    add("GET /runs/{id}/gate", id=of.run)
+    add("GET /runs/{id}/threshold", id=of.run)
 
     for path in "/v1/metrics", "/v1/learners", "/metrics", "/v1/projects", "/projects", "/docs/oauth2-redirect":
         add(f"GET {path}")
@@ -185,8 +185,8 @@ def calls(of, into, endpoint):
     add("POST /v1/runs/{id}/cancel", id=of.run)
     add("POST /runs/{id}/cancel", id=of.run)
     add("POST /runs/{id}/rename", id=of.run, content={"data": {"name": "renamed again"}})
-    for action in "alias", "unalias":
-        add(f"POST /runs/{{id}}/{action}", id=of.run, content={"data": {"alias": "challenger"}})
+    add("POST /runs/{id}/alias", id=of.run, content={"data": {"alias": "challenger"}})
+    add("POST /runs/{id}/unalias", id=of.run, content={"data": {"alias": "challenger"}})
     add("POST /runs/{id}/delete", id=of.resampling)
     add("PUT /v1/projects/{project}/aliases/{name}", content={"json": {"run": into.rival}})
     add(
