@@ -78,3 +78,10 @@ def test_a_mistyped_url_is_refused_without_its_query(cli):
     assert refused.code == 2
     assert "does not exist" in refused.err
     assert "hush" not in refused.err
+
+
+def test_refusals_and_warnings_name_flags(evaluate):
+    text, flags = "y,s,p\na,.9,a\nb,,b\nb,.2,b\n", ["--labels", "y"]
+    refused = evaluate(text, *flags, "--scores", "s").err
+    assert '--scores (column "s") is missing in row 1, counting from 0. Fill it in, or set --missing to drop' in refused
+    assert "To get them, set --positive-label to one of" in evaluate(text, *flags, "--predictions", "p").err

@@ -54,3 +54,8 @@ def rows_of(table):
 
 def table_with(root, column):
     return next(table for table in root.iter("table") if column in map(words, table.findall("thead/tr/th")))
+
+
+def error_beside(page, field):
+    assert by_id(page, field).get("aria-invalid") == "true"
+    return words(with_class(by_id(page, by_id(page, field).get("aria-describedby")), "error")[0])

@@ -66,5 +66,5 @@ def test_a_file_and_its_run_go_to_the_project_that_the_form_names(visitor, holde
         name: next(option.get("value") for option in page.find(f".//select[@name='{name}']") if words(option) == column)
         for name, column in (("labels", "y"), ("predictions", "p"))
     }
-    run = visitor.post(columns.partition("?")[0], data=answers).headers["location"]
+    run = visitor.post(columns.partition("?")[0], data=answers | {"positive_label": "1"}).headers["location"]
     assert editor.get(f"/v1{run}").json()["project"] == "pages-e"

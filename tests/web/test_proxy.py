@@ -118,7 +118,7 @@ def test_a_browser_signs_in_evaluates_a_file_and_calls_the_api_from_swagger(ngin
 
         page.get_by_label("Drop a file here").set_input_files(EXAMPLES / "wdbc.csv")
         page.get_by_role("button", name="Upload").click()
-        page.get_by_label("True class").select_option(label="label")
+        page.get_by_label("True class", exact=True).select_option(label="label")
         page.get_by_label("Scores", exact=True).select_option(label="radius")
         page.get_by_label("Positive class").select_option("malignant")
         page.get_by_role("button", name="Make the report").click()

@@ -101,3 +101,20 @@ def test_a_key_without_projects_is_told_that_it_has_no_pages(visitor, holder):
     response = visitor.post("/sign-in", data={"key": holder("viewer").key["key"]})
     assert (response.status_code, "set-cookie" in response.headers) == (403, False)
     assert "only /metrics" in response.text
+
+
+def test_the_api_answers_in_json_to_a_client_that_accepts_pages(visitor):
+    assert visitor.post("/v1/evaluations", data={"a": "b"}).json()["code"] == "unauthorized"
+    sign_in(visitor, KEY)
+    assert visitor.get("/v1/nothing").json()["code"] == "not_found"
+
+
+def test_a_form_from_another_site_is_not_kept_for_after_signing_in(visitor):
+    response = visitor.post("/runs/x/rename", data={"name": "planted"}, headers={"Sec-Fetch-Site": "cross-site"})
+    linked = visitor.get("/sign-in", params={"next": "/runs/x/rename", "form": "name=planted"})
+    assert (response.status_code, "planted" in response.text + linked.text) == (403, False)
+
+
+def test_a_form_that_is_too_large_to_keep_is_not_sent_again_without_its_fields(visitor):
+    page = parse_html(visitor.post("/runs/x/rename", data={"name": "x" * 20_000}).text)
+    assert {each.get("name"): each.get("value") for each in page.iter("input")} == {"next": "/", "key": None}

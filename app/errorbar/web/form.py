@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from errorbar.errors import ErrorbarError, InvalidInput, Loc
 from errorbar.explanations import Terms
+from errorbar.formatting import capitalised
 from errorbar.web.terms import PageTerms
 
 WHOLE_FORM = "form"
@@ -67,5 +68,5 @@ def errors_by_field(error: ErrorbarError, fields: Collection[str], terms: Terms 
     # A refusal that has a place of its own sums up its faults, which are then rows of that column.
     for loc, message in [(error.loc, str(error))] if error.loc else [(f.loc, f.message) for f in error.faults]:
         name = next((name for name in (".".join(map(str, loc[:2])), *loc[:1]) if name in fields), WHOLE_FORM)
-        found.setdefault(str(name), terms.say(message))
+        found.setdefault(str(name), capitalised(terms.say(message)))
     return found

@@ -76,7 +76,7 @@ CHOICES = {
     "task": {"multilabel": "Any number of labels"},
     "score_type": {"probability": "Probabilities", "logit": "Logits", "raw": "Raw scores"},
     "label_format": {"sets": "The labels' names", "indicators": "A 0 or 1 for each label"},
-    "missing": {"drop": "Leave them out"},
+    "missing": {"drop": "Drop them"},
     "pair_by": {"position": "By position: the same rows in the same order", "shared_ids": "By the ids that they share"},
 }
 """What the controls that are lists call each value."""
@@ -119,4 +119,4 @@ class PageTerms(Terms):
 
 
 def _file(name: str | None, otherwise: str) -> str:
-    return otherwise if name is None else shorten(name, 60)
+    return otherwise if name is None else quoted(shorten(name, 60))

@@ -69,5 +69,5 @@ async def evaluate_from_form(dataset: str, answers: FormValuesDep, service: Serv
     try:
         run = await service.begin(await service.work(columns.accept, dataset, answers), wait=FORM_WAIT)
     except ErrorbarError as error:
-        return html_page(await service.answer(columns.page, dataset, answers, visit, error), error.status)
+        return html_page(await service.answer(columns.page, dataset, answers, visit, error, as_sent=True), error.status)
     return see_other(visit.url(f"/runs/{run.id}"))

@@ -46,18 +46,23 @@ def accept(context: Context, dataset: str, answers: FormValues) -> intake.Submis
 
 
 def page(
-    context: Context, dataset: str, answers: FormValues, visit: html.PageContext, refusal: ErrorbarError | None = None
+    context: Context,
+    dataset: str,
+    answers: FormValues,
+    visit: html.PageContext,
+    refusal: ErrorbarError | None = None,
+    *,
+    as_sent: bool = False,
 ) -> str:
-    """Return the form with suggestions for what has not been answered or, after a refusal, just as it was sent."""
+    """Return the form with suggestions for what has not been answered, or else just as it was sent."""
     resource = context.resource("dataset", dataset)
     picks = _picks(context, resource, answers)
     origins = origins_of(context, resource)
     terms = PageTerms.of(EVALUATING | READING | JOINING, origins)
-    is_of_columns = refusal is not None and not answers.given.keys() & files.OPTIONS
-    picks = picks if is_of_columns else with_suggestions(picks)
+    picks = picks if as_sent else with_suggestions(picks)
     errors = {} if refusal is None else _errors(refusal, picks, terms)
     # A control that was refused, or that was sent with a value, stays where it can be seen and cleared.
-    unfit = picks.unfit - errors.keys() - (answers.filled(picks.unfit).keys() if is_of_columns else set())
+    unfit = picks.unfit - errors.keys() - (answers.filled(picks.unfit).keys() if as_sent else set())
     upload = files.Upload.of(context, resource)
     read = {"file": picks.dataset} if upload is None else upload.files
     return html.render(
@@ -65,7 +70,7 @@ def page(
         visit,
         picks=picks,
         answers=picks.answers if upload is None else picks.answers.with_defaults(upload.options),
-        is_suggested=picks.answers != answers and not is_of_columns,
+        is_suggested=picks.answers != answers,
         errors=errors,
         unfit=unfit,
         files=read,

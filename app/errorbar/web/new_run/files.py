@@ -125,11 +125,12 @@ def _facts(file: Dataset) -> Iterator[str]:
         yield f"It was read from the sheet {quoted(file.sheet)}.{unread}"
     if file.separator is not None:
         marks = f"{_SEPARATORS.get(file.separator, quoted(file.separator))} between the cells"
-        yield f"It is {file.encoding} text with {marks}{' and decimal commas' * (file.decimal == ',')}."
+        encoding = "" if file.encoding in ("ascii", "utf-8") else f" in {file.encoding},"
+        yield f"It is text{encoding} with {marks}{' and decimal commas' * (file.decimal == ',')}."
     if file.header_row is None:
         return
     yield f"Row {file.header_row} names the columns." if file.header_row else "No row names the columns."
-    counts = {"above the names": file.header_row - 1, "blank or repeating the names": file.skipped_rows}
+    counts = {"above the names": file.header_row - 1, "with no cells or with the names again": file.skipped_rows}
     counts["at the end"] = file.footer_rows or 0
     skipped = [f"{plural(count, 'row')} {where}" for where, count in counts.items() if count > 0]
     yield f"Skipped: {joined(skipped)}." if skipped else "No row was skipped."
