@@ -152,7 +152,8 @@ def titles_by_id(database: Database, run_ids: Collection[str]) -> dict[str, str]
 
 def newest_id(database: Database) -> str | None:
     with database.read() as connection:
-        return connection.scalar(select(runs.c.id).order_by(runs.c.id.desc()).limit(1))
+        newest: str | None = connection.scalar(select(runs.c.id).order_by(runs.c.id.desc()).limit(1))
+    return newest
 
 
 def size(database: Database, run_id: str) -> int:

@@ -14,6 +14,7 @@ from errorbar.web.run_table import form_token, is_comparable, ranking
 from errorbar.web.run_warnings import RunWarnings
 
 _MOST_OTHER_ALIASES = 20
+_OF_SCORES = ("scores", "probabilities", "decided_scores")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def _actions(context: Context, report: ReportPage, others: Sequence[Alias]) -> _
     return _Actions(
         can_gate=is_comparable(head),
         # Predicted classes alone give an AUC too, of a curve with one point.
-        can_cut=is_comparable(head) and any(each.needs == "scores" and not each.is_area for each in metrics),
+        can_cut=is_comparable(head) and any(each.needs in _OF_SCORES and not each.is_area for each in metrics),
         shared_metrics=ranking(listing.metrics_of(database, [head.id, previous.run.id])) if previous else [],
         other_aliases=others,
         names=runs.titles_by_id(database, [alias.run for alias in others]),

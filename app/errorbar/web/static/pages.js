@@ -93,15 +93,19 @@ function keepTicks(form) {
   restore();
 }
 
-// A metric with no better direction can only be held between bounds.
+// A metric with no better direction can only be held between bounds, and a loss usually gets a ceiling.
 function limitConditions(row) {
-  const { metric, condition } = row.elements;
+  const { metric, condition, amount } = row.elements;
+  const better = () => metric.selectedOptions[0].dataset.better;
   const update = () => {
-    const isUndirected = "undirected" in metric.selectedOptions[0].dataset;
-    for (const option of condition.querySelectorAll("[data-directed]")) option.hidden = option.disabled = isUndirected;
+    for (const option of condition.querySelectorAll("[data-directed]")) option.hidden = option.disabled = better() === "neither";
     if (condition.selectedOptions[0].disabled) condition.selectedIndex = 0;
   };
-  metric.addEventListener("change", update);
+  metric.addEventListener("change", () => {
+    const isBound = !("directed" in condition.selectedOptions[0].dataset);
+    if (isBound && !amount.value) condition.value = better() === "lower" ? "at_most" : "at_least";
+    update();
+  });
   update();
 }
 
@@ -114,3 +118,5 @@ followProgress();
 document.querySelectorAll("#compare:has(.compare)").forEach(keepTicks);
 document.querySelectorAll(".condition").forEach(limitConditions);
 document.addEventListener("click", ignoreSecondClick);
+// The ticks hold the names of runs, which the next person to sign in may not be allowed to see.
+document.querySelector(".bar form")?.addEventListener("submit", () => sessionStorage.clear());
