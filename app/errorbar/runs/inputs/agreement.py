@@ -167,8 +167,9 @@ def _about_one_score(rows: Sample, scores: Floats) -> Iterator[Notice]:
     tolerated = MOST_CONTRADICTED if rows.is_binary else _MOST_AMONG_RIVALS
     if (share := contradicted_share(scores, called)) <= (0 if like_confidences else tolerated):
         return
+    cause: str
     if like_confidences:
-        cause: str = confidences
+        cause = confidences
     elif contradicted_share(-scores, called) < share:
         field = "`positive_label`" if is_single else "the order of `classes`"
         cause = offer(f"They rise with another class instead: check {field}.")

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from io import BufferedReader, BytesIO
 from pathlib import Path
-from typing import IO
 
 from errorbar.runs.context import Body, Context
 from errorbar.runs.job import DATASET
@@ -49,7 +49,9 @@ def create_dataset(context: Context, path: Path, options: UploadOptions) -> str:
         return read_dataset(context, file, path.stat().st_size, options).store(context)
 
 
-def read_dataset(context: Context, file: IO[bytes], size: int, options: UploadOptions) -> DatasetContents:
+def read_dataset(
+    context: Context, file: BufferedReader | BytesIO, size: int, options: UploadOptions
+) -> DatasetContents:
     # The readers' libraries are slow to import, and a server should not wait for them to start.
     from errorbar.tables.files.reading import is_packed, read_file
 
@@ -67,7 +69,7 @@ def read_dataset(context: Context, file: IO[bytes], size: int, options: UploadOp
         project=project,
         name=options.name,
         created_at=ids.created_at(id_),
-        sha256=hashlib.file_digest(file, "sha256").hexdigest(),  # type: ignore[arg-type]
+        sha256=hashlib.file_digest(file, "sha256").hexdigest(),
         size=size,
         rows=table.rows,
         columns=table.columns,

@@ -16,6 +16,7 @@ from errorbar.tables.classes import Classes, with_positive
 from errorbar.tables.columns import Column, categories, is_numeric, name_of, numbers
 from errorbar.tables.nested import is_nested
 from errorbar.tables.stored import StoredTable
+from errorbar.vocabulary import ScoreType
 from errorbar.web.form import FormValues
 
 SEVERAL = "several"
@@ -166,7 +167,7 @@ class Picks:
     def _one_row(self) -> AnySample:
         """Return a row of the shape that was picked, of which the registry can say what metrics it allows."""
         scored, predicted = self.has("scores"), self.has("predictions")
-        kind = "raw" if self._has_raw_scores() else "probability"
+        kind: ScoreType = "raw" if self._has_raw_scores() else "probability"
         if self.is_multilabel:
             marks, is_cut = np.ones((1, 1), np.bool_), self.has("threshold") or self.has("label_thresholds")
             return MultilabelSample(

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from errorbar.errors import InvalidInput
-from errorbar.tables.classes import Classes, is_fraction
+from errorbar.tables.classes import Classes
 from errorbar.tables.columns import categories
 from errorbar.tables.nested import is_nested, read_nested
 from errorbar.web.new_run.picks import CLASS_OF, PATTERNS, ROLES, SEVERAL, Picks
@@ -26,6 +27,8 @@ _POSITIVE = {"yes": "no", "y": "n", "positive": "negative", "pos": "neg", "+": "
 """Of two classes with such names, the first is the positive one."""
 _FEW_CLASSES = 20
 """A column with a name that says nothing may be taken for the labels if it has no more values than this."""
+_FEW_MODELS = 5
+"""So many columns from 0 to 1, with names that say nothing, may be models' scores. More are likelier to be features."""
 _MOST_STUDIED = 200
 """Of the columns that could have a role, the cells of only so many are looked at."""
 _ROUNDING = 0.02
@@ -52,15 +55,15 @@ def _free(picks: Picks, wanted: Callable[[str], object]) -> dict[str, str]:
 
 def _values(picks: Picks, name: str) -> tuple[str, ...]:
     """Return the classes in a column's first rows, or none if it has fractions or lists."""
-    column = picks.table.first_rows(name)
-    found = () if is_nested(column) else _names(picks, name)
-    return () if any(map(is_fraction, found)) else found
-
-
-def _names(picks: Picks, name: str) -> tuple[str, ...]:
     with suppress(InvalidInput):
-        return categories(picks.table.first_rows(name)).names
+        if not _has_lists(picks, name) and not _has_fractions(picks, name):
+            return categories(picks.table.first_rows(name)).names
     return ()
+
+
+def _has_fractions(picks: Picks, name: str) -> bool:
+    values = picks.first_numbers(name)
+    return values is not None and bool((values % 1 > 0).any())
 
 
 def _has_lists(picks: Picks, name: str) -> bool:
@@ -126,12 +129,12 @@ def _columns_by_class(picks: Picks) -> Iterator[Suggestion]:
     for pattern in _patterns(picks, known):
         fitting = {name: known.get(of.casefold(), of) for name, of in picks.fitting(pattern).items()}
         own = {name: of for name, of in fitting.items() if of.casefold() in known and name not in taken}
-        if len(own) != len(known):
+        if len(own) != len(known):  # one has another role, or two differ only in letter case
             continue
         whole = {name: of for name, of in fitting.items() if name in own or name in picks.numeric}
         shares = {name: of for name, of in whole.items() if picks.is_share(name)}
         columns = next((each for each in (shares, own) if own.keys() <= each.keys() and _sum_to_one(picks, each)), None)
-        are_fractions = any(is_fraction(value) for name in own for value in _names(picks, name))
+        are_fractions = any(_has_fractions(picks, name) for name in own)
         if columns is None and are_fractions and (picks.is_multilabel or _words(pattern) & _OF_MODEL):
             columns = own if picks.is_multilabel else whole
         if columns is not None:
@@ -139,14 +142,14 @@ def _columns_by_class(picks: Picks) -> Iterator[Suggestion]:
 
 
 def _patterns(picks: Picks, classes: dict[str, str]) -> list[str]:
-    """Return the patterns that put a star where a column's name has the first class."""
+    """Return the patterns, such as `p_*`, that give a column's name for every class."""
     if len(classes) < 2:
         return []
     first = re.compile(re.escape(next(iter(classes))), re.IGNORECASE)
-    names = picks.names.values()
-    found = (f"{name[: at.start()]}*{name[at.end() :]}" for name in names for at in first.finditer(name))
-    # The shortest come first, so that `p_*` is tried before the `p_1*` that the class 0 finds in `p_10`.
-    return sorted(dict.fromkeys(found), key=len)[:_MOST_STUDIED]
+    names = {name.casefold() for name in picks.names.values()}
+    ends = ((name[: at.start()], name[at.end() :]) for name in picks.names.values() for at in first.finditer(name))
+    found = (f"{start}*{end}" for start, end in ends if all(f"{start}{of}{end}".casefold() in names for of in classes))
+    return list(islice(found, _FEW_MODELS))
 
 
 def _sum_to_one(picks: Picks, columns: dict[str, str]) -> bool:
@@ -172,13 +175,13 @@ def _one_column_of_scores(picks: Picks) -> Suggestion:
     if not picks.has_two_classes:
         return {}
     numeric = _free(picks, lambda name: name in picks.numeric or _words(name) & _SCORE)
-    fractions = {place: name for place, name in numeric.items() if any(map(is_fraction, _names(picks, name)))}
+    fractions = {place: name for place, name in numeric.items() if _has_fractions(picks, name)}
     if _predicted(picks):
         fractions = {place: name for place, name in fractions.items() if not _may_be_confidence(picks, name)}
     named = [place for place, name in (fractions or numeric).items() if _words(name) & _SCORE]
     named += [place for place, name in fractions.items() if _words(name) & _PREDICTION]
-    # Beside measurements of any size, a column from 0 to 1 is likelier to be one more than a probability.
-    if not named and all(picks.is_share(name) for name in fractions.values()):
+    # Beside other measurements, a column from 0 to 1 is likelier to be one more than a probability.
+    if not named and len(fractions) <= _FEW_MODELS and all(picks.is_share(name) for name in fractions.values()):
         named = list(fractions)
     named = [place for place in named if place in fractions or not _predicted(picks)]
     return {"scores": named[0]} if named else {}
