@@ -131,7 +131,7 @@ def test_markdown_has_every_table_and_note_of_the_page(make, show, markdown, two
         texts = [" ".join(each.split()) for each in shown.all_text_contents()]
         assert len(texts) > 40
         assert [each for each in texts if each.removeprefix("Shading is the share of the row. ") not in comment] == []
-    assert "The learner is cart." in comment
+    assert "The learner is cart." in comment  # with no backticks in sight
     assert "cart on 2 splits" in words(plain_text(run))
 
 

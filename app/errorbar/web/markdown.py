@@ -96,7 +96,9 @@ def _paragraphs(*parts: str) -> str:
 
 
 def _matrix(title: str, matrix: Matrix, note: str) -> Table:
-    rows = [(name, *map(Number, counts)) for name, counts in zip(matrix.rows, matrix.counts, strict=True)]
+    rows: list[Sequence[Cell]] = [
+        (name, *map(Number, counts)) for name, counts in zip(matrix.rows, matrix.counts, strict=True)
+    ]
     return Table(title, ("True ↓ predicted →", *matrix.columns), rows, note)
 
 
@@ -146,7 +148,7 @@ def _opening(report: ReportPage) -> Iterator[str]:
     head, body = report.head, report.body
     yield f"### {text.words(head.kind)}: {_line(head.name or text.short_id(head.id))}"
     yield f"{f'{_BADGES[body.tone]}: ' if body.tone else ''}**{_line(body.verdict)}**"
-    yield text.sentences(_message(body.context), report.previous and _line(report.previous.text))
+    yield text.sentences(_message(body.context), _line(report.previous.text) if report.previous else None)
     if body.figures:
         cells = [Number(f"{each.value} ({each.detail})" if each.detail else each.value) for each in body.figures]
         yield _table(Table("", [each.title for each in body.figures], [cells]))
