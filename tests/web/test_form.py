@@ -154,6 +154,10 @@ SUGGESTED = {
         "label,p_a,p_b,p_c,p_d\na,.4,.1,.1,.4\nb,.1,.7,.1,.1\nc,.1,.1,.2,.6",
         {"labels": "label", "scores": EACH, "score_columns": "p_*"},
     ),
+    "a third class beside 0 and 1": (
+        "y,p_0,p_1,p_2\n0,.4,.1,.5\n1,.1,.7,.2",
+        {"labels": "y", "scores": EACH, "score_columns": "p_*"},
+    ),
     "a column that only looks like a class's": (
         "label,p_a,p_b,p_c,p_max\na,.8,.1,.1,.8\nb,.1,.7,.2,.7\nc,.1,.3,.6,.6",
         {"labels": "label", "scores": EACH, "class_of_1": "a", "class_of_2": "b", "class_of_3": "c"},

@@ -115,13 +115,15 @@ class Picks:
 
     @cached_property
     def positive_choices(self) -> tuple[str, ...]:
-        """Return the classes that can be positive, which include the other of a usual pair if only one occurs."""
-        return with_positive(Classes(self.classes), None)[0].names
+        """Return the run's classes, with those that only have scores, and the other of a usual pair if one occurs."""
+        scored = self.class_columns("scores").values() if self.is_several("scores") and self.classes else ()
+        names = dict.fromkeys((*self.classes, *map(Classes(self.classes).spelling, scored)))
+        return with_positive(Classes(tuple(names)), None)[0].names
 
     @property
     def usual_positive(self) -> str | None:
         """Return the class that a request would take as positive without saying, such as 1 beside 0."""
-        positive = with_positive(Classes(self.classes), None)[1]
+        positive = with_positive(Classes(self.positive_choices), None)[1]
         return None if positive is None or self.is_multilabel else self.positive_choices[positive]
 
     @property
@@ -177,7 +179,7 @@ class Picks:
                 scores=np.ones((1, 1)) if scored else None,
                 thresholds=np.ones(1) if scored and not predicted and (is_cut or kind != "raw") else None,
             )
-        size = 2 if self.has_one_score and not predicted else max(len(self.classes), 2)
+        size = 2 if self.has_one_score and not predicted else max(len(self.positive_choices), 2)
         is_priced = any(self.has(cost) or self.has(f"{cost}_column") for cost in COSTS)
         # With two classes, a confidence is as good as a score for each.
         has_table = scored or (self.has("confidences") and size == 2)
