@@ -14,6 +14,8 @@ from errorbar.schemas.runs import RunEvent
 
 _REFERENCE = "#/components/schemas/{model}"
 _described: set[type[BaseModel]] = {Problem, RunEvent}
+_examples: dict[str, Mapping[str, Mapping[str, Any]]] = {}
+"""The examples of each JSON body, by the name of its schema."""
 
 
 def _json_content(model: type[BaseModel]) -> dict[str, Any]:
@@ -27,9 +29,8 @@ def json_body(model: type[BaseModel], examples: Mapping[str, Mapping[str, Any]])
     Swagger UI shows the first example, and would make up random text without one. Each must work once real ids stand in
     place of its words that end in `_ID`.
     """
-    shown = {title: {"summary": title, "value": value} for title, value in examples.items()}
-    content = _json_content(model) | {"examples": shown}
-    return {"requestBody": {"required": True, "content": {"application/json": content}}}
+    _examples[model.__name__] = examples
+    return {"requestBody": {"required": True, "content": {"application/json": _json_content(model)}}}
 
 
 def shown_as(example: str) -> Any:
@@ -37,15 +38,19 @@ def shown_as(example: str) -> Any:
     return Path(openapi_examples={example: {"value": example}})
 
 
-def _leave_form_fields_blank(spec: dict[str, Any]) -> None:
-    """Give each form field that may be left out a blank example, so that Swagger UI makes up no value for it."""
-    for operations in spec["paths"].values():
-        for operation in operations.values():
-            if form := operation.get("requestBody", {}).get("content", {}).get("multipart/form-data"):
-                schema = spec["components"]["schemas"][form["schema"]["$ref"].rpartition("/")[2]]
-                for name in schema["properties"].keys() - schema["required"]:
-                    field = schema["properties"][name]
-                    field["example"] = [] if any("items" in each for each in field.get("anyOf", [field])) else ""
+def _add_examples(content: dict[str, Any], schemas: dict[str, Any]) -> None:
+    """Give a request's body its examples. They are added last, since FastAPI would drop the nulls in them.
+
+    Each field that a form may leave out gets a blank one, so that Swagger UI makes up no value for it.
+    """
+    for media_type, media in content.items():
+        name = media["schema"]["$ref"].rpartition("/")[2]
+        if media_type == "application/json":
+            media["examples"] = {title: {"summary": title, "value": value} for title, value in _examples[name].items()}
+            continue
+        for field in schemas[name]["properties"].keys() - schemas[name]["required"]:
+            schema = schemas[name]["properties"][field]
+            schema["example"] = [] if any("items" in each for each in schema.get("anyOf", [schema])) else ""
 
 
 def install(app: FastAPI) -> None:
@@ -64,6 +69,7 @@ def install(app: FastAPI) -> None:
         for path, operations in spec["paths"].items():
             for operation in operations.values():
                 operation["security"] = [] if is_public(path) else [{"key": []}, {}]
+                _add_examples(operation.get("requestBody", {}).get("content", {}), components["schemas"])
         spec["webhooks"] = {
             "run-ended": {
                 "post": {
@@ -74,7 +80,6 @@ def install(app: FastAPI) -> None:
             }
         }
         generators.adapt(spec)
-        _leave_form_fields_blank(spec)
         return spec
 
     app.openapi = document  # type: ignore[method-assign]
