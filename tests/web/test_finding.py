@@ -288,6 +288,8 @@ def test_a_run_is_renamed_aliased_and_deleted_on_its_page(page, api):
         page.get_by_label("Name of the alias").fill(name)
         press(page, "Set the alias")
         expect(page.locator(".title")).to_contain_text(f"@{name}")
+    assert api.post(f"/runs/{run}/alias", data={"alias": " "}).status_code == 422
+    api.post(f"/runs/{other}/unalias", data={"alias": "champion"})  # as from a page that is out of date
     press(page, "Alias")
     press(page, "Remove the alias spare")
     expect(page.locator(".title .alias")).to_have_text(["@champion"])

@@ -85,7 +85,7 @@ def _titles(metrics: Sequence[str]) -> Choices:
     return {name: metric_title(name) for name in metrics}
 
 
-def _comparison(answers: FormValues) -> dict[str, Any]:
+def _comparison(head: RunHead, answers: FormValues) -> dict[str, Any]:
     metric = answers.one("metric")
     return {"runs": answers.every("run"), "metrics": [metric] if metric else None, **answers.filled(("pair_by",))}
 
@@ -96,7 +96,7 @@ def _comparison_choices(context: Context, head: RunHead, answers: FormValues) ->
     return {"names": names, "metrics": metrics, "pairings": CHOICES["pair_by"]}
 
 
-def _gate(answers: FormValues) -> dict[str, Any]:
+def _gate(head: RunHead, answers: FormValues) -> dict[str, Any]:
     rules = []
     for place, row in enumerate(_rows(answers)):
         rule = _fields(row.scope, ("rules", place)) | _condition(row, ("rules", place))
@@ -110,14 +110,14 @@ def _gate(answers: FormValues) -> dict[str, Any]:
     if not rules:
         raise InvalidInput("Pick a metric, and say what it has to reach.", ("rules", 0))
     pairing = {"allow_unpaired": True} if answers.one("pair_by") == "none" else answers.filled(("pair_by",))
-    return {"rules": rules, **answers.filled(("baseline", "confidence")), **pairing}
+    return {"run": head.id, "rules": rules, **answers.filled(("baseline", "confidence")), **pairing}
 
 
 def _gate_choices(context: Context, head: RunHead, answers: FormValues) -> dict[str, Any]:
     found = _predictions(context, head)
     sample, reported = found.sample, _titles(listing.metrics_of(context.database, [head.id]))
     of_a_class = label_metrics_for(sample) if isinstance(sample, MultilabelSample) else class_metrics_for(sample)
-    others = {each.name: f"{each.title}, of a class" for each in of_a_class if each.name not in reported}
+    others = {each.name: f"{each.title}, on a class or on each" for each in of_a_class if each.name not in reported}
     return {
         "rows": _shown_rows(answers),
         "metrics": reported | others,
@@ -156,12 +156,12 @@ def _baselines(context: Context, head: RunHead) -> Choices:
     return {run_id: label for run_id, label in choices.items() if run_id != head.id}
 
 
-def _threshold(answers: FormValues) -> dict[str, Any]:
+def _threshold(head: RunHead, answers: FormValues) -> dict[str, Any]:
     if not (aim := _fields(answers.one("aim"), ("aim",))):
         raise InvalidInput("Pick what the threshold is to give.", ("aim",))
     bounds = [_condition(row, ("subject_to", place)) for place, row in enumerate(_rows(answers))]
     confidence = answers.filled(("confidence",)) if bounds else {}
-    return {**aim, "subject_to": bounds, **confidence, **_fields(answers.one("label"), ("label",))}
+    return {**aim, "run": head.id, "subject_to": bounds, **confidence, **_fields(answers.one("label"), ("label",))}
 
 
 def _threshold_choices(context: Context, head: RunHead, answers: FormValues) -> dict[str, Any]:
@@ -188,15 +188,15 @@ def _threshold_choices(context: Context, head: RunHead, answers: FormValues) -> 
 class DecisionForm:
     kind: str
     """The kind of run that the form makes, which also names its template."""
-    fields: Callable[[FormValues], dict[str, Any]]
+    fields: Callable[[RunHead, FormValues], dict[str, Any]]
     choices: Callable[[Context, RunHead, FormValues], dict[str, Any]]
     controls: dict[str, str]
     """The control that sets each field of the request."""
 
     def request(self, head: RunHead, answers: FormValues) -> bytes:
         """Return the body of the request for a run that is about the run `head`, and lies in its project."""
-        fields = self.fields(answers) | answers.filled(("name",)) | {"project": head.project}
-        return json.dumps(fields if "runs" in fields else fields | {"run": head.id}).encode()
+        fields = self.fields(head, answers) | answers.filled(("name",)) | {"project": head.project}
+        return json.dumps(fields).encode()
 
     def errors(self, error: InvalidInput) -> dict[str, str]:
         """Return a refusal's messages by the control that each stands beside. Each rule or bound counts as one."""
@@ -211,7 +211,7 @@ class DecisionForm:
                     place = self.controls.get(field, form.WHOLE_FORM)
                 case _:
                     place = form.WHOLE_FORM
-            found.setdefault(place, PageTerms.of(EVALUATING | DECIDING).say(fault.message))
+            found.setdefault(place, text.with_short_ids(PageTerms.of(EVALUATING | DECIDING).say(fault.message)))
         return found
 
     def page(

@@ -15,7 +15,7 @@ from errorbar.web.charts.plot import Plot, Series
 from errorbar.web.charts.vega import NARROW, WIDE, Axis, span
 from errorbar.web.document import Chart, Spec
 from errorbar.web.parts.metrics import range_of
-from errorbar.web.run_table import COMPARABLE, RunTable
+from errorbar.web.run_table import COMPARABLE, RunTable, closed, is_open
 
 MOST_RUNS = 60
 
@@ -27,9 +27,11 @@ class History:
     """The runs come oldest first."""
 
     def __call__(self, width: int) -> Spec:
+        estimates = [run.metrics[self.metric] for run in self.runs]
+        domain = span((end for it in estimates for end in (it.low, it.value, it.high)), within=range_of(self.metric))
         series = []
         for look, kind in enumerate(COMPARABLE):
-            mine = {place: run.metrics[self.metric] for place, run in enumerate(self.runs) if run.kind == kind}
+            mine = {place: closed(estimates[place], domain) for place, run in enumerate(self.runs) if run.kind == kind}
             if mine:
                 series.append(Series.of(text.words(kind), list(mine), list(mine.values()), look=look, joined=False))
         times = [run.created_at for run in self.runs]
@@ -44,8 +46,7 @@ class History:
             ticks=ticks,
             labels=labels,
         )
-        values = [value for each in series for value in (*each.y, *each.low, *each.high)]
-        return Plot(across, Axis(metric_title(self.metric), span(values, within=range_of(self.metric))), series)(width)
+        return Plot(across, Axis(metric_title(self.metric), domain), series)(width)
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Trend:
         note = text.sentences(
             shown.direction and f"{text.words(shown.direction)} is better.",
             "Each bar is its run's own interval, and each point leads to its run.",
+            "A bar that reaches the edge may have no bound there."
+            * any(is_open(run.metrics[shown.name]) for run in runs),
             f"Shown: the latest {MOST_RUNS} runs." * (len(found) > len(runs)),
         )
         offered = listing.metrics_of(context.database, [run.id for run in (*latest, *runs)], every=False)

@@ -21,6 +21,7 @@ MOST_COUNTED = 10_000
 """A count stops past this many runs, so that the page's cost has a limit."""
 
 _REPEATABLE = ("tag", "metric")
+_TIMES = ("created_after", "created_before")
 _UNSEEN = ("cursor", "limit")
 """The filter form has no control for these, so their errors are the whole form's."""
 
@@ -54,7 +55,10 @@ def page(context: Context, answers: FormValues, visit: html.PageContext, origin:
 
 
 def errors_of(error: InvalidInput) -> dict[str, str]:
-    return errors_by_field(error, RunFilter.model_fields.keys() - _UNSEEN)
+    errors = errors_by_field(error, RunFilter.model_fields.keys() - _UNSEEN)
+    return errors | {
+        name: "Write a date like 2026-03-01, and any time like 18:00." for name in _TIMES if name in errors
+    }
 
 
 def _find(context: Context, wanted: RunFilter) -> _Found:

@@ -27,6 +27,18 @@ def ranking(metrics: Sequence[str]) -> list[str]:
     return [name for name in dict.fromkeys(metrics) if METRICS[name].direction is not None]
 
 
+def is_open(estimate: Estimate) -> bool:
+    """Return whether the interval has a bound on one side only."""
+    return (estimate.low is None) != (estimate.high is None)
+
+
+def closed(estimate: Estimate, scale: tuple[float, float]) -> Estimate:
+    """Return the estimate for drawing: an interval that has no bound on one side runs to that end of the scale."""
+    if not is_open(estimate):
+        return estimate
+    return estimate.model_copy(update={"low": scale[0]} if estimate.low is None else {"high": scale[1]})
+
+
 def form_token(context: Context) -> str:
     """Return a token for a form that makes a run. It changes once a run is made, so only a repeat of a form has it."""
     return runs.newest_id(context.database) or ""
@@ -66,7 +78,8 @@ class RunTable:
     def places(self, metric: str, estimate: Estimate) -> list[str | None]:
         """Return where the lower bound, the value and the upper bound lie along the column's scale, as percentages."""
         start, end = self.columns[metric]
-        parts = (estimate.low, estimate.value, estimate.high)
+        drawn = closed(estimate, (start, end))
+        parts = (drawn.low, drawn.value, drawn.high)
         return [None if part is None else f"{min(max((part - start) / (end - start), 0), 1):.1%}" for part in parts]
 
 

@@ -12,7 +12,6 @@ from errorbar.schemas.problems import validate
 from errorbar.schemas.runs import RunChanges
 from errorbar.service import aliasing
 from errorbar.store import aliases, runs
-from errorbar.web.form import FormValues
 
 router = page_router()
 
@@ -21,9 +20,9 @@ class _AliasForm(Request):
     alias: PathName
 
 
-def _alias_name(answers: FormValues) -> str:
+def _alias_name(typed: str) -> str:
     try:
-        return validate(_AliasForm, {"alias": answers.one("alias")}).alias
+        return validate(_AliasForm, {"alias": typed}).alias
     except InvalidInput:
         raise InvalidInput("An alias is a name of up to 100 characters, such as champion, with no / or @.") from None
 
@@ -38,14 +37,14 @@ def rename_from_page(run_id: RunId, answers: FormValuesDep, service: ServiceDep,
 @router.post("/runs/{id}/alias")
 def set_alias_from_page(run_id: RunId, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
     run = runs.head(service.database, run_id)
-    aliasing.point(service.database, run.project, _alias_name(answers).strip(), run.id)
+    aliasing.point(service.database, run.project, _alias_name(answers.one("alias").strip()), run.id)
     return see_other(visit.url(f"/runs/{run.id}"))
 
 
 @router.post("/runs/{id}/unalias")
 def remove_alias_from_page(run_id: RunId, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
     run = runs.head(service.database, run_id)
-    aliases.remove(service.database, run.project, _alias_name(answers), only_of=run.id)
+    aliases.remove(service.database, run.project, _alias_name(answers.one("alias")), only_of=run.id)
     return see_other(visit.url(f"/runs/{run.id}"))
 
 
