@@ -100,10 +100,10 @@ def explain(*parts: str, rows: RowList | None = None) -> Explanation:
 def offer(sentence: str, value: str | int | None = None) -> Explanation:
     """Mark a sentence as a remedy that sets the first field it names. The message must read well without it."""
     named = re.search(_SETTING, sentence)
+    if named and value is None:
+        value = named["value"]
     marked = Explanation(sentence)
-    marked.remedies = (
-        Remedy(sentence, named and (named["key"] or named["field"]), (named and named["value"]) or value),
-    )
+    marked.remedies = (Remedy(sentence, named and (named["key"] or named["field"]), value),)
     return marked
 
 

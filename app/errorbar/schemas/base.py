@@ -164,7 +164,7 @@ class Remedy(Result):
     """The sentence of the message that says so. The message reads well without it."""
     field: str | None = None
     """The request's field to set. It is null where the remedy is to call another route."""
-    value: str | int | None = None
+    value: str | int | bool | None = None
     """The value to give the field, if there is just one."""
 
 
