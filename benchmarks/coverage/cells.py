@@ -38,7 +38,7 @@ class Cell:
         """The expected rows of each class."""
         shares = np.array(self.world.shares)
         return (
-            self.rows * (np.full_like(shares, 1 / len(shares)) if self.world.design == "known strata" else shares)
+            self.rows * (np.full_like(shares, 1 / len(shares)) if self.world.design in worlds.BY_CLASS else shares)
         ).round(6)
 
     def samples(self, trials: int, seed: int = 0) -> Iterator[Sample]:
@@ -73,7 +73,7 @@ class Outcome:
 
 
 def cells() -> list[Cell]:
-    return [*_few_classes(), *_strata(), *_many_classes()]
+    return [*_few_classes(), *_strata(), *_alerting(), *_many_classes()]
 
 
 def _few_classes() -> list[Cell]:
@@ -98,11 +98,26 @@ def _few_classes() -> list[Cell]:
 
 
 def _strata() -> list[Cell]:
-    settings = (((0.95, 0.05), "known strata", 200), ((0.7, 0.3), "estimated strata", 300))
+    settings = (
+        ((0.95, 0.05), "known strata", 200),
+        ((0.99, 0.01), "known strata", 40),
+        ((0.99, 0.01), "known strata", 1_000),
+        ((0.9, 0.07, 0.03), "known strata", 150),
+        ((0.95, 0.05), "grouped strata", 400),
+        ((0.7, 0.3), "estimated strata", 300),
+    )
     return [
         Cell(World(model, shares, design), rows, model in HELD_OUT)
         for model in (worlds.GOOD, worlds.OVERCONFIDENT, worlds.HARD_NEGATIVES, *HELD_OUT)
         for shares, design, rows in settings
+    ]
+
+
+def _alerting() -> list[Cell]:
+    return [
+        Cell(World(model, (0.95, 0.05), "alerting"), rows, model in HELD_OUT)
+        for model in (worlds.GOOD, worlds.TIED, worlds.HARD_NEGATIVES, *HELD_OUT)
+        for rows in (400, 4_000)
     ]
 
 

@@ -9,9 +9,14 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri, softmax, stdtrit
 
 from errorbar.stats.arrays import Floats, Ints
-from errorbar.stats.data.sample import ABSTAINED, Sample
+from errorbar.stats.data.row_costs import RowCosts
+from errorbar.stats.data.sample import ABSTAINED, MetricOptions, Sample
 
-Design = Literal["plain", "weighted", "grouped", "abstaining", "known strata", "estimated strata"]
+Design = Literal[
+    "plain", "weighted", "grouped", "abstaining", "known strata", "grouped strata", "estimated strata", "alerting"
+]
+BY_CLASS = ("known strata", "grouped strata")
+"""In these designs every class gets as many rows, as in a case-control study."""
 
 GRID = 100_000
 """Quantiles per class that stand for a binary population."""
@@ -19,6 +24,11 @@ DRAWS = 500_000
 """Rows that stand for a population of more classes."""
 FIRST_PHASE = 5_000
 """Rows from which the shares of estimated strata come."""
+LEVELS = MetricOptions(at_fpr=0.1, at_recall=0.8, at_rate=0.1)
+ALERT_LEVELS = MetricOptions(at_fpr=0.01, at_recall=0.95, at_rate=0.02)
+"""The design `alerting` has these levels, a threshold of 0.1, and a miss that costs the row's own amount."""
+AMOUNT_SPREAD = 1.0
+"""The standard deviation of the logarithm of an amount."""
 
 
 @dataclass(frozen=True)
@@ -165,22 +175,30 @@ class World:
     design: Design = "plain"
 
     def draw(self, rows: int, rng: np.random.Generator) -> Sample:
-        if self.design == "known strata":
-            # Every class gets as many rows, as in a case-control study.
-            labels = np.arange(rows) % len(self.shares)
-            sample = self._sample(labels, rng.standard_normal((rows, self._columns)))
-            return sample.stratified(labels, np.array(self.shares))
         if self.design == "estimated strata":
             return self._second_phase(rows, rng)
         return self.draw_with(None, rows, rng)[0]
 
     def draw_with(self, rival: "World | None", rows: int, rng: np.random.Generator) -> list[Sample]:
         """Draws rows, with this model's scores and any rival's."""
+        if self.design in BY_CLASS:
+            return self._by_class(rival, rows, rng)
         latent, groups = latent_normals(rows, 1 + self._columns, self.design, rng)
         labels, noise = np.searchsorted(np.cumsum(self.shares[:-1]), ndtr(latent[:, 0])), latent[:, 1:]
         weights = oversample(noise[:, 0], rng) if self.design == "weighted" else None
         samples = [self._sample(labels, noise), *([rival._sample(labels, akin(noise, rng))] if rival else [])]
-        return [replace(sample, groups=groups, weights=weights) for sample in samples]
+        costs = samples[0].row_costs
+        if costs is not None:
+            costs = replace(
+                costs, values=costs.values * rng.lognormal(-(AMOUNT_SPREAD**2) / 2, AMOUNT_SPREAD, (rows, 1))
+            )
+        return [replace(sample, groups=groups, weights=weights, row_costs=costs) for sample in samples]
+
+    def _by_class(self, rival: "World | None", rows: int, rng: np.random.Generator) -> list[Sample]:
+        labels = np.arange(rows) % len(self.shares)
+        noise, groups = latent_normals(rows, self._columns, "grouped" if "grouped" in self.design else "plain", rng)
+        samples = [self._sample(labels, noise), *([rival._sample(labels, akin(noise, rng))] if rival else [])]
+        return [replace(sample, groups=groups).stratified(labels, np.array(self.shares)) for sample in samples]
 
     def _second_phase(self, rows: int, rng: np.random.Generator) -> Sample:
         """Draws within the strata of a larger sample: its decisions, crossed with a label that is 95% right.
@@ -205,9 +223,13 @@ class World:
         if size > 2:
             evidence = model.evidence(noise, np.equal.outer(labels, np.arange(size)).astype(np.int8))
             scores = softmax(model.sharpness * (evidence + prior), axis=1)
-            return Sample(classes=classes, labels=labels, scores=scores, costs=costs)
+            return Sample(classes=classes, labels=labels, scores=scores, costs=costs, is_ordered=True)
         scores = expit(model.sharpness * (model.evidence(noise[:, 0], labels) + prior[1] - prior[0]))
-        sample = Sample(classes=classes, labels=labels, scores=scores, positive=1, costs=costs)
+        sample = Sample(classes=classes, labels=labels, scores=scores, positive=1, costs=costs, options=LEVELS)
+        if self.design == "alerting":
+            costs[1, 0] = np.nan
+            amounts = RowCosts(np.array([1]), np.array([0]), np.full((len(labels), 1), 20.0))
+            return replace(sample, threshold=0.1, options=ALERT_LEVELS, row_costs=amounts)
         if self.design != "abstaining":
             return sample
         predictions = np.where(np.abs(scores - 0.5) < 0.15, ABSTAINED, scores >= 0.5)
@@ -216,7 +238,7 @@ class World:
     @property
     def population(self) -> Sample:
         """Weights and groups change how rows are drawn, not what they are drawn from."""
-        return _population(replace(self, design="abstaining" if self.design == "abstaining" else "plain"))
+        return _population(replace(self, design=self.design if self.design in ("abstaining", "alerting") else "plain"))
 
 
 @lru_cache(maxsize=2)
@@ -288,4 +310,4 @@ class PredictionWorld:
 
     def _sample(self, labels: Ints, predictions: Ints, **design: Floats | Ints | None) -> Sample:
         classes = tuple(map(str, range(len(self.shares))))
-        return Sample(classes=classes, labels=labels, predictions=predictions, **design)
+        return Sample(classes=classes, labels=labels, predictions=predictions, is_ordered=True, **design)

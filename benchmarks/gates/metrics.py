@@ -38,6 +38,8 @@ def settings():
         (World(worlds.GOOD, even, "abstaining"), worlds.SKEWED, (200,)),
         (World(worlds.OVERCONFIDENT, even, "weighted"), worlds.GOOD, (300,)),
         (World(worlds.GOOD, four), worlds.OVERCONFIDENT, (200,)),
+        (World(worlds.GOOD, (0.99, 0.01), "known strata"), worlds.OVERCONFIDENT, (200,)),
+        (World(worlds.GOOD, rare, "alerting"), worlds.TIED, (500,)),
         (PredictionWorld(worlds.TO_COMMON, zipf(100)), worlds.ANYWHERE, (2_000,)),
     ]
     held_out = [
@@ -46,6 +48,8 @@ def settings():
         (World(worlds.MISLABELLED, even, "grouped"), worlds.LAPLACE, (300,)),
         (World(worlds.LAPLACE, even, "abstaining"), worlds.MISLABELLED, (200,)),
         (World(worlds.LAPLACE, four), worlds.MISLABELLED, (200,)),
+        (World(worlds.LAPLACE, (0.98, 0.02), "known strata"), worlds.MISLABELLED, (60, 400)),
+        (World(worlds.MISLABELLED, rare, "alerting"), worlds.LAPLACE, (1_000,)),
         (PredictionWorld(worlds.TO_NEIGHBOURS, zipf(100, 0)), worlds.ANYWHERE, (3_000,)),
     ]
     return [

@@ -1,10 +1,11 @@
 """Thresholds, chosen on a sample and then held against the distribution that it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchmarks.gates.worlds import at_threshold, binormal
+from benchmarks.gates.worlds import COSTS, PREVALENCE, at_threshold, binormal
+from errorbar.stats.data.row_costs import RowCosts
 from errorbar.stats.decisions.gates import Hypothesis
 from errorbar.stats.decisions.thresholds.choice import Goal, Objective, best_cuts
 from errorbar.stats.decisions.thresholds.guarantees import Constraint
@@ -17,18 +18,35 @@ class Task:
     auc: float
     maximize: str
     bounds: tuple[tuple[str, str, float], ...]
+    prevalence: float | None = None
+    """The positives' share in the population, if the rows were drawn within each class."""
+    has_amounts: bool = False
+    """Whether a miss costs a log-normal amount, with the same mean."""
+
+    def draw(self, n, rng):
+        sample = binormal(n, self.auc, rng)
+        if self.has_amounts:
+            costs = RowCosts(np.array([1]), np.array([0]), COSTS[1, 0] * rng.lognormal(-0.5, 1, (n, 1)))
+            sample = replace(sample, costs=np.where(COSTS[1, 0] == COSTS, np.nan, COSTS), row_costs=costs)
+        if self.prevalence is None or not sample.labels.any():
+            return sample
+        return sample.stratified(sample.labels, np.array([1 - self.prevalence, self.prevalence]))
 
     def goal(self, confidence):
         constraints = [Constraint(METRICS[name].rule, Hypothesis.of(*bound)) for name, *bound in self.bounds]
         return Goal(Objective(METRICS[self.maximize].rule, maximize=True), constraints, confidence)
 
     def is_missed_at(self, threshold):
-        claims = ((at_threshold(name, self.auc, threshold), Hypothesis.of(*bound)) for name, *bound in self.bounds)
+        share = self.prevalence or PREVALENCE
+        claims = (
+            (at_threshold(name, self.auc, threshold, share), Hypothesis.of(*bound)) for name, *bound in self.bounds
+        )
         return any(claim.wrong * (true - claim.limit) > 0 for true, claim in claims)
 
     def __str__(self):
         bounds = (f"{name} {'≥' if side == 'at_least' else '≤'} {limit:g}" for name, side, limit in self.bounds)
-        return ", ".join(bounds)
+        setting = f" at a prevalence of {self.prevalence:g}" if self.prevalence else " by row" * self.has_amounts
+        return ", ".join(bounds) + setting
 
 
 # Each objective pulls the threshold towards the edge of its bounds.
@@ -43,6 +61,12 @@ TASKS = (
     Task(0.95, "recall", (("f1", "at_least", 0.6),)),
     Task(0.95, "specificity", (("mean_cost", "at_most", 1.5),)),
     Task(0.95, "specificity", (("recall", "at_least", 0.7), ("precision", "at_least", 0.6))),
+    Task(0.9, "recall", (("positive_rate", "at_most", 0.2),)),
+    Task(0.9, "recall", (("lr_positive", "at_least", 5),)),
+    Task(0.95, "specificity", (("lr_negative", "at_most", 0.3),)),
+    Task(0.95, "specificity", (("mean_cost", "at_most", 1.5),), has_amounts=True),
+    Task(0.95, "recall", (("precision", "at_least", 0.15),), prevalence=0.01),
+    Task(0.95, "specificity", (("npv", "at_least", 0.997),), prevalence=0.01),
 )
 
 
@@ -57,7 +81,7 @@ def simulate(task, n, trials, confidence=0.95, seed=0):
     rng, goal = np.random.default_rng([seed, n]), task.goal(confidence)
     found = missed = 0
     for _ in range(trials):
-        sample = binormal(n, task.auc, rng)
+        sample = task.draw(n, rng)
         table = RankedRows.of(sample).table()
         if len(cuts := best_cuts(sample, table, goal)):
             found += 1

@@ -86,14 +86,18 @@ def binormal(n, auc, rng):
     return Sample(classes=("0", "1"), labels=labels, scores=scores, score_type="raw", positive=1, costs=COSTS)
 
 
-def at_threshold(metric, auc, threshold):
+def at_threshold(metric, auc, threshold, p=PREVALENCE):
     """The true metric of `binormal` scores that are called positive from `threshold` up."""
-    p, recall, fpr = PREVALENCE, ndtr(separation(auc) - threshold), ndtr(-threshold)
+    recall, fpr = ndtr(separation(auc) - threshold), ndtr(-threshold)
     tp, fp, fn = p * recall, (1 - p) * fpr, p * (1 - recall)
     return {
         "recall": recall,
         "specificity": 1 - fpr,
         "precision": tp / (tp + fp),
+        "npv": (1 - p - fp) / (1 - tp - fp),
+        "positive_rate": tp + fp,
+        "lr_positive": recall / fpr,
+        "lr_negative": (1 - recall) / (1 - fpr),
         "accuracy": 1 - fp - fn,
         "f1": 2 * tp / (2 * tp + fp + fn),
         "mean_cost": fn * COSTS[1, 0] + fp * COSTS[0, 1],

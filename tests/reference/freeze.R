@@ -1,5 +1,5 @@
-# The part of freeze.py that needs R. Takes wdbc_sample.csv and wdbc.csv, and prints pROC's and rpart's results as JSON.
-suppressMessages({library(pROC); library(rpart); library(jsonlite)})
+# The part of freeze.py that needs R. Takes wdbc_sample.csv and wdbc.csv, and prints the results of pROC, rms and rpart as JSON.
+suppressMessages({library(pROC); library(rms); library(rpart); library(jsonlite)})
 files <- commandArgs(trailingOnly = TRUE)
 rows <- read.csv(files[1])
 scores <- setNames(nm = c("radius", "texture", "grade"))
@@ -40,6 +40,23 @@ paired <- function(pair) {
 
 slice <- function(by) lapply(split(rows, by), function(part) lapply(scores, function(score) area(curve(part, score))))
 
+recalibration <- function() {
+  y <- as.numeric(rows$label == "malignant")
+  logit <- qlogis(rows$radius_prob)
+  validated <- val.prob(rows$radius_prob, y, pl = FALSE)
+  robust <- robcov(lrm(y ~ logit, x = TRUE, y = TRUE))
+  close <- glm.control(epsilon = 1e-14)
+  both <- function(weights) {
+    slope <- glm(y ~ logit, quasibinomial, weights = weights, control = close)
+    intercept <- glm(y ~ offset(logit), quasibinomial, weights = weights, control = close)
+    list(calibration_slope = unname(coef(slope)[2]), calibration_intercept = unname(coef(intercept)))
+  }
+  list(
+    val_prob = list(slope = validated[["Slope"]], dxy = validated[["Dxy"]]),
+    slope_robust_variance = vcov(robust)[2, 2], unweighted = both(rep(1, length(y))), weighted = both(rows$weight)
+  )
+}
+
 cuts <- function(split) {
   control <- rpart.control(maxdepth = 3, minsplit = 20, minbucket = 10, cp = -1, maxcompete = 0, maxsurrogate = 0)
   tree <- rpart(label ~ ., read.csv(files[2]), parms = list(split = split), control = control)
@@ -48,12 +65,14 @@ cuts <- function(split) {
 
 cat(toJSON(auto_unbox = TRUE, digits = NA, na = "null", list(
   versions = list(
-    R = format(getRversion()), pROC = format(packageVersion("pROC")), rpart = format(packageVersion("rpart"))
+    R = format(getRversion()), pROC = format(packageVersion("pROC")), rpart = format(packageVersion("rpart")),
+    rms = format(packageVersion("rms"))
   ),
   roc = list(
     scores = lapply(scores, figures),
     paired_delong = combn(unname(scores), 2, paired, simplify = FALSE),
     slices = list(batch = slice(rows$batch), texture = slice(ifelse(rows$texture < 19, "low", "high")))
   ),
+  recalibration = recalibration(),
   cuts = list(gini = cuts("gini"), entropy = cuts("information"))
 )))

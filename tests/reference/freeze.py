@@ -9,6 +9,7 @@ from pathlib import Path
 import baycomp
 import numpy as np
 import pandas as pd
+from dcurves import dca
 from mlxtend.evaluate import combined_ftest_5x2cv, paired_ttest_5x2cv
 from scipy import special, stats
 from sklearn import metrics
@@ -17,6 +18,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
+from statsmodels.stats.inter_rater import cohens_kappa
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 HERE = Path(__file__).parent
 WDBC = HERE.parents[1] / "examples" / "wdbc.csv"
@@ -223,6 +226,83 @@ def comparisons(x, y):
     )
 
 
+def likelihood_ratios(y, called):
+    (tn, fp), (fn, tp) = metrics.confusion_matrix(y, called)
+    ratios = metrics.class_likelihood_ratios(y, called)
+    return {
+        name: {
+            "value": value,
+            "koopman_ci95": confint_proportions_2indep(a, tp + fn, b, fp + tn, "score", "ratio", correction=False),
+        }
+        for name, value, a, b in zip(("lr_positive", "lr_negative"), ratios, (tp, fn), (fp, tn), strict=True)
+    }
+
+
+def operating_points(y, scores, weights):
+    fpr, tpr, thresholds = metrics.roc_curve(y, scores, sample_weight=weights, drop_intermediate=False)
+    reaching = np.argmax(tpr >= 0.8)
+    return {
+        "recall_at_fpr": tpr[fpr <= 0.1].max(),
+        "precision_at_recall": metrics.precision_score(y, scores >= thresholds[reaching], sample_weight=weights),
+        "specificity_at_recall": 1 - fpr[reaching],
+        "ks": np.abs(tpr - fpr).max(),
+    }
+
+
+def kappas(rows):
+    by_radius = 1 + np.digitize(rows["radius"], [11.5, 13, 15, 18])
+    table = metrics.confusion_matrix(rows["grade"], by_radius)
+    found = {
+        f"kappa_{kind}": {
+            "value": metrics.cohen_kappa_score(rows["grade"], by_radius, weights=kind),
+            "variance": cohens_kappa(table, wt=kind).var_kappa,
+        }
+        for kind in ("linear", "quadratic")
+    }
+    return {"counts": table, **found}
+
+
+def clinical(rows, from_r):
+    y, probabilities = rows["label"] == "malignant", rows["radius_prob"]
+    curve = dca(pd.DataFrame({"y": y.astype(int), "p": probabilities}), "y", ["p"], thresholds=[0.05, 0.2, 0.5, 0.7])
+    curve = curve[curve["model"] == "p"]
+    write(
+        "clinical_wdbc_sample",
+        {
+            "data": SAMPLE.name,
+            "recalibration": from_r["recalibration"],
+            "decision_curve": {
+                "threshold": curve["threshold"].to_numpy(),
+                "net_benefit": curve["net_benefit"].to_numpy(),
+                "positive_rate": curve["test_pos_rate"].to_numpy(),
+            },
+            "likelihood_ratios": likelihood_ratios(y, probabilities >= 0.2),
+            "ks": {score: stats.ks_2samp(rows[score][y], rows[score][~y]).statistic for score in ("texture", "grade")},
+            "operating_points": {
+                score: {
+                    "unweighted": operating_points(y, rows[score], None),
+                    "weighted": operating_points(y, rows[score], rows["weight"]),
+                }
+                for score in ("radius", "texture", "grade")
+            },
+            "kappas": kappas(rows),
+        },
+        tools=[
+            f"R {from_r['versions']['R']}",
+            f"rms {from_r['versions']['rms']}",
+            *installed("dcurves", "scikit-learn", "scipy", "statsmodels"),
+        ],
+        calls={
+            "recalibration": "val.prob, robcov(lrm(y ~ logit)), and glm on the logit of radius_prob",
+            "decision_curve": "dcurves.dca on radius_prob",
+            "likelihood_ratios": "class_likelihood_ratios and confint_proportions_2indep at radius_prob >= 0.2",
+            "operating_points": "roc_curve, at an FPR of 0.1 and a recall of 0.8",
+            "kappas": "cohen_kappa_score and cohens_kappa of grade against radius, cut at 11.5, 13, 15 and 18",
+        },
+        notes=["val.prob and lrm stop early, so their figures have about four digits. Those of glm have all."],
+    )
+
+
 def main():
     wdbc = pd.read_csv(WDBC)
     rows = sample_of(wdbc)
@@ -231,6 +311,7 @@ def main():
     x, y = wdbc.drop(columns="label"), wdbc["label"]
     roc(rows, from_r)
     binary(rows)
+    clinical(rows, from_r)
     cart(x, y, from_r)
     comparisons(x, y)
 

@@ -6,7 +6,8 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
-from errorbar.stats.data.sample import ABSTAINED, Sample
+from errorbar.stats.data.row_costs import RowCosts
+from errorbar.stats.data.sample import ABSTAINED, MetricOptions, Sample
 
 
 def binary(labels, scores=None, predictions=None, **fields):
@@ -42,7 +43,9 @@ def generate(kind, rows=60, seed=0, *, tied=False, weighted=False, grouped=False
     }[kind]
     return Sample(
         classes=tuple("abcd"[:size]),
+        is_ordered=True,
         labels=labels,
+        options=MetricOptions(at_fpr=0.2, at_recall=0.7, at_rate=0.3),
         costs=rng.integers(-1, 6, (size, size)).astype(float),
         weights=rng.uniform(0.2, 3, rows) if weighted else None,
         groups=rng.integers(rows // 3 + 1, size=rows) * 7 if grouped else None,
@@ -65,6 +68,14 @@ def reweighted(sample, factors):
     """The sample with each row's weight multiplied. Rows whose factor is 0 are left out."""
     weights = factors * (1.0 if sample.weights is None else sample.weights)
     return replace(sample, weights=weights).take(weights > 0)
+
+
+def with_row_costs(sample, seed=0):
+    """The sample with costs that differ by row for one error of each of its first two classes."""
+    costs = sample.costs.copy()
+    costs[[0, 1], [1, 0]] = np.nan
+    amounts = np.random.default_rng(seed).lognormal(size=(sample.n, 2)) * [1, 5]
+    return replace(sample, costs=costs, row_costs=RowCosts(np.array([0, 1]), np.array([1, 0]), amounts))
 
 
 def numbers(estimates):

@@ -39,15 +39,6 @@ PairBy = Annotated[
     str | None,
     typer.Option(help="'position' if the runs hold the same rows in the same order; 'shared_ids' to use those in all."),
 ]
-Ids = Annotated[
-    str | None,
-    typer.Option(metavar="COLUMN", help="Unique row ids, by which runs are paired and a --labels-file is joined."),
-]
-Slices = Annotated[
-    list[str] | None, typer.Option("--slice", metavar="COLUMN", help="Give the metrics for each value. Repeatable.")
-]
-Intervals = Annotated[str | None, typer.Option(metavar="METHOD", help="How intervals are made; 'none' for none.")]
-Level = Annotated[float | None, typer.Option(help="The intervals' confidence level, 0.95 by default.")]
 
 
 def _flag(panel: str, help: str, *names: str, **more: Any) -> Any:
@@ -55,6 +46,7 @@ def _flag(panel: str, help: str, *names: str, **more: Any) -> Any:
 
 
 _rows = functools.partial(_flag, "Rows")
+_report = functools.partial(_flag, "The report")
 _learning = functools.partial(_flag, "Learning")
 _reading = functools.partial(_flag, "Reading the file (all inferred)")
 _apart = functools.partial(_flag, "Labels in a file of their own")
@@ -77,7 +69,12 @@ class RowFlags:
     positive_label: Annotated[str | None, _rows("The class that binary metrics are about.", metavar="CLASS")] = None
     weights: Annotated[str | None, _rows("Sampling weights.", metavar="COLUMN")] = None
     groups: Annotated[str | None, _rows("Clusters of dependent rows, such as patients.", metavar="COLUMN")] = None
-    costs: Annotated[str | None, _rows("""Such as '{"yes": {"no": 5}, "no": {"yes": 1}}'.""", metavar="JSON")] = None
+    costs: Annotated[
+        str | None,
+        _rows(
+            """Such as '{"yes": {"no": 5}, "no": {"yes": 1}}'. A cost may be {"column": "amount"}.""", metavar="JSON"
+        ),
+    ] = None
     missing: Annotated[str | None, _rows("'drop' leaves out rows that lack a label or score.")] = None
 
     def fields(self, *, multilabel: bool = False) -> dict[str, Any]:
@@ -86,6 +83,41 @@ class RowFlags:
             "classes": None if self.classes is None else _class_list(self.classes),
             "ignore_labels": self.ignore_labels or None,
             "costs": self.costs and parse_json(self.costs, "--costs"),
+        }
+
+
+@dataclass(frozen=True)
+class ReportFlags:
+    primary_metric: Annotated[
+        str | None, _report("Leads the report, and comparisons. By default the data choose it.", metavar="METRIC")
+    ] = None
+    ids: Annotated[
+        str | None, _report("Unique row ids, by which runs are paired and a --labels-file is joined.", metavar="COLUMN")
+    ] = None
+    slices: Annotated[
+        list[str] | None, _report("Give the metrics for each value. Repeatable.", "--slice", metavar="COLUMN")
+    ] = None
+    prevalence: Annotated[
+        list[str] | None,
+        _report("The positive class's share in the population. Or repeat it as CLASS=SHARE.", metavar="SHARE"),
+    ] = None
+    at_fpr: Annotated[float | None, _report("Add the recall at this false positive rate.", metavar="SHARE")] = None
+    at_recall: Annotated[float | None, _report("Add precision and specificity at this recall.", metavar="SHARE")] = None
+    at_rate: Annotated[
+        float | None, _report("Add precision and recall in this top share of the rows.", metavar="SHARE")
+    ] = None
+    intervals: Annotated[str | None, _report("How intervals are made; 'none' for none.", metavar="METHOD")] = None
+    level: Annotated[float | None, _report("The intervals' confidence level, 0.95 by default.")] = None
+
+    def fields(self) -> dict[str, Any]:
+        levels = given({"at_fpr": self.at_fpr, "at_recall": self.at_recall, "at_rate": self.at_rate})
+        return {
+            "primary_metric": self.primary_metric,
+            "ids": self.ids,
+            "slices": {column: column for column in self.slices} if self.slices else None,
+            "prevalence": number_or_by_class(self.prevalence, "--prevalence"),
+            "metric_options": levels or None,
+            "intervals": given({"method": self.intervals, "level": self.level}) or None,
         }
 
 
@@ -218,6 +250,20 @@ def typed(text: str) -> Any:
         return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
     except ValueError:
         return text
+
+
+def number_or_by_class(items: list[str] | None, flag: str) -> float | dict[str, float] | None:
+    """Read a flag that is one number, or is repeated as CLASS=NUMBER."""
+
+    def number(text: str) -> float:
+        try:
+            return float(text)
+        except ValueError:
+            raise ErrorbarError(f"{flag}: {text!r} is not a number. Write one like 0.5.") from None
+
+    if items and any("=" in item for item in items):
+        return {name: number(text) for name, text in by_class(items, f"A {flag} for each label").items()}
+    return number(items[-1]) if items else None
 
 
 def parse_json(text: str | bytes, source: str) -> Any:

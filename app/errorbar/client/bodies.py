@@ -40,6 +40,8 @@ def _read(name: str, value: Any, fields: Mapping[str, Any]) -> Any:
         return value
     if name == "method" and isinstance(value, Mapping):
         return {key: _read(key, item, value) for key, item in value.items()}
+    if name == "costs" and isinstance(value, Mapping):
+        return {true: _costs_of_class(row, f"costs.{true}") for true, row in value.items()}
     if name in _OUTPUTS:
         is_top_k = name in ("scores", "score_classes") and "score_classes" in fields
         return _outputs(value, name, lists=is_top_k or fields.get("task") == "multilabel")
@@ -48,6 +50,15 @@ def _read(name: str, value: Any, fields: Mapping[str, Any]) -> Any:
     if name in ("features", "slices") and (is_frame(value) or is_matrix(value)):
         return to_columns(value, name)
     return to_series(value, name) if name in _COLUMNS and not isinstance(value, Mapping) else value
+
+
+def _costs_of_class(row: Any, field: str) -> Any:
+    if not isinstance(row, Mapping):
+        return row
+    return {
+        predicted: _each_column(cost, f"{field}.{predicted}", outputs=False) if isinstance(cost, Mapping) else cost
+        for predicted, cost in row.items()
+    }
 
 
 def _each_column(columns: Mapping[Any, Any], field: str, *, outputs: bool) -> dict[str, str | Series]:

@@ -95,7 +95,7 @@ class RowOptions(RunOptions, total=False):
     positive_label: ClassName | None
     weights: Column | None
     groups: Column | None
-    costs: Mapping[Any, Mapping[Any, float]] | None
+    costs: "Mapping[Any, Mapping[Any, float | Mapping[str, Column]]] | None"
     ignore_labels: Sequence[ClassName] | Array
     missing: Literal["error", "drop"]
 
@@ -104,6 +104,7 @@ class ReportOptions(RowOptions, total=False):
     ids: Column | None
     slices: Table
     metric_options: Settings
+    prevalence: float | Mapping[Any, float] | None
     complexity: float | None
     primary_metric: str | None
     intervals: Settings

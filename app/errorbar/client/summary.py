@@ -92,7 +92,7 @@ def _evaluation(result: EvaluationResult, request: Mapping[str, Any]) -> Blocks:
     yield Words(f"{_rows(result.n, result)}, {classes or _classes(result)}{threshold}.")
     yield from _metrics(result.metrics, request["intervals"]["level"], "majority", result.majority_baseline)
     yield from _labels(result) if multilabel else _confusion(result.confusion)
-    yield from _about_weights(request.get("weights"))
+    yield from _about_weights(request.get("weights") or result.prevalence)
     yield from _slices(result)
 
 
@@ -265,7 +265,11 @@ def _rows(n: int, overview: Overview) -> str:
 def _classes(result: EvaluationResult | ResamplingResult) -> str:
     positive = "" if result.positive_label is None else f', of which "{result.positive_label}" is positive'
     rows = "" if result.positives is None else f" ({formatting.plural(result.positives, 'row')})"
-    return f"{len(result.classes):,} classes{positive}{rows}"
+    shares = result.prevalence or {}
+    at = ", at the given prevalences" if shares else ""
+    if result.positive_label in shares:
+        at = f", at a prevalence of {formatting.percent(shares[result.positive_label])}"
+    return f"{len(result.classes):,} classes{positive}{rows}{at}"
 
 
 def _metrics(metrics: Mapping[str, Estimate], level: float, other: str, others: Mapping[str, Estimate]) -> Blocks:

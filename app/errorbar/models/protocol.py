@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 
 from errorbar.notices import Notice
 from errorbar.stats.arrays import Bools, Floats, Ints
-from errorbar.stats.data.sample import MetricOptions, Sample
+from errorbar.stats.data.sample import Sample
 from errorbar.tables.features import Features
 from errorbar.vocabulary import LearnerName
 
@@ -28,9 +29,10 @@ class Examples:
     groups: Ints | None = None
     """Each row's group is a code, counted from 0."""
     costs: Floats | None = None
-    """The cost matrix has the true classes in rows."""
+    """The cost matrix has the true classes in rows. A cost that differs by row is its mean here."""
     positive: int | None = None
-    options: MetricOptions = field(default_factory=MetricOptions)
+    truth: Sample | None = None
+    """The rows as the metrics take them, if that is not just as the learner does: a prevalence only weighs these."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -40,19 +42,18 @@ class Examples:
 
         Of two scores, only the positive class's is kept.
         """
-        binary = self.positive is not None and len(self.classes) == 2
-        return Sample(
-            classes=self.classes,
-            labels=self.labels[rows],
+        truth, scores = self._truth.take(rows), predictions.scores
+        return replace(
+            truth,
             predictions=predictions.predicted,
-            scores=np.ascontiguousarray(predictions.scores[:, self.positive]) if binary else predictions.scores,
+            scores=np.ascontiguousarray(scores[:, self.positive]) if truth.is_binary else scores,
             score_type="probability" if predictions.probabilities else "raw",
-            positive=self.positive,
-            weights=None if self.weights is None else self.weights[rows],
-            groups=None if self.groups is None else self.groups[rows],
-            costs=self.costs,
-            options=self.options,
         )
+
+    @cached_property
+    def _truth(self) -> Sample:
+        shared = ("classes", "labels", "positive", "weights", "groups", "costs")
+        return self.truth or Sample(**{name: getattr(self, name) for name in shared})
 
 
 @dataclass(frozen=True, eq=False)

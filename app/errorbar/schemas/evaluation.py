@@ -34,7 +34,7 @@ _ABOUT_ROWS = (
 _SCORED_ABSTENTIONS = (
     "Leave it out or, for records of a label and a score, send them as `predictions` and `confidences`."
 )
-_ABOUT_ONE_LABEL = ("confusion", "model", "confidences", "positive_label", "costs", "abstain_label")
+_ABOUT_ONE_LABEL = ("confusion", "model", "confidences", "positive_label", "costs", "abstain_label", "prevalence")
 
 
 _NUMBER: TypeAdapter[float] = TypeAdapter(FiniteFloat)
@@ -176,6 +176,14 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
             self._refuse(("predictions",), "would decide in place of the threshold of `threshold_from`")
         if self.predictions is None:
             self._refuse(("abstain_label",), "is a value in `predictions`, and there are none", _SCORED_ABSTENTIONS)
+        return self
+
+    @model_validator(mode="after")
+    def _bootstrap_keeps_the_prevalence(self) -> Self:
+        beside = next((name for name in ("weights", "groups") if getattr(self, name) is not None), None)
+        if self.prevalence is not None and beside and self.intervals.method in ("bootstrap", "bca"):
+            message = f"With `{beside}`, a bootstrap cannot hold the classes at their `prevalence`."
+            raise InvalidInput(f"{message} Use the interval method auto, which does.", ("intervals", "method"))
         return self
 
     def _refuse(self, fields: tuple[str, ...], why: str, remedy: str = "Leave it out.") -> None:

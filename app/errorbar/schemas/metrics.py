@@ -11,12 +11,16 @@ class MetricDescription(Result):
     aliases: list[str]
     """Other names that comparisons, gates, thresholds and curves take for it."""
     direction: Direction
-    """Which way is better."""
+    """Which way is better. It means nothing where `has_direction` is false."""
+    has_direction: bool
+    """Whether either way is better. A metric for which neither is takes limits, but ranks nothing."""
     low: float | None
     high: float | None
     """With `low`, its range; null where there is no bound."""
     needs: Needs
     """The input that it takes. Scores with a threshold, or with a column per class, also give predictions."""
+    also_needs: str | None
+    """Anything more that a request must have for it, in words."""
     scope: Scope
     """`binary` metrics need a `positive_label`."""
     tasks: list[str]

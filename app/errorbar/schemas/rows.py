@@ -3,8 +3,9 @@
 import math
 from typing import Annotated, Literal
 
-from pydantic import Field, PlainValidator, WithJsonSchema
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, TypeAdapter, WithJsonSchema
 
+from errorbar import formatting
 from errorbar.schemas.base import ColumnRef, Estimate, Name, Request, Result, UsesDataset
 
 LARGEST = 1e30
@@ -23,7 +24,33 @@ ClassName = Annotated[
 """A class in any of its spellings: `1`, `1.0` and `"1"` are one."""
 
 Cost = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
-Costs = dict[str, dict[str, Cost]]
+
+
+class CostColumn(Request):
+    """A cost that differs by row, such as a loan's amount."""
+
+    column: ColumnRef
+    """Each row's cost. Only the rows of this cell's true class need one."""
+
+
+_COST: TypeAdapter[float] = TypeAdapter(Cost, config=ConfigDict(allow_inf_nan=False))
+_SHARE: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(gt=0, lt=1)])
+_SHARES: TypeAdapter[dict[str, float]] = TypeAdapter(dict[str, Annotated[float, Field(ge=0, le=1)]])
+
+
+def _read_prevalence(value: object) -> float | dict[str, float]:
+    if isinstance(value, int | float) and 1 < value < 100:
+        raise ValueError(f"the prevalence is a share, not a percentage: write {formatting.in_full(value / 100)}")
+    return (_SHARES if isinstance(value, dict) else _SHARE).validate_python(value)
+
+
+def _read_cost(value: object) -> float | CostColumn:
+    return CostColumn.model_validate(value) if isinstance(value, dict | CostColumn) else _COST.validate_python(value)
+
+
+# A value is first checked against its own side of each union, which spares the caller a complaint from the other side.
+Costs = dict[str, dict[str, Annotated[Cost | CostColumn, BeforeValidator(_read_cost)]]]
+Prevalence = Annotated[float | dict[str, float], BeforeValidator(_read_prevalence)]
 ClassMap = Annotated[dict[str, ClassName], Field(max_length=10_000)]
 Metrics = dict[str, Estimate]
 
@@ -39,13 +66,20 @@ class MetricOptions(Request):
     calibration_bins: Literal["uniform", "quantile"] | None = None
     """Whether the calibration curve's bins have equal widths or equal shares of the rows; those of `ece` always have
     equal widths. By default they are `uniform`, but the report's chart takes quantiles if one bin holds most rows."""
+    at_fpr: float | None = Field(None, ge=0, le=1)
+    """Adds `recall_at_fpr`, at the lowest threshold whose false positive rate is at most this."""
+    at_recall: float | None = Field(None, gt=0, le=1)
+    """Adds `precision_at_recall` and `specificity_at_recall`, at the highest threshold with at least this recall."""
+    at_rate: float | None = Field(None, ge=1e-9, le=1)
+    """Adds `precision_at_rate` and `recall_at_rate`, for this share of the rows from the top score down."""
 
 
 class RowRoles(UsesDataset):
     """Mixed into a request that has `labels`."""
 
     classes: list[ClassName] | None = Field(None, min_length=1, fail_fast=True)
-    """All the classes, in the order to report them. By default, those that occur, sorted."""
+    """All the classes, in the order to report them. By default, those that occur, sorted. With three or more listed,
+    the weighted kappas take this for the order of grades."""
     positive_label: ClassName | None = None
     """The class that the binary metrics are about. It defaults to 1 or true for 0/1, -1/1 and booleans."""
     weights: ColumnRef | None = None
@@ -53,7 +87,8 @@ class RowRoles(UsesDataset):
     groups: ColumnRef | None = None
     """Clusters of dependent rows, such as the visits of one patient."""
     costs: Costs | None = None
-    """True class to predicted class to cost, which may be negative. The diagonal defaults to 0."""
+    """True class to predicted class to cost, which may be negative. The diagonal defaults to 0. In an evaluation or a
+    resampling, a cost may also be `{"column": C}`."""
     ignore_labels: list[ClassName] = Field([], max_length=100)
     """Labels that mean "no label", such as `[-100]` or `["NA"]`. Their rows are left out, and counted in a warning."""
     missing: Literal["error", "drop"] = "error"
@@ -68,6 +103,9 @@ class ReportedRows(RowRoles):
     slices: dict[Name, ColumnRef] = Field({}, max_length=50)
     """Name to column. The metrics are given again for each of its values."""
     metric_options: MetricOptions = MetricOptions()
+    prevalence: Prevalence | None = None
+    """The positive class's share in the population, or a map of class to share. The rows then count as a sample drawn
+    within each class, as in a case-control study, and every figure is that of the population."""
     complexity: float | None = Field(None, ge=0)
     """The model's size in any unit, by which a comparison prefers the simpler of two equal models."""
     primary_metric: Name | None = None
@@ -86,19 +124,21 @@ class Overview(Result):
     """The number of rows of the positive class, if there is one, whatever they weigh."""
     groups: int | None = None
     """The number of groups, if the request has `groups`."""
+    prevalence: dict[str, float] | None = None
+    """Each class's share in the population, if the request has `prevalence`."""
 
 
 class Confusion(Result):
     classes: list[str]
     counts: list[list[int | float]]
-    """True classes in rows, predicted ones in columns. With `weights`, sums of weights."""
+    """True classes in rows, predicted ones in columns. With `weights` or `prevalence`, sums of weights."""
 
 
 class ClassReport(Result):
     """One class against the rest."""
 
     support: int | float
-    """Its rows or, with `weights`, their weight."""
+    """Its rows or, with `weights` or `prevalence`, their weight."""
     metrics: Metrics
 
 

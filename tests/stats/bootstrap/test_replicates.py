@@ -18,9 +18,12 @@ from tests.stats.samples import generate, reweighted, samples
 
 
 def assert_scan_equals_reweighting(sample):
-    names = [name for name in values(sample) if name != "total_cost"]
+    # The regressions' replicates are one Newton step, and not a whole fit.
+    names = [
+        name for name in values(sample) if name not in ("total_cost", "calibration_slope", "calibration_intercept")
+    ]
     scanned = replicates_in_order(sample, metrics_for(sample, names), LANES, seed=3)
-    counts = next(draw_counts(sample.design.units, range(LANES), seed=3))
+    counts = next(draw_counts([sample.design.units], range(LANES), seed=3))
     for lane in (0, 13, LANES - 1):
         times = counts[:, lane] if sample.groups is None else counts[sample.design.group_codes, lane]
         expected = values(reweighted(sample, times), names)
@@ -35,12 +38,14 @@ def test_a_replicate_equals_the_metrics_of_its_resample(sample):
 @pytest.mark.parametrize("max_fpr", [0.01, 1.0])
 def test_so_does_one_of_several_blocks(max_fpr):
     sample = generate("binary", 2 * BLOCK + 77, weighted=True)
-    assert_scan_equals_reweighting(replace(sample, options=MetricOptions(max_fpr=max_fpr)))
+    assert_scan_equals_reweighting(
+        replace(sample, options=MetricOptions(max_fpr=max_fpr, at_fpr=max_fpr, at_recall=max_fpr, at_rate=max_fpr))
+    )
 
 
 def test_draws_are_multinomial():
     units = BLOCK + 300
-    counts = np.hstack([batch.copy() for batch in draw_counts(units, range(640), seed=0)]).astype(int)
+    counts = np.hstack([batch.copy() for batch in draw_counts([units], range(640), seed=0)]).astype(int)
     assert (counts.sum(axis=0) == units).all()
     assert stats.chisquare(counts.sum(axis=1)).pvalue > 0.001
     expected = np.diff([0, *stats.binom.cdf(range(5), units, 1 / units), 1]) * counts.size

@@ -145,7 +145,7 @@ def test_a_label_that_no_row_has_leaves_room_for_any_true_rate():
 def test_a_replicate_is_scikit_learns_value_on_the_rows_that_were_drawn(design):
     sample = generate(**design)
     drawn = multilabel_replicates(LabelSummaries(sample), metrics_for(sample), 2, seed=5)
-    times = next(draw_counts(sample.design.units, range(2), 5))[:, 1]
+    times = next(draw_counts([sample.design.units], range(2), 5))[:, 1]
     times = times if sample.groups is None else times[sample.design.group_codes]
     resample = sample.take(np.repeat(np.arange(sample.n), times))
     assert {name: values[1] for name, values in drawn.items()} == same(expected(resample))

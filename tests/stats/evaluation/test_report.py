@@ -74,6 +74,7 @@ def test_no_interval_collapses_for_lack_of_errors(method):
     sample = binary([0] * 15 + [1] * 15, np.arange(30), score_type="raw", threshold=15.0)
     metrics = evaluate(sample, Intervals(method, replicates=64)).metrics
     assert metrics["roc_auc"].value == 1
+    assert metrics.pop("lr_positive").value is None
     assert [name for name, estimate in metrics.items() if estimate.high - estimate.low < 0.02] == []
 
 

@@ -7,7 +7,7 @@ from scipy import optimize, stats
 from errorbar.stats.inference.bayesian_bootstrap import margin
 from errorbar.stats.inference.bounds import ABOVE, BELOW, UNBOUNDED, Shifted, Student
 from errorbar.stats.inference.design import SamplingDesign
-from errorbar.stats.inference.difference import PairedDifference, UnpairedDifference
+from errorbar.stats.inference.difference import DifferenceBounds, PairedDifference
 from errorbar.stats.inference.linearization import Linearization, RowInfluence, Unseen
 from errorbar.stats.inference.overlap import allow_for_overlap, corrected_t
 from errorbar.stats.inference.policies import bounds
@@ -203,7 +203,7 @@ def test_an_unpaired_difference_of_proportions_is_newcombes_on_their_own_limits(
         for k, n in ((56, 70), (8, 80))
     )
     expected = [0.7 - np.hypot(0.8 - a_low, b_high - 0.1), 0.7 + np.hypot(a_high - 0.8, 0.1 - b_low)]
-    assert limits(UnpairedDifference.of(a, b)) == pytest.approx(expected)
+    assert limits(DifferenceBounds.unpaired(a, b)) == pytest.approx(expected)
 
 
 def test_a_p_value_is_the_level_at_which_the_bound_reaches_the_limit():

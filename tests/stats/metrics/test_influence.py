@@ -14,13 +14,14 @@ from errorbar.stats.evaluation.estimates import estimates
 from errorbar.stats.evaluation.options import Intervals
 from errorbar.stats.inference.bounds import NoBounds
 from errorbar.stats.metrics.linearize import class_area_linearizations, class_shares
-from errorbar.stats.metrics.metric import ClassAverage
+from errorbar.stats.metrics.metric import AtLevel, ClassAverage
 from errorbar.stats.metrics.registry import METRICS, class_metrics_for
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.stats.metrics.values import values
 from tests.stats.samples import KINDS, generate, reweighted
 
 STEP = 1e-6
+AT_LEVELS = [name for name, metric in METRICS.items() if isinstance(metric.rule, AtLevel)]
 AVERAGES = [name for name, metric in METRICS.items() if isinstance(metric.rule, ClassAverage)]
 
 
@@ -33,8 +34,8 @@ def row_influences(sample, name):
 @pytest.mark.parametrize("tied", [False, True])
 def test_a_rows_influence_is_the_derivative_by_its_weight(kind, tied):
     sample = generate(kind, 40, tied=tied, weighted=True)
-    # The total cost is taken for a fixed total weight, and the equal error rate from a smoothed curve.
-    names = [name for name in values(sample) if name not in ("total_cost", "eer", *AVERAGES)]
+    # The total cost is taken for a fixed total weight, and figures at an estimated threshold from a smoothed curve.
+    names = [name for name in values(sample) if name not in ("total_cost", "eer", *AT_LEVELS, *AVERAGES)]
     influences = {name: row_influences(sample, name) for name in names}
     for row in range(0, 40, 5):
         nudge = STEP * (np.arange(40) == row) / sample.weights

@@ -15,7 +15,8 @@ An evaluation reports every metric that its input allows. `GET /v1/metrics` give
 accepted wherever a request names a metric. [Methods](methods.md) says which interval each one gets.
 
 TP, FP, FN and TN are the weighted counts for the positive class, and n is their sum. For class k, tₖ is the weight of
-its rows and pₖ the weight of the rows predicted as k. `beta`, `top_k`, `max_fpr` and `ece_bins` are `metric_options`.
+its rows and pₖ the weight of the rows predicted as k. `beta`, `top_k`, `max_fpr`, `ece_bins`, `at_fpr`, `at_recall`
+and `at_rate` are `metric_options`. A metric for which neither way is better takes limits in a gate, but ranks nothing.
 """
 
 SECTIONS = {"any": "Any number of classes", "binary": "With a positive class", "multiclass": "With a score per class"}
@@ -36,6 +37,12 @@ CLOSING = """\
 - Macro and weighted averages run over the classes that occur in the labels or the predictions, and count an undefined
   rate as 0, with a warning. Balanced accuracy runs over the classes in the labels.
 - Without scores, `roc_auc` is (recall + specificity) / 2, with a warning.
+- The weighted kappas take the order in which `classes` lists the classes, one step apart. They mean nothing for
+  classes that are not grades.
+- `net_benefit` is the decision curve at the run's threshold, so it follows the scores even where `predictions` are
+  given. Runs at different thresholds do not compare by it.
+- For the calibration slope and intercept, a probability of exactly 0 or 1 that turns out right changes nothing, and one
+  that turns out wrong makes them `null`.
 - `partial_auc` falls below 0.5 where the curve is under the diagonal.
 - The bins of `ece` have equal width and are closed on the right. With two classes and a positive one it measures the
   probability of that class, and otherwise that of the top class.
@@ -54,8 +61,13 @@ CLOSING = """\
 def row(metric):
     low, high = "-∞" if metric.low is None else f"{metric.low:g}", "∞" if metric.high is None else f"{metric.high:g}"
     aliases = ", ".join(f"`{alias}`" for alias in metric.aliases)
-    cells = f"`{metric.name}`", f"{metric.title}: {metric.formula}", NEEDS[metric.needs], f"{low} to {high}"
-    return f"| {' | '.join((*cells, metric.direction, aliases))} |"
+    cells = (
+        f"`{metric.name}`",
+        f"{metric.title}: {metric.formula}",
+        NEEDS[metric.needs] + f"; {metric.also_needs}" * bool(metric.also_needs),
+        f"{low} to {high}",
+    )
+    return f"| {' | '.join((*cells, metric.direction or 'neither', aliases))} |"
 
 
 def section(title, metrics):

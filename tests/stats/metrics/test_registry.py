@@ -47,7 +47,7 @@ def test_class_order_changes_no_value_or_interval(sample):
         positive=None if sample.positive is None else int(code[sample.positive]),
         costs=sample.costs[np.ix_(order, order)],
     )
-    assert figures(renamed) == same(figures(sample))
+    assert figures(replace(renamed, is_ordered=False)) == same(figures(replace(sample, is_ordered=False)))
 
 
 @given(samples(weighted=False))
@@ -92,7 +92,9 @@ def test_a_metric_asked_for_alone_is_unchanged(sample):
 def test_counts_give_what_their_rows_give():
     rows = generate("predictions")
     matrix = Summaries(rows).cells.matrix(4)
-    assert figures(Sample.from_counts(matrix, rows.classes, positive=2, costs=rows.costs)) == same(figures(rows))
+    assert figures(Sample.from_counts(matrix, rows.classes, positive=2, costs=rows.costs, is_ordered=True)) == same(
+        figures(rows)
+    )
     stacked = matrix_values(rows, np.array([matrix.T, matrix]))
     assert {name: column[1] for name, column in stacked.items()} == same(values(rows))
 
@@ -104,7 +106,9 @@ def test_a_better_model_moves_every_metric_in_its_direction(kind):
     noisy = replace(noisy, costs=1 - np.eye(len(noisy.classes)))
     perfect = replace(noisy, scores=truth[:, 1] if kind == "binary" else truth)
     before = values(noisy)
-    for name, after in values(perfect).items():
+    # Without a false positive, the positive likelihood ratio is infinite.
+    unranked = {name for name, metric in METRICS.items() if metric.direction is None} | {"lr_positive"}
+    for name, after in values(perfect, before.keys() - unranked).items():
         assert (after > before[name]) if METRICS[name].higher_is_better else (after < before[name]), name
 
 

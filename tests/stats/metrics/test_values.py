@@ -101,7 +101,7 @@ def test_scores_of_both_signs_and_both_zeros_are_ranked():
 
 def test_raw_scores_have_no_decisions_without_a_threshold():
     sample = binary([0, 1], [3, 7], score_type="raw")
-    assert set(values(sample)) == {"roc_auc", "partial_auc", "average_precision", "eer"}
+    assert set(values(sample)) == {"roc_auc", "gini_coefficient", "ks", "partial_auc", "average_precision", "eer"}
     assert values(replace(sample, threshold=7.0))["accuracy"] == 1
 
 

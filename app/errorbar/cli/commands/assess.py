@@ -6,31 +6,26 @@ import typer
 
 from errorbar.cli.flags import (
     File,
-    Ids,
-    Intervals,
     LabelsFileFlags,
     LearningFlags,
-    Level,
     ReadingFlags,
+    ReportFlags,
     RowFlags,
     RunFlags,
-    Slices,
     by_class,
     class_columns,
     column_per_class,
     command,
     given,
+    number_or_by_class,
 )
 from errorbar.errors import ErrorbarError
-
-PrimaryMetric = Annotated[
-    str | None, typer.Option(metavar="METRIC", help="Leads the report, and comparisons. By default the data choose it.")
-]
 
 
 def evaluate(
     file: File,
     rows: RowFlags,
+    report: ReportFlags,
     apart: LabelsFileFlags,
     reading: ReadingFlags,
     flags: RunFlags,
@@ -74,22 +69,17 @@ def evaluate(
         typer.Option(metavar="RUN", help="A threshold run, whose threshold is used. Repeat it for each label."),
     ] = None,
     score_type: Annotated[str | None, typer.Option(help="probability, logit or raw.")] = None,
-    primary_metric: PrimaryMetric = None,
-    ids: Ids = None,
-    slices: Slices = None,
-    intervals: Intervals = None,
-    level: Level = None,
 ) -> None:
     """Measure predictions or scores against the true labels."""
     from errorbar.cli.data import Data
     from errorbar.cli.running import execute
 
     multilabel = task == "multilabel"
-    fields = rows.fields(multilabel=multilabel) | _reporting(primary_metric, ids, slices, intervals, level)
+    fields = rows.fields(multilabel=multilabel) | report.fields()
     fields |= {"task": task, "label_format": label_format, "label_separator": label_separator}
     fields |= {"predictions": class_columns(predictions, "--predictions", multilabel=multilabel)}
     fields |= {"scores": column_per_class(scores), "confidences": confidences, "score_type": score_type}
-    fields |= {"threshold": _threshold(threshold), "abstain_label": abstain_label or None}
+    fields |= {"threshold": number_or_by_class(threshold, "--threshold"), "abstain_label": abstain_label or None}
     fields |= {"score_classes": score_classes, "class_map": by_class(class_map, "--class-map") or None}
     fields |= {
         "threshold_from": threshold_from[0] if threshold_from and len(threshold_from) == 1 else threshold_from or None
@@ -101,6 +91,7 @@ def evaluate(
 def resample(
     file: File,
     rows: RowFlags,
+    report: ReportFlags,
     learning: LearningFlags,
     apart: LabelsFileFlags,
     reading: ReadingFlags,
@@ -112,11 +103,6 @@ def resample(
     ] = None,
     folds: Annotated[int | None, typer.Option(help="Implies kfold unless --method is given.")] = None,
     repeats: Annotated[int | None, typer.Option(help="Likewise.")] = None,
-    primary_metric: PrimaryMetric = None,
-    ids: Ids = None,
-    slices: Slices = None,
-    intervals: Intervals = None,
-    level: Level = None,
 ) -> None:
     """Estimate how well a learner generalises, by training and testing it on splits of the file."""
     from errorbar.cli.data import Data
@@ -124,7 +110,7 @@ def resample(
 
     if (learner is None) == (model is None) or (model and learning.param):
         raise ErrorbarError("Give either --learner, such as lda, with any --param, or a skops --model.")
-    fields = rows.fields() | learning.fields(learner) | _reporting(primary_metric, ids, slices, intervals, level)
+    fields = rows.fields() | learning.fields(learner) | report.fields()
     if design := given({"type": method, "folds": folds, "repeats": repeats}):
         fields["method"] = {"type": "kfold"} | design
     execute("resamplings", fields | given({"model": model}), flags, Data(file, reading, apart))
@@ -145,29 +131,6 @@ def tree(
     from errorbar.cli.running import execute
 
     execute("trees", rows.fields() | learning.fields(learner), flags, Data(file, reading, apart, ids))
-
-
-def _threshold(items: list[str] | None) -> float | dict[str, float] | None:
-    def number(text: str) -> float:
-        try:
-            return float(text)
-        except ValueError:
-            raise ErrorbarError(f"--threshold: {text!r} is not a number. Write one like 0.5.") from None
-
-    if items and any("=" in item for item in items):
-        return {label: number(text) for label, text in by_class(items, "A --threshold for each label").items()}
-    return number(items[-1]) if items else None
-
-
-def _reporting(
-    primary_metric: str | None, ids: str | None, slices: list[str] | None, method: str | None, level: float | None
-) -> dict[str, object]:
-    return {
-        "primary_metric": primary_metric,
-        "ids": ids,
-        "slices": {column: column for column in slices} if slices else None,
-        "intervals": given({"method": method, "level": level}) or None,
-    }
 
 
 def register(app: typer.Typer) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 from pydantic import BaseModel
 
 from errorbar import formatting
@@ -20,6 +21,7 @@ from errorbar.schemas.resampling import ResamplingRequest, ResamplingResult
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.data.sample import Sample
+from errorbar.stats.decisions.one_class import against_the_rest
 from errorbar.stats.decisions.performance import Performance, Splits, is_drawn
 from errorbar.stats.inference.bounds import Student
 from errorbar.stats.inference.design import critical_value
@@ -64,7 +66,9 @@ class FinishedRun:
     def on_rows(self, rows: Ints) -> Self:
         """An evaluation as it would be with only some of its rows."""
         found = self.predictions
-        return replace(self, predictions=RunSample(found.sample.take(rows), found.rows, rows), is_whole=False)
+        sample = found.sample.take(rows)
+        sample = sample.restratified() if isinstance(sample, Sample) else sample
+        return replace(self, predictions=RunSample(sample, found.rows, rows), is_whole=False)
 
     @property
     def id(self) -> str:
@@ -159,6 +163,10 @@ class FinishedRun:
             why = "It needs `positive_label`."
         elif metric.scope == "multiclass" and sample.is_binary:
             why = "It is for three classes or more."
+        elif metric.applies_to(sample):
+            why = "An earlier release, which lacked that metric, made the run. Send its request again."
+        elif metric.also_needs and (None in metric.arguments(sample) or len(sample.classes) < metric.fewest_classes):
+            why = f"It needs {metric.also_needs}."
         else:
             why = _NEEDS[metric.needs]
         offered = ", ".join(name for name in METRICS if name in self.reported.metrics)
@@ -169,9 +177,16 @@ class FinishedRun:
         metric, sample = find_metric(name, loc), self.predictions.sample
         if metric.counts_abstentions:
             return self.metric(name, loc)
-        if metric.scope != "binary":
-            offered = ", ".join(each.name for each in METRICS.values() if each.scope == "binary")
-            raise InvalidInput(f"{metric.name} is about all the classes at once. For one class, use: {offered}.", loc)
+        if metric.scope != "binary" or metric.needs == "probabilities":
+            why = "is about all the classes at once" if metric.scope != "binary" else "is only for the positive class"
+            usable = (
+                each.name for each in METRICS.values() if each.scope == "binary" and each.needs != "probabilities"
+            )
+            raise InvalidInput(f"{metric.name} {why}. For one class, use: {', '.join(usable)}.", loc)
+        if None in metric.arguments(against_the_rest(sample.take(np.arange(1)), 0)):
+            raise InvalidInput(
+                f"There is no {metric.name} for a class of {self.title}. It needs {metric.also_needs}.", loc
+            )
         if metric.needs == "scores":
             has_input = sample.has_scores if isinstance(sample, Sample) else sample.scores is not None
         else:
@@ -200,11 +215,8 @@ def require_in_range(metric: Metric, amount: float, loc: Loc, *, is_margin: bool
     """Refuses an amount outside the metric's range: a ceiling of 5 on a rate would let everything through."""
     low, high = metric.limits
     if not (amount <= high - low if is_margin else low <= amount <= high):
-        span = (
-            f"from {formatting.in_full(low)} to {formatting.in_full(high)}"
-            if math.isfinite(high)
-            else f"from {formatting.in_full(low)} up"
-        )
+        start = f"from {formatting.in_full(low)}" if math.isfinite(low) else "up"
+        span = f"{start} to {formatting.in_full(high)}" if math.isfinite(high) else f"{start} up"
         raise InvalidInput(
             f"{metric.name} runs {span}, so {formatting.in_full(amount)} is out of its range. Write 5% as 0.05.", loc
         )

@@ -18,10 +18,12 @@ from errorbar.runs.inputs.rows import Rows
 from errorbar.schemas.comparison import PairedBy
 from errorbar.stats.arrays import Ints
 from errorbar.stats.data.multilabel import AnySample, MultilabelSample
-from errorbar.stats.data.sample import MetricOptions, Sample
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.performance import Performance, Relation
+from errorbar.stats.metrics.metric import Setting
 from errorbar.stats.metrics.registry import METRICS
 
+_SETTINGS = {metric.setting for metric in METRICS.values() if metric.setting}
 _HOW_TO_PAIR = explain(
     "To pair them, evaluate both on one data set or give both the same `ids`.",
     offer('If they hold the same rows in the same order, set "pair_by": "position".'),
@@ -40,21 +42,27 @@ class MetricSetup:
     positive: str | None
     costs: Mapping[tuple[str, str], float]
     abstain_cost: float | None
-    options: MetricOptions
+    settings: Mapping[Setting, object]
     is_multilabel: bool = False
 
     @classmethod
     def of(cls, run: FinishedRun) -> Self:
         sample = run.predictions.sample
         if isinstance(sample, MultilabelSample):
-            return cls(run.title, run.loc, frozenset(sample.classes), None, {}, None, sample.options, True)
+            row = sample.take(np.arange(1))
+            each = [row.of_label(code) for code in np.argsort(row.classes).tolist()]
+            settings = {setting: [setting.read(label) for label in each] for setting in _SETTINGS}
+            return cls(run.title, run.loc, frozenset(sample.classes), None, {}, None, settings, True)
         names, present = sample.classes, np.flatnonzero(np.bincount(sample.labels))
         costs = {}
         if sample.costs is not None:
-            costs = {(names[i], name): float(sample.costs[i, j]) for i in present for j, name in enumerate(names)}
+            # Costs that differ by row are told apart later, when the rows have been paired.
+            cells = np.nan_to_num(sample.costs, nan=np.inf)
+            costs = {(names[i], name): float(cells[i, j]) for i in present for j, name in enumerate(names)}
         positive = None if sample.positive is None else names[sample.positive]
         classes = frozenset(names[code] for code in present)
-        return cls(run.title, run.loc, classes, positive, costs, sample.abstain_cost, sample.options)
+        own = {setting: setting.read(sample) for setting in _SETTINGS}
+        return cls(run.title, run.loc, classes, positive, costs, sample.abstain_cost, own)
 
     def require_comparable(self, other: "MetricSetup", metrics: Iterable[str], *, same_data: bool = True) -> None:
         """Refuses runs whose metrics mean different things. On other data, either run may lack a rare class."""
@@ -220,10 +228,13 @@ def _disagreement(a: AnySample, b: AnySample) -> str | None:
     """The first role in which the rows differ. Weights may differ by a factor, and groups in their names."""
     if not _same_labels(a, b):
         return "labels"
+    is_stratified = a.design.strata is not None
+    if is_stratified != (b.design.strata is not None):
+        return "prevalence"
     if a.weights is not None or b.weights is not None:
         shares = [(1.0 if each.weights is None else each.weights) / each.total for each in (a, b)]
         if not np.allclose(shares[0], shares[1], rtol=1e-9, atol=0):
-            return "weights"
+            return "prevalence" if is_stratified else "weights"
     ours, theirs = a.design.group_codes, b.design.group_codes
     if ours is None or theirs is None:
         return None if ours is theirs else "groups"

@@ -12,6 +12,7 @@ from errorbar.errors import InvalidInput, Loc
 from errorbar.formatting import listed, shown
 from errorbar.models.protocol import Examples, Learner
 from errorbar.notices import Notice
+from errorbar.runs.inputs.costs import cost_columns, refuse_cost_columns
 from errorbar.runs.inputs.model_record import record_of
 from errorbar.runs.inputs.rows import RowReader, Rows
 from errorbar.runs.job import Job
@@ -57,6 +58,8 @@ def read_examples(job: Job[LearningRequest]) -> TrainingData:
         message = f"`categorical` names {listed(unknown)}, but the features are {listed(list(columns), 30)}."
         raise InvalidInput(message, ("categorical",))
     reader.notices += chosen.notices + _too_long_for_floats(columns, categorical)
+    if not isinstance(request, ReportedRows):
+        refuse_cost_columns(request.costs, "which only evaluations and resamplings allow")
     rows = reader.finish()
     examples = Examples(
         read_features(columns, rows.keep, categorical=categorical),
@@ -64,9 +67,9 @@ def read_examples(job: Job[LearningRequest]) -> TrainingData:
         rows.classes.names,
         weights=rows.weights,
         groups=None if rows.groups is None else rows.groups.codes,
-        costs=rows.costs,
+        costs=rows.truth.mean_costs,
+        truth=rows.truth,
         positive=rows.positive,
-        options=rows.options,
     )
     return TrainingData(rows, examples)
 
@@ -95,6 +98,7 @@ def _too_long_for_floats(columns: Mapping[str, Column], categorical: Collection[
 
 def _roles(request: LearningRequest) -> list[str | Cells | None]:
     roles = [request.labels, request.weights, request.groups]
+    roles += [cost.column for *_, cost in cost_columns(request.costs)]
     if isinstance(request, ReportedRows):
         roles += [request.ids, *request.slices.values()]
     match getattr(request, "method", None):

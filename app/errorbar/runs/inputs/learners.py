@@ -12,7 +12,7 @@ from errorbar.models.learners.catalogue import LEARNERS
 from errorbar.models.learners.tuning import Candidate, TunedLearner
 from errorbar.models.protocol import Learner, Params
 from errorbar.schemas.learners import InlineLearner, LearnerEntry
-from errorbar.stats.metrics.registry import find_metric
+from errorbar.stats.metrics.registry import find_ranking_metric
 from errorbar.vocabulary import SCALED_LEARNERS
 
 MOST_CANDIDATES = 1_000
@@ -51,7 +51,9 @@ def build_learner(model: InlineLearner) -> Learner:
         raise InvalidInput(message, ("model", "grid"))
     settings = [dict(zip(model.grid, values, strict=True)) for values in product(*model.grid.values())]
     candidates = [Candidate(setting, build_with(model, setting)) for setting in settings]
-    return TunedLearner(candidates, find_metric(model.tuning.metric, ("model", "tuning", "metric")), model.tuning.folds)
+    return TunedLearner(
+        candidates, find_ranking_metric(model.tuning.metric, ("model", "tuning", "metric")), model.tuning.folds
+    )
 
 
 def build_with(model: InlineLearner, setting: Mapping[str, JsonValue], loc: Loc = ("model", "grid")) -> Learner:

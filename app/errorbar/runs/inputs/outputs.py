@@ -110,12 +110,13 @@ class Outputs:
         if self.sample.predictions is not None:
             of_positive = ListedScores(np.full((len(values), 1), positive), values[:, None], are_top=False)
             return self._with(*notices, listed=of_positive)
-        if self.rows.costs is not None:
+        if self.rows.truth.costs is not None:
             message = f"One column of `scores` sets {shown(names[positive])} against the rest, but `costs` tell those "
             raise InvalidInput(f"{message}apart. Give a score for each class, or add `predictions`.", ("costs",))
         rows = _against_the_rest(self.rows, positive)
-        merged = replace(self.sample, classes=rows.classes.names, labels=rows.labels, positive=1)
-        return replace(self, rows=rows, sample=merged)._with(*notices, scores=values)
+        return replace(self, rows=rows, sample=rows.truth.with_outputs_of(self.sample))._with(
+            *notices, scores=values, threshold=self.sample.threshold
+        )
 
     def _with_top_scores(self, top: ListedScores) -> Self:
         sample = self.sample
@@ -201,11 +202,15 @@ def _against_the_rest(rows: Rows, positive: int) -> Rows:
         f"metric sets {shown(name)} against the rest, which count as the one class {shown(f'not {name}')}."
     )
     others = [notice for notice in rows.notices if notice.code != "one_against_rest"]
+    truth = replace(
+        rows.truth, classes=(f"not {name}", name), labels=rows.truth.is_positive.astype(np.int32), positive=1
+    )
     return replace(
         rows,
-        classes=Classes((f"not {name}", name)),
-        labels=(rows.labels == positive).astype(np.int32),
+        classes=Classes(truth.classes),
+        labels=truth.labels.astype(np.int32, copy=False),
         positive=1,
+        truth=truth,
         notices=(*others, Notice("one_against_rest", message)),
     )
 

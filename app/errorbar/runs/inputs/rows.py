@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +11,12 @@ from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, shown
 from errorbar.notices import Notice
 from errorbar.runs.inputs.class_cells import class_cells, first_column
-from errorbar.runs.inputs.costs import cost_matrix
+from errorbar.runs.inputs.costs import CostColumns, cost_matrix, read_cost_columns, row_costs
+from errorbar.runs.inputs.prevalence import at_prevalence, weights_by_class
 from errorbar.runs.inputs.roles import KeptRows, RoleReader, check_class_count
 from errorbar.runs.job import Job
 from errorbar.schemas.base import Cells
-from errorbar.schemas.rows import RowRoles
-from errorbar.stats.arrays import Floats
+from errorbar.schemas.rows import ReportedRows, RowRoles
 from errorbar.stats.data.sample import Sample
 from errorbar.tables import classes as encoding
 from errorbar.tables.classes import Classes
@@ -31,20 +31,12 @@ class Rows(KeptRows):
     classes: Classes
     labels: Codes
     positive: int | None
-    costs: Floats | None
+    truth: Sample
+    """These rows with all that the metrics need of them, but without a model's outputs."""
 
     def sample(self, **outputs: Any) -> Sample:
         """Return a `Sample` of these rows, given a model's outputs for them as its other fields."""
-        return Sample(
-            classes=self.classes.names,
-            labels=self.labels,
-            positive=self.positive,
-            weights=self.weights,
-            groups=None if self.groups is None else self.groups.codes,
-            costs=self.costs,
-            options=self.options,
-            **outputs,
-        )
+        return replace(self.truth, **outputs)
 
 
 class RowReader(RoleReader):
@@ -61,6 +53,7 @@ class RowReader(RoleReader):
             self.ignore(self.is_ignored(self._found))
         self.read_weights()
         self.require(self.labels, self._found.codes == MISSING)
+        self._cost_columns: CostColumns = read_cost_columns(self, job.request.costs, self._found)
 
     @property
     def label_names(self) -> tuple[str, ...]:
@@ -107,13 +100,23 @@ class RowReader(RoleReader):
             self.notices.append(
                 Notice("one_against_rest", f"{message}{shown(classes.names[positive])} against the rest.")
             )
-        return Rows(
-            **vars(self.kept_rows()),
-            classes=classes,
-            labels=classes.encode(labels, ("labels",)),
+        kept, costs = self.kept_rows(), None if request.costs is None else cost_matrix(request.costs, classes)
+        by_row = row_costs(self._cost_columns, classes)
+        truth = Sample(
+            classes=classes.names,
+            is_ordered=self.declared is not None,
+            labels=(codes := classes.encode(labels, ("labels",))),
             positive=positive,
-            costs=None if request.costs is None else cost_matrix(request.costs, classes),
+            weights=kept.weights,
+            groups=None if kept.groups is None else kept.groups.codes,
+            costs=costs,
+            row_costs=by_row if by_row is None or kept.keep is None else by_row[kept.keep],
+            options=kept.options,
         )
+        if isinstance(request, ReportedRows):
+            truth = at_prevalence(truth, request.prevalence)
+            kept = replace(kept, notices=(*kept.notices, *weights_by_class(truth)))
+        return Rows(**vars(kept), classes=classes, labels=codes, positive=positive, truth=truth)
 
 
 def binary_metrics_left_out(sample: Sample) -> list[Notice]:

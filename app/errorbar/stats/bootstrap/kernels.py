@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from errorbar.stats.arrays import Bools, Floats
 from errorbar.stats.bootstrap import LANES
-from errorbar.stats.bootstrap.lanes import each, load, store
+from errorbar.stats.bootstrap.lanes import each, larger, load, store
 from errorbar.stats.compiled import kernel
 
 Draws = NDArray[np.uint8]
@@ -107,15 +107,19 @@ def walk_to(
     edges: Indices,
     stride: int,
     marks: Floats,
-    tpr_weight: float,
+    rates: Floats,
     level: float,
+    last_share: float,
 ) -> Floats:
-    """`TP`, `FP` and `MISORDERED` where FPR + tpr_weight·TPR reaches `level`, walking on from the last mark before."""
+    """`TP`, `FP` and `MISORDERED` where rates[0]·TP + rates[1]·FP reaches `level`, on from the last mark before.
+
+    Of the step that reaches it, `last_share` is taken or, if that is NaN, just as much as it takes.
+    """
     found = np.full((3, LANES), np.nan)
     for lane in range(LANES):
-        if marks[-1, TP, lane] == 0 or marks[-1, FP, lane] == 0:
+        per_tp, per_fp = rates[0, lane], rates[1, lane]
+        if not np.isfinite(per_tp + per_fp):
             continue
-        per_tp, per_fp = tpr_weight / marks[-1, TP, lane], 1 / marks[-1, FP, lane]
         mark = 0
         while mark + 2 < len(marks) and per_tp * marks[mark + 1, TP, lane] + per_fp * marks[mark + 1, FP, lane] < level:
             mark += 1
@@ -127,11 +131,29 @@ def walk_to(
                 run += weights[i] * counts[units[i], lane] * (not positive[i])
             gain, missing = per_tp * rise + per_fp * run, level - per_tp * tp - per_fp * fp
             share = missing / gain if gain > max(missing, 0.0) else 1.0
+            if gain >= missing and not np.isnan(last_share):
+                share = last_share
             misordered += share * rise * (fp + share * run / 2)
             tp, fp = tp + share * rise, fp + share * run
             if gain >= missing:
                 break
         found[TP, lane], found[FP, lane], found[MISORDERED, lane] = tp, fp, misordered
+    return found
+
+
+@kernel
+def widest_gap(
+    counts: Draws, units: Indices, weights: Floats, positive: Bools, edges: Indices, rates: Floats
+) -> Floats:
+    """The greatest size that rates[0]·TP + rates[1]·FP has between two runs of tied scores."""
+    per_tp, per_fp = load(rates, 0), load(rates, 1)
+    gap = highest = lowest = each(0.0)
+    for step in range(len(edges) - 1):
+        for i in range(edges[step], edges[step + 1]):
+            gap += weights[i] * load(counts, units[i]) * (per_tp if positive[i] else per_fp)
+        highest, lowest = larger(highest, gap), larger(lowest, -1.0 * gap)
+    found = np.empty((1, LANES))
+    store(found, 0, larger(highest, lowest))
     return found
 
 

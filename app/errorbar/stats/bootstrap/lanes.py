@@ -66,7 +66,16 @@ def _each(_: Any, value: Any) -> Any:
     return _LANES(types.float64), generate
 
 
-load, store, each = intrinsic(_load), intrinsic(_store), intrinsic(_each)
+def _larger(_: Any, left: Any, right: Any) -> Any:
+    """Takes the larger of two values in each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return _LANES(left, right), generate
+
+
+load, store, each, larger = intrinsic(_load), intrinsic(_store), intrinsic(_each), intrinsic(_larger)
 
 
 def _define(instruction: str, *operators: Callable[..., Any]) -> None:

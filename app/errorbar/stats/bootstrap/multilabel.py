@@ -32,8 +32,9 @@ def _of_decisions(summaries: LabelSummaries, rules: dict[str, OverLabels], count
     outcomes = [csr_array(marked) for marked in (sample.labels & given, given > sample.labels, sample.labels > given)]
     terms = {name: summaries.row_terms(rule) for name, rule in rules.items() if rule.average in ("samples", "all")}
     batches = []
-    for draws in draw_counts(design.units, range(count), seed):
-        weights = (draws if design.group_codes is None else draws[design.group_codes]).astype(np.float64)
+    units, strata = design.resampled_units()
+    for draws in draw_counts(strata, range(count), seed):
+        weights = draws[units].astype(np.float64)
         weights *= 1.0 if sample.weights is None else sample.weights[:, None]
         total, counted = weights.sum(axis=0), np.array([marked @ weights for marked in outcomes])
         table = np.array([*counted, total - counted.sum(axis=0)])

@@ -31,11 +31,16 @@ def per_class_key(name: str) -> str:
     return f"per_class.{name}"
 
 
+def is_table(sample: Sample) -> bool:
+    """Whether the confusion matrix is all that there is to the sample, so that its cells can be resampled."""
+    return sample.design.is_plain and not sample.is_scored and sample.row_costs is None
+
+
 def replicates(
     sample: Sample, metrics: Sequence[Metric], indices: range, seed: int, per_class: Sequence[Metric] = ()
 ) -> Replicates:
-    """Resamples rows, or whole groups if there are any."""
-    if sample.design.is_plain and not sample.is_scored:
+    """Resamples rows, or whole groups if there are any. Rows that were drawn within strata are resampled so too."""
+    if is_table(sample):
         cells = ConfusionCells.of(sample)
         tables = (rng.multinomial(sample.n, cells.mass / sample.total, LANES).T for rng in _generators(indices, seed))
         counts = [Counts.of(sample, cells.labels, cells.decisions, table.astype(np.float64)) for table in tables]
@@ -53,17 +58,20 @@ def replicates_in_order(sample: Sample, metrics: Sequence[Metric], count: int, s
     return _scan(sample, metrics, range(count), seed, ())
 
 
-def draw_counts(units: int, indices: range, seed: int) -> Iterator["Draws"]:
+def draw_counts(strata: Sequence[int], indices: range, seed: int) -> Iterator["Draws"]:
     """For each batch that holds one of the replicates, how often each unit is drawn. The array is used again.
 
+    `strata` has the number of units in each stratum, and the units of one follow those of the one before.
     A multinomial over blocks of units, and then uniform draws within each block, is exactly a multinomial over units.
     """
     from errorbar.stats.bootstrap.kernels import BLOCK, scatter
 
-    shares = np.diff(np.append(np.arange(0, units, BLOCK), units)) / units
-    draws = np.empty((units, LANES), dtype=np.uint8)
+    draws = np.empty((sum(strata), LANES), dtype=np.uint8)
+    parts = [part for part in np.split(draws, np.cumsum(strata)[:-1]) if len(part)]
     for rng in _generators(indices, seed):
-        scatter(draws, rng.multinomial(units, shares, LANES), rng.integers(2**64, dtype=np.uint64))
+        for part in parts:
+            shares = np.diff(np.append(np.arange(0, len(part), BLOCK), len(part))) / len(part)
+            scatter(part, rng.multinomial(len(part), shares, LANES), rng.integers(2**64, dtype=np.uint64))
         yield draws
 
 
@@ -72,11 +80,11 @@ def _scan(
 ) -> Replicates:
     from errorbar.stats.bootstrap.scans import ReplicateBatch, Scans
 
-    design = sample.design
-    scans = Scans(sample, np.arange(sample.n) if design.group_codes is None else design.group_codes, metrics)
+    units, strata = sample.design.resampled_units()
+    scans = Scans(sample, units, metrics)
     tables, of_scores = [], []
     areas = [per_class_key(metric.name) for metric in per_class if not (metric.from_counts or sample.is_binary)]
-    for draws in draw_counts(design.units, indices, seed):
+    for draws in draw_counts(strata, indices, seed):
         batch = ReplicateBatch(scans, draws)
         if any(metric.from_counts for metric in (*metrics, *per_class)):
             tables.append(batch.counts)
@@ -94,7 +102,8 @@ def _from_counts(
     size = sample.total if sample.abstain_cost is not None else sample.classified.total
     for start in range(0, len(batches), together):
         some = batches[start : start + together]
-        sums = {name: np.concatenate([getattr(counts, name) for counts in some], axis=-1) for name in _SUMS}
+        names = (*_SUMS, "distances") if sample.is_ordered else _SUMS
+        sums = {name: np.concatenate([getattr(counts, name) for counts in some], axis=-1) for name in names}
         counts = Counts.about(sample, size=size, **sums)
         by_class = {per_class_key(name): values for name, values in count_values(counts.each_class, per_class).items()}
         parts.append(count_values(counts, metrics) | by_class)

@@ -16,9 +16,19 @@ from errorbar.stats.data.sample import Sample
 from errorbar.stats.metrics.formulas.calibration import forecasts_of
 from errorbar.stats.metrics.formulas.class_ranking import ClassAreas, Placing, areas
 from errorbar.stats.metrics.formulas.losses import confidences
-from errorbar.stats.metrics.metric import Metric, OfRanking, OfScores, RowMean
+from errorbar.stats.metrics.formulas.recalibration import LogisticFit, newton_step
+from errorbar.stats.metrics.formulas.replicates import LEVEL_ROUNDING, Stop
+from errorbar.stats.metrics.levels import drawn_at_level
+from errorbar.stats.metrics.metric import AtLevel, Cost, Metric, OfRanking, OfScores, Recalibration, RowMean
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.stats.metrics.values import metric_values
+
+_STOPS: dict[Stop, tuple[float, float]] = {
+    "before": (LEVEL_ROUNDING, 0.0),
+    "within": (0.0, np.nan),
+    "after": (-LEVEL_ROUNDING, 1.0),
+}
+"""For each way to stop, the room that the level gets for rounding, and the share of the last step that is taken."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +64,29 @@ class _Ranked:
         return cls((units[order], weights[order], positive[order], edges, isqrt(len(edges))))
 
 
+@dataclass(frozen=True, eq=False)
+class _Regression:
+    """Replicates of a logistic regression by one Newton step from the sample's own fit (Andrews 2002)."""
+
+    fit: LogisticFit
+    units: Indices
+    terms: Floats
+
+    @classmethod
+    def of(cls, fit: LogisticFit, units: Indices) -> Self:
+        rows = fit.rows
+        terms = fit.terms(rows) * (1.0 if rows.weights is None else rows.weights)
+        return cls(fit, units if rows.kept is None else units[rows.kept], terms)
+
+    def __call__(self, draws: Draws) -> Floats:
+        # The intercept alone needs no sums with the logit in them.
+        lines = range(5) if self.fit.has_slope else (0, 2)
+        sums = np.zeros((5, draws.shape[1]))
+        for line in lines:
+            sums[line] = _Sums.of(self.units, self.terms[line])(draws)[0]
+        return self.fit.value + newton_step(sums, has_slope=self.fit.has_slope)[self.fit.has_slope]
+
+
 class SweepSums:
     """The sums of `kernels.scan` over all the ranked rows, for each replicate of a batch."""
 
@@ -62,9 +95,16 @@ class SweepSums:
         ends: list[Floats] = [self._marks[-1, line] for line in (TP, FP, MISORDERED, PRECISIONS)]
         self.positives, self.negatives, self.misordered, self.precisions = ends
 
-    def where(self, *, tpr_weight: float, level: float) -> tuple[Floats, Floats, Floats]:
-        found = kernels.walk_to(self._draws, *self._ranked.rows, self._marks, tpr_weight, level)
+    def where(self, per_tp: Floats, per_fp: Floats, level: float, stop: Stop) -> tuple[Floats, Floats, Floats]:
+        leeway, last_share = _STOPS[stop]
+        rates = np.array([per_tp, per_fp])
+        found = kernels.walk_to(self._draws, *self._ranked.rows, self._marks, rates, level + leeway, last_share)
         return found[TP], found[FP], found[MISORDERED]
+
+    def widest_gap(self) -> Floats:
+        rates = np.array([1 / self.positives, -1 / self.negatives])
+        (gaps,) = kernels.widest_gap(self._draws, *self._ranked.rows[:4], rates)
+        return np.where(np.isfinite(rates).all(axis=0), gaps, np.nan)
 
 
 class Scans:
@@ -81,6 +121,16 @@ class Scans:
             for metric in metrics
             if isinstance(metric.rule, RowMean)
         }
+        summaries = Summaries(sample)
+        self.regressions = {
+            metric.name: _Regression.of(summaries.recalibration(has_slope=metric.rule.has_slope), self.units)
+            for metric in metrics
+            if isinstance(metric.rule, Recalibration)
+        }
+
+    @cached_property
+    def costs(self) -> _Sums:
+        return _Sums.of(self._all_units, _weights(self.sample) * Cost.prices(self.sample))
 
     @cached_property
     def cells(self) -> tuple[ConfusionCells, _Sums]:
@@ -138,6 +188,10 @@ class ReplicateBatch:
                 return mean
             case OfRanking(drawn=formula, sweep=sweep) if formula is not None:
                 return formula(getattr(self, sweep), *metric.arguments(self.scans.sample))
+            case AtLevel() as rule:
+                return drawn_at_level(rule, self.roc, *metric.arguments(self.scans.sample))
+            case Recalibration():
+                return self.scans.regressions[metric.name](self.draws)
             case OfScores(drawn=formula) if formula is not None:
                 return formula(self)
         return np.array([metric_values(summaries, [metric])[metric.name] for summaries in self._resamples()])
@@ -145,12 +199,13 @@ class ReplicateBatch:
     def _resamples(self) -> Iterator[Summaries]:
         for times in self.draws.T:
             weights = self.scans.weights * times[self.scans.units]
-            yield Summaries(replace(self.scans.rows, weights=weights).take(weights > 0))
+            yield Summaries(replace(self.scans.rows, weights=weights, strata=None).take(weights > 0))
 
     @cached_property
     def counts(self) -> Counts:
         cells, sums = self.scans.cells
-        return Counts.of(self.scans.sample, cells.labels, cells.decisions, sums(self.draws))
+        counts = Counts.of(self.scans.sample, cells.labels, cells.decisions, sums(self.draws))
+        return counts if self.scans.sample.row_costs is None else replace(counts, cost=self.scans.costs(self.draws)[0])
 
     @cached_property
     def weight(self) -> Floats:

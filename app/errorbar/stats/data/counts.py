@@ -11,6 +11,7 @@ from errorbar.stats.data.sample import ABSTAINED, Sample
 
 EACH_CLASS = slice(None)
 """The value of `Counts.positive` that sets every class in turn against the rest."""
+_TWO_CLASSES = Sample(classes=("rest", "positive"), labels=np.empty(0, dtype=np.intp), positive=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,21 +34,28 @@ class Counts:
     prices_rejections: bool
     size: float | None
     """The weight that `total_cost` is quoted for, where that must not vary between replicates."""
+    distances: Floats | None = None
+    """For ordered classes, the sums over the rows of how many classes away the decision is, and of its square."""
 
     @classmethod
     def of(cls, sample: Sample, labels: Ints, decisions: Ints, mass: Floats, size: float | None = None) -> Self:
-        """Counts the cells of a matrix, where `mass[i]`, a number or array, lies at `(labels[i], decisions[i])`."""
+        """Counts the cells of a matrix, where `mass[i]`, a number or array, lies at `(labels[i], decisions[i])`.
+
+        Cells do not show costs that differ by row, so with those the cost is NaN until the caller replaces it.
+        """
         classes = len(sample.classes)
         outcome = np.where(decisions == ABSTAINED, 2, labels != decisions)
         by_label = _add_up(outcome * classes + labels, 3 * classes, mass)
         hits, misses, rejected = by_label.reshape(3, classes, *mass.shape[1:])
         false_alarms = _add_up(np.where(outcome == 1, decisions, classes), classes + 1, mass)[:classes]
         cost = np.zeros(mass.shape[1:]) if sample.prices is None else sample.prices[labels, decisions] @ mass
-        return cls.about(sample, hits, misses, false_alarms, rejected, cost, size)
+        apart = np.abs(labels - decisions.astype(np.float64)) * (outcome == 1)
+        distances = np.array([apart, apart * apart]) @ mass if sample.is_ordered else None
+        return cls.about(sample, hits, misses, false_alarms, rejected, cost, size, distances)
 
     @classmethod
     def by_group(cls, sample: Sample, rows: Ints, groups: Ints, size: int) -> Self:
-        """Counts these rows apart for each of their groups, which are numbered below `size`."""
+        """Counts these rows apart for each of their groups, which are numbered below `size`. Costs are left out."""
         assert sample.decisions is not None
         classes, labels, decisions = len(sample.classes), sample.labels[rows], sample.decisions[rows].astype(np.intp)
         mass = np.ones(len(rows)) if sample.design.mass is None else sample.design.mass[rows]
@@ -55,8 +63,7 @@ class Counts:
         by_label = _add_up((outcome * classes + labels) * size + groups, 3 * classes * size, mass)
         hits, misses, rejected = by_label.reshape(3, classes, size)
         false_alarms = _add_up(np.maximum(decisions, 0) * size + groups, classes * size, mass * (outcome == 1))
-        cost = _add_up(groups, size, 0 * mass if sample.prices is None else mass * sample.prices[labels, decisions])
-        return cls.about(sample, hits, misses, false_alarms.reshape(classes, size), rejected, cost)
+        return cls.about(sample, hits, misses, false_alarms.reshape(classes, size), rejected, np.full(size, np.nan))
 
     @classmethod
     def about(
@@ -68,11 +75,12 @@ class Counts:
         rejected: Floats,
         cost: Floats,
         size: float | None = None,
+        distances: Floats | None = None,
     ) -> Self:
         """Wraps these sums with the positive class and the options of `sample`."""
         positive = EACH_CLASS if sample.positive is None else sample.positive
         priced = sample.abstain_cost is not None
-        return cls(hits, misses, false_alarms, rejected, cost, positive, sample.options.beta, priced, size)
+        return cls(hits, misses, false_alarms, rejected, cost, positive, sample.options.beta, priced, size, distances)
 
     @classmethod
     def binary(cls, sample: Sample, tp: Floats, fp: Floats, fn: Floats, tn: Floats) -> Self:
@@ -81,6 +89,11 @@ class Counts:
         hits, misses = cells[[0, 1], [0, 1]], cells[[0, 1], [1, 0]]
         cost = np.zeros(cells.shape[2:]) if sample.prices is None else np.tensordot(sample.prices[:, :2], cells)
         return cls.about(sample, hits, misses, misses[::-1], np.zeros_like(hits), cost)
+
+    @classmethod
+    def of_cells(cls, tp: Floats, fp: Floats, fn: Floats, tn: Floats) -> Self:
+        """Counts four cells that belong to no sample, and so have no costs or options."""
+        return cls.binary(_TWO_CLASSES, tp, fp, fn, tn)
 
     @property
     def each_class(self) -> "Counts":

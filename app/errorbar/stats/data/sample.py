@@ -1,6 +1,7 @@
 """The rows that a classifier is judged on, coded as arrays."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.stats.data.listed import ListedScores
+from errorbar.stats.data.row_costs import RowCosts
 from errorbar.stats.inference.design import SamplingDesign
 from errorbar.stats.inference.strata import Strata
 from errorbar.vocabulary import ScoreType
@@ -19,7 +21,7 @@ ABSTAINED = -1
 
 NATURAL_THRESHOLD: dict[ScoreType, float] = {"probability": 0.5, "logit": 0.0}
 _OUTPUTS = ("predictions", "scores", "listed", "confidences")
-_ROW_FIELDS = ("labels", *_OUTPUTS, "weights", "groups", "repeats")
+_ROW_FIELDS = ("labels", *_OUTPUTS, "weights", "groups", "repeats", "row_costs")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class MetricOptions:
     max_fpr: float = 0.1
     ece_bins: int = 10
     calibration_bins: Literal["uniform", "quantile"] | None = None
+    at_fpr: float | None = None
+    at_recall: float | None = None
+    at_rate: float | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,6 +41,8 @@ class Sample:
     """Checked input: every array has one entry per row, and nothing in it is missing or infinite."""
 
     classes: tuple[str, ...]
+    is_ordered: bool = False
+    """Whether the caller listed the classes, so that their order may be that of grades."""
     labels: Ints
     """Each row's true class, as an index into `classes`."""
     predictions: Ints | None = None
@@ -60,7 +67,8 @@ class Sample:
     strata: Strata | None = None
     """The strata that the rows were drawn in, which `stratified` sets together with the weights that they imply."""
     costs: Floats | None = None
-    """The cost of each decision, with true classes in rows."""
+    """The cost of each decision, with true classes in rows. A cell that differs by row is NaN."""
+    row_costs: RowCosts | None = None
     may_abstain: bool = False
     abstain_cost: float | None = None
     options: MetricOptions = field(default_factory=MetricOptions)
@@ -78,9 +86,28 @@ class Sample:
         strata = Strata.of(codes, shares, weights=self.weights, groups=self.groups, estimated_from=estimated_from)
         return replace(self, weights=strata.weights, strata=strata)
 
+    def restratified(self) -> Self:
+        """This part of a stratified sample as a whole one with the same shares, if it still has every stratum."""
+        if (strata := self.strata) is None:
+            return self
+        codes = strata.codes[strata.present]
+        if len(np.unique(codes)) < np.count_nonzero(strata.totals):
+            return self
+        rows = replace(self, weights=None) if strata.is_simple else self
+        return rows.stratified(codes, strata.totals, strata.estimated_from)
+
     def with_outputs_of(self, other: "Sample") -> Self:
         """These rows with the predictions and scores that another sample has for the same rows."""
         return replace(self, **{name: getattr(other, name) for name in (*_OUTPUTS, "score_type")})
+
+    def as_table(self, labels: Ints, **fields: Any) -> Self:
+        """The same problem on entries that stand for many rows each. A cost that differs by row becomes its mean."""
+        changed: dict[str, Any] = {
+            **dict.fromkeys((*_ROW_FIELDS, "strata")),
+            "labels": labels,
+            "costs": self.mean_costs,
+        }
+        return replace(self, **(changed | fields))
 
     def take(self, rows: Ints | Bools) -> Self:
         """The same problem on some of the rows, given as indices or as a mask."""
@@ -116,6 +143,13 @@ class Sample:
         if self.scores is None or not self.is_binary:
             return None
         return NATURAL_THRESHOLD.get(self.score_type) if self.threshold is None else self.threshold
+
+    @property
+    def cutoff_probability(self) -> float | None:
+        """The cutoff as a probability, or `None` if the scores are not probabilities or logits."""
+        if self.cutoff is None or self.score_type == "raw":
+            return None
+        return (1 + math.tanh(self.cutoff / 2)) / 2 if self.score_type == "logit" else self.cutoff
 
     @property
     def has_scores(self) -> bool:
@@ -160,6 +194,10 @@ class Sample:
             return self.scores[:, self.positive] - self.scores[:, 1 - self.positive]
         return np.ascontiguousarray(self.class_scores[:, self.positive])
 
+    @property
+    def positive_scores_are_logits(self) -> bool:
+        return self.score_type == "logit" and (self.is_binary or self.listed is not None)
+
     @cached_property
     def class_scores(self) -> Floats:
         """The scores made comparable between rows: logits become probabilities, and the others stay as they are."""
@@ -195,6 +233,14 @@ class Sample:
         rows = self if self.is_classified is None else self.take(self.is_classified)
         return replace(rows, may_abstain=False, abstain_cost=None)
 
+    def on_all_rows(self, of_classified: Floats) -> Floats:
+        """Spreads a value for each classified row over all the rows, with 0 for an abstention."""
+        if self.is_classified is None:
+            return of_classified
+        spread = np.zeros(len(self.labels))
+        spread[self.is_classified] = of_classified
+        return spread
+
     @cached_property
     def prices(self) -> Floats | None:
         """`costs` with a last column for abstaining. An `abstain_cost` alone is set against 1 for each error."""
@@ -203,6 +249,36 @@ class Sample:
         size = len(self.classes)
         costs = 1 - np.eye(size) if self.costs is None else self.costs
         return np.column_stack([costs, np.full(size, self.abstain_cost or 0.0)])
+
+    def prices_of(self, decisions: Ints) -> Floats:
+        """The price that each row would have with these decisions."""
+        assert self.prices is not None
+        prices: Floats = self.prices[self.labels, decisions]
+        return prices if self.row_costs is None else self.row_costs.fill(prices, self.labels, decisions)
+
+    def _prices_by(self, summary: Callable[[Floats, Floats], float]) -> Floats:
+        """`prices`, in which a cell that differs by row has a summary of its class's costs and weights."""
+        assert self.prices is not None
+        if (costs := self.row_costs) is None:
+            return self.prices
+        prices, weights = self.prices.copy(), np.ones(self.n) if self.weights is None else self.weights
+        for label, decision, values in zip(costs.labels, costs.decisions, costs.values.T, strict=True):
+            own = self.labels == label
+            prices[label, decision] = summary(values[own], weights[own]) if own.any() else 0.0
+        return prices
+
+    def price_range(self) -> Floats:
+        """The lowest price that a row of each class could have, and in a second line the highest."""
+        decisions = slice(None if self.may_abstain and self.abstain_cost is not None else -1)
+        lows, highs = self._prices_by(lambda costs, _: costs.min()), self._prices_by(lambda costs, _: costs.max())
+        return np.array([lows[:, decisions].min(axis=1), highs[:, decisions].max(axis=1)])
+
+    @property
+    def mean_costs(self) -> Floats | None:
+        """`costs`, with the mean over its class's rows in each cell that differs by row."""
+        if self.costs is None:
+            return None
+        return self._prices_by(lambda costs, weights: float(np.average(costs, weights=weights)))[:, :-1]
 
     def sum_by(self, codes: NDArray[Any], size: int, values: Floats | None = None) -> Floats:
         """The weighted sum of `values`, or the weight itself, for each code below `size`."""

@@ -72,7 +72,11 @@ def judge(checks: Sequence[RuleCheck], confidence: float) -> list[RuleVerdict]:
     failure stops it, so failures are adjusted.
     """
     alpha = 1 - confidence
-    bounded = {index: check.bounds for index, check in enumerate(checks) if isinstance(check.bounds, Bounds)}
+    bounded = {
+        index: check.bounds
+        for index, check in enumerate(checks)
+        if isinstance(check.bounds, Bounds) and check.bounds.estimate(alpha).low is not None
+    }
     against = [checks[index].hypothesis.p_broken(bounds) for index, bounds in bounded.items()]
     verdicts = [RuleVerdict("inconclusive")] * len(checks)
     for (index, bounds), p_fail in zip(bounded.items(), holm(against), strict=True):

@@ -15,7 +15,7 @@ from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.one_class import against_the_rest
 from errorbar.stats.inference.bounds import Bounds, NoBounds
 from errorbar.stats.inference.design import SamplingDesign
-from errorbar.stats.inference.difference import PairedDifference, UnpairedDifference
+from errorbar.stats.inference.difference import DifferenceBounds, PairedDifference
 from errorbar.stats.inference.linearization import Linearization, RowInfluence
 from errorbar.stats.inference.overlap import corrected_t
 from errorbar.stats.inference.policies import Policy, bounds
@@ -119,7 +119,7 @@ class Performance:
         elif name not in found:
             found[name] = score_linearization(summaries, metric, metric_values(summaries, [metric])[name])
         figure = found[name]
-        if seed is None or isinstance(figure, NoBounds) or not is_drawn(self.n, metric) or self.design.strata:
+        if seed is None or isinstance(figure, NoBounds) or not is_drawn(self.n, metric) or not self.design.can_resample:
             return figure
         return replace(figure, replicates=partial(self._drawn, summaries.sample, name, seed))
 
@@ -213,7 +213,7 @@ def difference(a: Performance, b: Performance, name: str, relation: Relation, se
     first, second = a.bounds(name, "conservative", seed), b.bounds(name, "conservative", seed)
     if isinstance(first, NoBounds):
         return NoBounds(value, first.reason)
-    return NoBounds(value, second.reason) if isinstance(second, NoBounds) else UnpairedDifference.of(first, second)
+    return NoBounds(value, second.reason) if isinstance(second, NoBounds) else DifferenceBounds.unpaired(first, second)
 
 
 def why_incomparable(a: Performance, b: Performance, name: str, relation: Relation) -> str | None:
@@ -222,7 +222,20 @@ def why_incomparable(a: Performance, b: Performance, name: str, relation: Relati
         return "The runs share rows but do not pair, so neither a paired nor an unpaired test is valid."
     if a.metric(name).is_total and not math.isclose(a.weight(name), b.weight(name)):
         return "Totals over different numbers of rows, or different weights, do not compare. Use `mean_cost`."
+    if relation == "paired" and a.metric(name).needs == "costs" and not _have_the_same_row_costs(a.sample, b.sample):
+        return "The runs give the same rows different costs, so their costs are not one measure."
     return None
+
+
+def _have_the_same_row_costs(a: AnySample, b: AnySample) -> bool:
+    def by_cell(sample: AnySample) -> dict[tuple[str, str], Floats]:
+        if not isinstance(sample, Sample) or (costs := sample.row_costs) is None:
+            return {}
+        cells = zip(costs.labels, costs.decisions, costs.values.T, strict=True)
+        return {(sample.classes[label], sample.classes[given]): each for label, given, each in cells}
+
+    ours, theirs = by_cell(a), by_cell(b)
+    return ours.keys() == theirs.keys() and all(np.allclose(ours[cell], theirs[cell], 1e-6, 0) for cell in ours)
 
 
 def _paired(a: Performance, b: Performance, name: str, seed: int) -> PairedDifference | NoBounds:

@@ -18,7 +18,7 @@ def trend_with_threshold(metric: Metric) -> Literal[-1, 0, 1] | None:
     for one that no threshold decides.
     """
     metric = metric.rule.of if isinstance(metric.rule, OverLabels) else metric
-    if not metric.from_counts or metric.counts_abstentions:
+    if not metric.from_counts or metric.counts_abstentions or metric.fewest_classes > 2:
         return None
     if isinstance(metric.rule, Cost):
         return 0

@@ -8,8 +8,10 @@ import numpy as np
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.evaluation.curves import Curve, decision_points
+from errorbar.stats.inference.bounds import NoBounds
+from errorbar.stats.inference.linearization import Linearization
 from errorbar.stats.inference.policies import bounds
-from errorbar.stats.metrics.linearize import table_linearizations
+from errorbar.stats.metrics.linearize import net_benefit_linearization, table_linearizations
 from errorbar.stats.metrics.metric import Metric, OfCounts
 from errorbar.stats.metrics.registry import METRICS
 from errorbar.stats.metrics.summaries import Summaries
@@ -38,15 +40,15 @@ def band(summaries: Summaries, name: str, curve: Curve) -> Curve:
     if name == "decision":
         points = decision_points(summaries, thresholds)
         for place in _spread(np.sqrt(thresholds), most):
-            # Net benefit is the mean cost, negated, where a hit earns 1 and a false alarm costs the threshold's odds.
-            costs = np.array([[0, thresholds[place] / (1 - thresholds[place])], [0, -1]])
-            found[:, place] = 0 - _interval(decided(points[place], costs), METRICS["mean_cost"])[::-1]
+            table = Summaries(decided(points[place]))
+            figure = net_benefit_linearization(table, thresholds[place] / (1 - thresholds[place]))
+            found[:, place] = _interval(figure, table.sample)
     else:
         rising, metric = summaries.roc.thresholds[::-1], METRICS["recall"] if name == "gain" else _LIFT
         points = len(rising) - np.searchsorted(rising, thresholds)
         for place in _spread(np.sqrt(curve["positive_rate"]), most):
             # With no threshold nothing is called positive, so the recall is exactly 0.
-            found[:, place] = _interval(decided(points[place], None), metric) if points[place] else 0
+            found[:, place] = _of_metric(decided(points[place]), metric) if points[place] else 0
     return {"low": found[0], "high": found[1]}
 
 
@@ -57,19 +59,19 @@ def _spread(positions: Floats, most: int) -> Ints:
     return np.unique(np.searchsorted(positions, np.linspace(positions[0], positions[-1], most)))
 
 
-def _deciding(summaries: Summaries) -> Callable[[int, Floats | None], Sample]:
-    """Gives a function from a point of the sweep, and any costs, to the two-class decisions at that point."""
+def _deciding(summaries: Summaries) -> Callable[[int], Sample]:
+    """Gives a function from a point of the sweep to the two-class decisions at that point."""
     rows, sweep, classes = summaries.rows, summaries.roc, ("rest", "positive")
     labels = rows.is_positive.view(np.int8)
     by_row = Sample(classes=classes, labels=labels, positive=1, weights=rows.weights, groups=rows.groups)
 
-    def decided(point: int, costs: Floats | None) -> Sample:
+    def decided(point: int) -> Sample:
         if rows.design.is_plain:
             tp, fp = sweep.tp[point], sweep.fp[point]
             counts = [[sweep.negatives - fp, fp], [sweep.positives - tp, tp]]
-            return Sample.from_counts(counts, classes, positive=1, costs=costs)
+            return Sample.from_counts(counts, classes, positive=1)
         assert sweep.steps is not None
-        sample = replace(by_row, predictions=(sweep.steps < point).view(np.int8), costs=costs)
+        sample = replace(by_row, predictions=(sweep.steps < point).view(np.int8))
         # All points share one design, so that the groups are numbered only once.
         vars(sample)["design"] = rows.design
         return sample
@@ -77,7 +79,10 @@ def _deciding(summaries: Summaries) -> Callable[[int, Floats | None], Sample]:
     return decided
 
 
-def _interval(sample: Sample, metric: Metric) -> Floats:
-    (figure,) = table_linearizations([Summaries(sample)], [metric])[0].values()
+def _of_metric(sample: Sample, metric: Metric) -> Floats:
+    return _interval(table_linearizations([Summaries(sample)], [metric])[0][metric.name], sample)
+
+
+def _interval(figure: Linearization | NoBounds, sample: Sample) -> Floats:
     found = bounds(figure, sample.design, "average").estimate(_ALPHA)
     return np.array([found.low, found.high], dtype=np.float64)

@@ -1,7 +1,5 @@
 """What a model that has learnt nothing but the class shares would score."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from errorbar.stats.data.sample import Sample
@@ -12,16 +10,11 @@ def majority_sample(sample: Sample) -> Sample:
     support = sample.support
     present, shares = np.flatnonzero(support), support / support.sum()
     scores = np.full(len(present), shares[sample.positive]) if sample.is_binary else np.tile(shares, (len(present), 1))
-    return replace(
-        sample,
-        labels=present,
+    return sample.as_table(
+        present,
         predictions=np.full(len(present), np.argmax(support)),
         scores=scores,
-        listed=None,
-        confidences=None,
         score_type="probability",
-        threshold=None,
+        threshold=sample.cutoff_probability,
         weights=support[present],
-        groups=None,
-        repeats=None,
     )

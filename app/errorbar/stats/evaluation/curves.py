@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from errorbar.stats.inference.policies import Policy, TextbookMethod, bounds
 from errorbar.stats.metrics.formulas.calibration import forecasts_of, in_quantile_bins
 from errorbar.stats.metrics.linearize import class_shares
 from errorbar.stats.metrics.metric import Metric
+from errorbar.stats.metrics.operating_points import row_costs_along
 from errorbar.stats.metrics.registry import METRICS, find_metric
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.stats.metrics.values import count_values
@@ -84,10 +86,6 @@ def _named(**metrics: str) -> Callable[[Counts], Curve]:
     return lambda counts: {key: count_values(counts, [METRICS[name]])[name] for key, name in metrics.items()}
 
 
-def _gain(c: Counts) -> Curve:
-    return {"positive_rate": (c.tp + c.fp) / c.n, "recall": c.tp / (c.tp + c.fn)}
-
-
 def _lift(c: Counts) -> Curve:
     return {"positive_rate": (c.tp + c.fp) / c.n, "lift": c.tp / (c.tp + c.fp) / ((c.tp + c.fn) / c.n)}
 
@@ -97,13 +95,13 @@ _THRESHOLD_CURVES: dict[str, Callable[[Counts], Curve]] = {
     "pr": _named(recall="recall", precision="precision"),
     "det": _named(fpr="fpr", fnr="fnr"),
     "cost": _named(mean_cost="mean_cost", total_cost="total_cost"),
-    "gain": _gain,
+    "gain": _named(positive_rate="positive_rate", recall="recall"),
     "lift": _lift,
 }
 
 
 def _threshold_metric(sample: Sample, name: str | None, axis: str) -> Metric:
-    usable = [m for m in METRICS.values() if m.from_counts and not m.counts_abstentions]
+    usable = [m for m in METRICS.values() if m.from_counts and not m.counts_abstentions and m.fewest_classes <= 2]
     usable = [m for m in usable if m.needs != "costs" or (sample.costs is not None and sample.is_binary)]
     metric = None if name is None else find_metric(name, (axis,))
     if metric is None or metric not in usable:
@@ -115,9 +113,11 @@ def _threshold_metric(sample: Sample, name: str | None, axis: str) -> Metric:
 def counts_at(sample: Sample, sweep: Sweep, points: Ints) -> Counts:
     """The two-class confusion matrix at each of these points of the sweep."""
     tp, fp = sweep.tp[points], sweep.fp[points]
+    cells = tp, fp, sweep.positives - tp, sweep.negatives - fp
     if not sample.is_binary:
-        sample = Sample(classes=("rest", "positive"), labels=sample.labels[:0], positive=1, options=sample.options)
-    return Counts.binary(sample, tp, fp, sweep.positives - tp, sweep.negatives - fp)
+        return replace(Counts.of_cells(*cells), beta=sample.options.beta)
+    counts, costs = Counts.binary(sample, *cells), row_costs_along(sample, sweep)
+    return counts if costs is None else replace(counts, cost=costs[points])
 
 
 def _along_thresholds(summaries: Summaries, columns: Callable[[Counts], Curve], *, from_nothing: bool = True) -> Curve:
@@ -171,8 +171,7 @@ def _reject(risk: Sweep) -> Curve:
 def decision_points(summaries: Summaries, thresholds: Floats) -> Ints:
     """The point of the sweep at each of these probabilities."""
     rows, sweep = summaries.rows, summaries.roc
-    are_logits = rows.score_type == "logit" and (rows.is_binary or rows.listed)
-    cuts = np.log(thresholds / (1 - thresholds)) if are_logits else thresholds
+    cuts = np.log(thresholds / (1 - thresholds)) if rows.positive_scores_are_logits else thresholds
     return len(sweep.thresholds) - np.searchsorted(sweep.thresholds[::-1], cuts)
 
 
@@ -205,6 +204,7 @@ def calibration_curve(rows: Sample, *, by_quantile: bool) -> Curve:
             predictions=np.where(forecasts.happened, forecasts.bins, size),
             weights=rows.weights,
             groups=rows.groups,
+            strata=rows.strata,
         )
     )
     (frequencies,) = class_shares(as_classes, [METRICS["recall"]]).values()

@@ -10,7 +10,7 @@ from errorbar import formatting
 from errorbar.notices import Notice
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.bootstrap import LANES
-from errorbar.stats.bootstrap.replicates import Replicates, joined, replicates
+from errorbar.stats.bootstrap.replicates import Replicates, is_table, joined, replicates
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.data.sweep import Sweep
 from errorbar.stats.estimate import Estimate
@@ -28,7 +28,18 @@ Slices = Mapping[str, Mapping[str, Ints]]
 
 THRESHOLD_METRICS = (
     *("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa", "precision", "recall", "specificity", "npv"),
-    *("fpr", "fnr", "f1", "f_beta", "youden_j", "total_cost", "mean_cost"),
+    *(
+        "fpr",
+        "fnr",
+        "f1",
+        "f_beta",
+        "youden_j",
+        "lr_positive",
+        "lr_negative",
+        "positive_rate",
+        "total_cost",
+        "mean_cost",
+    ),
 )
 MARK = "It is a mark to read the model against on these rows, not an estimate."
 _MOST_TIES = 20
@@ -106,7 +117,7 @@ def evaluate(
 
 def replicate_batches(sample: Sample, intervals: Intervals) -> list[range]:
     """Cuts a long bootstrap into tasks, and a short one into none. The cut changes no number."""
-    if not intervals.resamples or (sample.design.is_plain and not sample.is_scored):
+    if not intervals.resamples or is_table(sample):
         return []
     work = (sample.n if sample.scores is None else sample.scores.size) * intervals.replicates
     # Every task sorts the sample again, which costs about as much as one or two batches of replicates.
@@ -140,6 +151,9 @@ def _baseline(sample: Sample, intervals: Intervals) -> dict[str, Estimate]:
     if intervals.method == "none" or majority.predictions is None:
         return found
     found = {name: mark if mark.reason else Estimate(mark.value, reason=MARK) for name, mark in found.items()}
+    if rows.strata is not None:
+        # The classes' shares are given, so nothing about them is uncertain.
+        return found
     if rows.design.is_plain:
         always = replace(majority, scores=None, weights=None, repeats=majority.weights)
     else:
@@ -164,13 +178,13 @@ def _thresholds(summaries: Summaries, intervals: Intervals) -> dict[Criterion, O
 
 def _at_point(rows: Sample, sweep: Sweep, point: int, intervals: Intervals) -> Sample:
     """The decisions at one threshold: as a matrix, unless the intervals need each row's weight or group."""
-    if not rows.design.is_plain and intervals.method != "none":
+    if rows.row_costs is not None or (not rows.design.is_plain and intervals.method != "none"):
         assert sweep.steps is not None
         return replace(rows, scores=None, predictions=((sweep.steps < point) == (rows.positive == 1)).view(np.int8))
     tp, fp = sweep.tp[point], sweep.fp[point]
     cells = np.array([sweep.negatives - fp, fp, sweep.positives - tp, tp])[:: 1 if rows.positive == 1 else -1]
     labels, predictions = np.divmod(np.arange(4), 2)
-    return replace(rows, labels=labels, predictions=predictions, scores=None, weights=None, groups=None, repeats=cells)
+    return rows.as_table(labels, predictions=predictions, repeats=cells)
 
 
 def _slice(sample: Sample, intervals: Intervals, seed: int) -> SliceFigures:

@@ -150,9 +150,11 @@ def _about_costs(summaries: Summaries) -> Iterator[Notice]:
     if sample.costs is None or sample.decisions is None or not summaries.counts.priced:
         return
     priced = sample if summaries.counts.prices_rejections else summaries.rows
-    constant = priced.support @ sample.costs / priced.total
+    costs = priced.mean_costs
+    assert costs is not None
+    constant = priced.support @ costs / priced.total
     cheapest, cost = int(np.argmin(constant)), float(summaries.counts.cost / summaries.counts.priced)
-    if cost > constant[cheapest] + 1e-12 * np.abs(sample.costs).max():
+    if cost > constant[cheapest] + 1e-12 * np.abs(costs).max():
         least = float(constant[cheapest])
         message = (
             f"The mean cost, {significant(cost, digits=4, limits=[least])}, is above the "

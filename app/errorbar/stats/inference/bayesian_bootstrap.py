@@ -14,7 +14,7 @@ from scipy import special
 from errorbar.stats.arrays import Floats
 from errorbar.stats.inference.bounds import Bounds, Side
 from errorbar.stats.inference.design import SamplingDesign, bessel, effective_size, student_factor
-from errorbar.stats.inference.linearization import Linearization
+from errorbar.stats.inference.linearization import Linearization, RowInfluence, Unseen
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,16 @@ class BayesianBootstrap(Bounds):
     """The degrees of freedom of the variance, which are finite where it comes from groups."""
     slack: tuple[float, float] = (0.0, 0.0)
     """The room that is left below and above for the estimate's bias."""
+    trusts_thin_side: bool = True
+    """Whether a bound may lie nearer on the side that the rows are skewed away from."""
 
     def rows_at(self, alpha: float) -> float:
         """The rows, made fewer for a variance that came from few groups."""
         return self.n * student_factor(alpha, self.df)
 
     def bound(self, side: Side, alpha: float) -> float:
-        distance = float(margin(self.rows_at(alpha), self.m2, side * self.m3, self.reach[side > 0], alpha))
+        skew = side * self.m3 if self.trusts_thin_side else max(side * self.m3, 0.0)
+        distance = float(margin(self.rows_at(alpha), self.m2, skew, self.reach[side > 0], alpha))
         if math.isnan(distance):
             # SciPy gives up on quantiles very deep in the tail, where the bound has all but reached the unseen row.
             distance = self.reach[side > 0] + math.sqrt(self.m2)
@@ -69,6 +72,10 @@ def margin(n: Floats | float, m2: Floats | float, m3: Floats | float, reach: Flo
 
 def bayesian_bootstrap(figure: Linearization, design: SamplingDesign, method: str) -> BayesianBootstrap:
     """Summarises the rows by their moments and by the number of independent rows that they are worth."""
+    least_bias, most_bias = figure.bias_range(design)
+    is_fitted, inflation = figure.is_fitted, 1 + figure.leverage * figure.is_fitted
+    if design.strata is not None and math.isinf(design.strata.estimated_from):
+        figure, design = _within_strata(figure, design)
     influence, counted = figure.influence.by_row(), figure.influence.counted
     rows = design.among(counted)
     steps, of_rows = figure.unseen_sizes(design), influence if counted is None else influence[counted]
@@ -93,11 +100,30 @@ def bayesian_bootstrap(figure: Linearization, design: SamplingDesign, method: st
         bulk = n * float(tail.sum()) + step**2
         return (n * side * float(tail @ x) + step**3) / bulk if bulk > 0 else 0.0
 
-    least_bias, most_bias = figure.bias_range(design)
     slack = max(most_bias, 0.0), max(-least_bias, 0.0)
     scale, reaches = unit * rows.total, (reach(-1), reach(1))
-    found = BayesianBootstrap(figure.value, method, figure.limits, n, scale, m2, m3, reaches, df, slack)
+    found = BayesianBootstrap(
+        figure.value, method, figure.limits, n, scale, m2 * inflation, m3, reaches, df, slack, not is_fitted
+    )
     return found if figure.replicates is None else _with_replicates(found, figure.replicates())
+
+
+def _within_strata(figure: Linearization, design: SamplingDesign) -> tuple[Linearization, SamplingDesign]:
+    """The same error as a sum over unweighted rows, each of which adds what it does within its stratum.
+
+    Kish's size would count the heavy stratum alone, though a figure such as the NPV may rest on the light one.
+    """
+    assert design.strata is not None
+    down, up = (step.size * step.weight for step in figure.unseen_steps(design))
+    within = Linearization(
+        value=figure.value,
+        influence=RowInfluence(design.strata.split(figure.influence.by_row())[0]),
+        unseen=Unseen(-down, up),
+        limits=figure.limits,
+        is_discrete=figure.is_discrete,
+        replicates=figure.replicates,
+    )
+    return within, SamplingDesign(len(design.strata.codes), groups=design.strata.groups)
 
 
 def _with_replicates(linear: BayesianBootstrap, replicates: Floats) -> BayesianBootstrap:

@@ -57,7 +57,8 @@ class Bounds(ABC):
         from scipy.optimize import brentq
 
         def overshoot(z: float) -> float:
-            return side * (self.bound(side, float(special.ndtr(-z))) - limit)
+            # The bound on a ratio may be infinite, which the search for a root cannot take.
+            return min(side * (self.bound(side, float(special.ndtr(-z))) - limit), 1e100)
 
         if overshoot(0.0) >= 0:
             return 1.0

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -73,6 +73,18 @@ class SamplingDesign:
     def units(self) -> int:
         return self.rows if self.group_codes is None else int(self.group_codes.max(initial=-1)) + 1
 
+    @property
+    def can_resample(self) -> bool:
+        """Whether a bootstrap can keep any strata at their shares, as it does where it draws like rows within each."""
+        return self.strata is None or self.strata.is_simple
+
+    def resampled_units(self) -> tuple[Ints, list[int]]:
+        """The unit that a bootstrap draws each row with, and how many units each stratum has, in their order."""
+        if self.strata is None:
+            return np.arange(self.entries) if self.group_codes is None else self.group_codes, [self.units]
+        assert self.can_resample
+        return self.strata.resampled_units()
+
     def sum_by(self, codes: NDArray[Any], size: int, values: Floats | None = None) -> Floats:
         """The weighted sum of `values`, or the weight itself, for each code below `size`."""
         if self.mass is not None:
@@ -88,6 +100,16 @@ class SamplingDesign:
             None if self.repeats is None else self.repeats[rows],
             None if self.strata is None else self.strata.take(rows),
         )
+
+    @cached_property
+    def unstratified(self) -> "SamplingDesign":
+        return replace(self, strata=None)
+
+    @cached_property
+    def whole(self) -> "SamplingDesign":
+        """The design, without its strata, of the whole sample that these rows were taken from."""
+        assert self.strata is not None
+        return SamplingDesign(len(self.strata.codes), self.strata.weights, self.strata.groups)
 
     def among(self, rows: Bools | None) -> "SamplingDesign":
         """The design of the rows that a figure is about, where `None` means all of them."""
@@ -170,6 +192,15 @@ class SamplingDesign:
         return Moments(
             float(squares.sum()) + shares_variance, float(squares @ effects) + shares_third, ungrouped + shares_variance
         )
+
+    def covariance(self, first: Floats, second: Floats) -> float:
+        """The covariance of two figures' errors, given each row's influence on them."""
+        return (self.moments(first + second).variance - self.moments(first - second).variance) / 4
+
+    def correlation(self, first: Floats, second: Floats) -> float:
+        """The correlation of two figures' errors, which is 0 if either has none."""
+        spread = math.sqrt(self.moments(first).variance * self.moments(second).variance)
+        return min(max(self.covariance(first, second) / spread, -1.0), 1.0) if spread > 0 else 0.0
 
     def remember(self, name: str, key: object, compute: Callable[[], Value]) -> Value:
         """Gives `compute()`, which is kept under `name` for as long as calls bring the very same `key`."""

@@ -8,7 +8,7 @@ import numpy as np
 from errorbar.stats.arrays import Floats
 from errorbar.stats.inference.bounds import Bounds, Side, opposite
 from errorbar.stats.inference.design import SamplingDesign
-from errorbar.stats.inference.linearization import Linearization, RowInfluence, Unseen
+from errorbar.stats.inference.linearization import Linearization, RowInfluence, Share, Unseen
 
 
 @dataclass(eq=False, kw_only=True)
@@ -42,22 +42,37 @@ class PairedDifference(Linearization):
         return _limits(self.a.bias_range(design), self.b.bias_range(design))
 
 
+@dataclass(eq=False, kw_only=True)
+class ShareDifference(Linearization):
+    """One proportion less a multiple of another, such as a net benefit."""
+
+    first: Share
+    second: Share
+    factor: float
+
+
 @dataclass(frozen=True)
-class UnpairedDifference(Bounds):
-    """One figure minus another on independent rows, from the bounds of each. This is Zou and Donner's (2008) MOVER."""
+class DifferenceBounds(Bounds):
+    """One figure minus a multiple of another, from the bounds of each. This is Zou and Donner's (2008) MOVER."""
 
     a: Bounds
     b: Bounds
+    factor: float = 1.0
+    correlation: float = 0.0
 
     @classmethod
-    def of(cls, a: Bounds, b: Bounds) -> "UnpairedDifference":
+    def unpaired(cls, a: Bounds, b: Bounds) -> "DifferenceBounds":
+        """The bounds on a minus b, where the two were measured on independent rows."""
         return cls(a.value - b.value, "unpaired_mover", _limits(a.limits, b.limits), a, b)
 
     def bound(self, side: Side, alpha: float) -> float:
-        from_a, from_b = self.a.bound(side, alpha) - self.a.value, self.b.bound(opposite(side), alpha) - self.b.value
-        return self._away(side, math.hypot(from_a, from_b))
+        from_a = abs(self.a.bound(side, alpha) - self.a.value)
+        from_b = self.factor * abs(self.b.bound(opposite(side), alpha) - self.b.value)
+        if not self.correlation:
+            return self._away(side, math.hypot(from_a, from_b))
+        return self._away(side, math.sqrt(max(from_a**2 + from_b**2 - 2 * self.correlation * from_a * from_b, 0.0)))
 
-    def grown(self, factor: float) -> "UnpairedDifference":
+    def grown(self, factor: float) -> "DifferenceBounds":
         return replace(self, a=self.a.grown(factor), b=self.b.grown(factor))
 
 

@@ -84,10 +84,14 @@ class Linearization:
     """Whether a row's part in the figure is all or nothing, as in a table of counts."""
     is_root: bool = False
     """Whether, near 0, the figure is the square root of a count, so that its variance does not shrink towards 0."""
+    is_fitted: bool = False
+    """Whether it is a regression's coefficient, whose variance need not shrink where the influences' tail is thin."""
     is_mann_whitney: bool = False
     """Whether the figure is the share of pairs in the right order, for which DeLong's variance is the textbook's."""
     replicates: Callable[[], Floats] | None = None
     """Draws bootstrap replicates, for a figure that bends too much for a straight line to show all its spread."""
+    in_denominator: Floats | None = None
+    """For a ratio, the share of its denominator that each row makes up, per unit of the row's weight."""
 
     def unseen_steps(self, design: SamplingDesign) -> tuple[Step, Step]:
         """The unseen rows that would move the figure furthest down and furthest up."""
@@ -117,7 +121,7 @@ class Linearization:
 
     def denominator_covariance(self, design: SamplingDesign) -> float:
         """For a ratio, the covariance of its error with the relative error of its denominator."""
-        return 0.0
+        return 0.0 if self.in_denominator is None else design.covariance(self.influence.by_row(), self.in_denominator)
 
 
 class Tally(ABC):
@@ -231,9 +235,8 @@ class Share(Linearization):
     def denominator_covariance(self, design: SamplingDesign) -> float:
         influence = self.influence
         (is_event, is_other), (events, others) = influence.outcomes, influence.tally.sums[:, influence.index]
-        own = influence.by_row()
         relative = (self.event_weight * is_event + is_other) / (self.event_weight * events + others)
-        return (design.moments(own + relative).variance - design.moments(own - relative).variance) / 4
+        return design.covariance(influence.by_row(), relative)
 
     @property
     def unweighted(self) -> "Share":

@@ -9,11 +9,13 @@ from scipy.special import expit, logit
 from errorbar.stats.inference.bayesian_bootstrap import bayesian_bootstrap
 from errorbar.stats.inference.bounds import UNBOUNDED, Bounds, NoBounds, Student, Transformed
 from errorbar.stats.inference.design import SamplingDesign
-from errorbar.stats.inference.difference import PairedDifference
+from errorbar.stats.inference.difference import DifferenceBounds, PairedDifference, ShareDifference
 from errorbar.stats.inference.folded_normal import CalibrationError, folded_normal_bounds
 from errorbar.stats.inference.linearization import Linearization, Share
 from errorbar.stats.inference.proportions import BinomialMethod, binomial_bounds
+from errorbar.stats.inference.ratio import RatioBounds, ShareRatio, odds_across_strata
 from errorbar.stats.inference.score import score_bounds
+from errorbar.stats.inference.woodruff import AtQuantile, Woodruff
 
 Policy = Literal["average", "conservative"]
 """`average` is for reports: its intervals cover as often as they state on average, and are as narrow as that allows.
@@ -35,6 +37,19 @@ def bounds(
         return figure
     if isinstance(figure, Share) and figure.event_weight != 1:
         return _transformed(figure, bounds(figure.unweighted, design, policy), figure.from_unweighted)
+    if isinstance(figure, ShareRatio):
+        return _ratio(figure, figure.numerator, figure.denominator, design, policy)
+    if isinstance(figure, ShareDifference):
+        return _difference(figure, design, policy)
+    if isinstance(figure, AtQuantile):
+        return _woodruff(figure, bounds(figure.residual, design, policy))
+    if isinstance(figure, Share) and design.strata is not None:
+        if design.strata.has_one_of(figure.influence.counted):
+            return bounds(figure, design.unstratified, policy)
+        if parts := odds_across_strata(figure, design):
+            events, others, factor = parts
+            ratio = _ratio(figure, events, others, design.whole, policy)
+            return _transformed(figure, ratio, lambda bound: 1 - 1 / (1 + factor * bound))
     if policy == "conservative":
         return _conservative(figure, design)
     return _average(figure, design) if policy == "average" else _textbook(figure, design, policy)
@@ -54,7 +69,7 @@ def _average(figure: Linearization, design: SamplingDesign) -> Bounds | NoBounds
 def _conservative(figure: Linearization, design: SamplingDesign) -> Bounds | NoBounds:
     if design.groups is not None and design.among(figure.influence.counted).units < 2:
         return NoBounds(figure.value, _ONE_UNIT)
-    if isinstance(figure, Share):
+    if isinstance(figure, Share) and design.strata is None:
         method = "clopper_pearson" if design.is_plain else "korn_graubard"
     else:
         method = "paired_bootstrap" if isinstance(figure, PairedDifference) else "padded_bootstrap"
@@ -67,11 +82,49 @@ def _textbook(figure: Linearization, design: SamplingDesign, method: TextbookMet
         return _binomial(figure, design, "clopper_pearson" if method == "exact" else "wilson")
     if not figure.is_mann_whitney or (error := math.sqrt(figure.influence.moments(design).variance)) <= 1e-12:
         return _average(figure, design)
-    area = figure.value
     if method != "delong_logit":
-        return Student(area, "delong", figure.limits, error)
-    on_logit = Student(float(logit(area)), method, UNBOUNDED, error / (area * (1 - area)))
-    return _transformed(figure, on_logit, lambda bound: float(expit(bound)))
+        return Student(figure.value, "delong", figure.limits, error)
+    low, span = figure.limits[0], figure.limits[1] - figure.limits[0]
+    area = (figure.value - low) / span
+    on_logit = Student(float(logit(area)), method, UNBOUNDED, error / span / (area * (1 - area)))
+    return _transformed(figure, on_logit, lambda bound: low + span * float(expit(bound)))
+
+
+def _of_two(
+    figure: Linearization, first: Share, second: Share, design: SamplingDesign, policy: Policy | TextbookMethod
+) -> tuple[Bounds, Bounds, float] | NoBounds:
+    """The bounds on two proportions that a figure is made of, and the correlation of their errors."""
+    one, other = bounds(first, design, policy), bounds(second, design, policy)
+    if isinstance(one, NoBounds) or isinstance(other, NoBounds):
+        return NoBounds(figure.value, _ONE_UNIT)
+    if design.groups is None and not isinstance(figure, ShareDifference):
+        # The two of a ratio are shares of different rows, which only groups tie together.
+        return one, other, 0.0
+    if design.is_plain:
+        # Where no row can be an event of both, this is the multinomial's correlation.
+        rest = (1 - first.value) * (1 - second.value)
+        return one, other, -math.sqrt(first.value * second.value / rest) if rest > 0 else 0.0
+    return one, other, design.correlation(first.influence.by_row(), second.influence.by_row())
+
+
+def _ratio(
+    figure: Linearization, top: Share, bottom: Share, design: SamplingDesign, policy: Policy | TextbookMethod
+) -> Bounds | NoBounds:
+    parts = _of_two(figure, top, bottom, design, policy)
+    return parts if isinstance(parts, NoBounds) else RatioBounds.of(*parts)
+
+
+def _difference(figure: ShareDifference, design: SamplingDesign, policy: Policy | TextbookMethod) -> Bounds | NoBounds:
+    if isinstance(parts := _of_two(figure, figure.first, figure.second, design, policy), NoBounds):
+        return parts
+    first, second, correlation = parts
+    return DifferenceBounds(figure.value, "mover", figure.limits, first, second, figure.factor, correlation)
+
+
+def _woodruff(figure: AtQuantile, residual: Bounds | NoBounds) -> Bounds | NoBounds:
+    if isinstance(residual, NoBounds):
+        return residual
+    return Woodruff(figure.value, "woodruff", figure.limits, residual, figure.regression, figure.quantile)
 
 
 def _binomial(share: Share, design: SamplingDesign, method: BinomialMethod) -> Bounds | NoBounds:

@@ -94,6 +94,6 @@ def score_bounds(figure: Linearization, design: SamplingDesign) -> Score | None:
         rows.effective_units,
         design.groups is not None,
         figure.is_root,
-        _THIN_SIDE_OF_COUNTS if figure.is_discrete else _THIN_SIDE,
+        0.0 if figure.is_fitted else _THIN_SIDE_OF_COUNTS if figure.is_discrete else _THIN_SIDE,
         figure.denominator_covariance(design) / moments.variance if moments.variance > 0 else 0.0,
     )

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,9 @@ from errorbar.stats.arrays import Floats
 from errorbar.stats.data.counts import Counts, total
 from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import Sample
+from errorbar.stats.metrics.formulas.agreement import weighted_kappa
 from errorbar.stats.metrics.formulas.ranking_influence import StepInfluence
-from errorbar.stats.metrics.formulas.replicates import ScannedBatch
+from errorbar.stats.metrics.formulas.replicates import ScannedBatch, Stop
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.vocabulary import Direction, Needs, Scope
 
@@ -72,8 +73,8 @@ class Cost:
     @staticmethod
     def prices(sample: Sample) -> Floats:
         """The price of each row's decision."""
-        assert sample.prices is not None
-        return sample.prices[sample.labels, sample.decisions]
+        assert sample.decisions is not None
+        return sample.prices_of(sample.decisions)
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,28 @@ class OfCounts:
 
 
 @dataclass(frozen=True)
+class Ratio:
+    """A proportion of the positives, divided by one of the negatives that must be above 0."""
+
+    numerator: Proportion
+    denominator: Proportion
+
+    def __call__(self, counts: Counts) -> Floats:
+        below = self.denominator(counts)
+        return self.numerator(counts) / np.where(below == 0, np.nan, below)
+
+
+@dataclass(frozen=True)
+class WeightedKappa:
+    """Kappa for ordered classes, in which an error counts for its distance in classes to this power."""
+
+    power: Literal[1, 2]
+
+    def __call__(self, counts: Counts) -> Floats:
+        return weighted_kappa(counts, self.power)
+
+
+@dataclass(frozen=True)
 class RowMean:
     """The weighted mean of one number per row."""
 
@@ -100,8 +123,13 @@ class RowMean:
 
 
 @dataclass(frozen=True)
+class NetBenefit(RowMean):
+    """The share of true positives at the cutoff, less that of false positives times the cutoff's odds."""
+
+
+@dataclass(frozen=True)
 class OfRanking:
-    """A figure that is read off a sweep. Each function also gets the metric's `option`, if it has one.
+    """A figure that is read off a sweep. Each function also gets the metric's `setting`, if it has one.
 
     Only `value` is needed. The others save time: without them it is computed again on reweighted rows.
     """
@@ -113,6 +141,21 @@ class OfRanking:
     drawn: Callable[..., Floats] | None = None
     """Gives a batch of bootstrap replicates from a `ScannedSweep`."""
     sweep: Literal["roc", "risk"] = "roc"
+
+
+@dataclass(frozen=True)
+class OfPairs(OfRanking):
+    """A mean over the pairs of a positive and a negative, for which DeLong's variance is the textbook's."""
+
+
+@dataclass(frozen=True)
+class AtLevel:
+    """A proportion at the threshold where a rate reaches the level that the metric's `setting` gives."""
+
+    of: Proportion
+    rate: Proportion
+    """A share of fixed rows that rises as the threshold falls."""
+    stop: Stop
 
 
 @dataclass(frozen=True)
@@ -136,6 +179,14 @@ class OfCalibrationBins(OfScores):
 
 
 @dataclass(frozen=True)
+class Recalibration:
+    """A coefficient of the logistic regression of the labels on the logit of the positive class's probability."""
+
+    has_slope: bool
+    """Whether it is the slope. Otherwise it is the intercept of the regression whose slope is held at 1."""
+
+
+@dataclass(frozen=True)
 class OverLabels:
     """A metric of two classes, carried over to rows that have any number of labels."""
 
@@ -147,8 +198,19 @@ class OverLabels:
     """What a label or a row counts as where the metric has no value for it. NaN leaves the average without one."""
 
 
-CountRule = Proportion | ClassAverage | Cost | OfCounts
-Rule = CountRule | RowMean | OfRanking | OfScores | OverLabels
+CountRule = Proportion | Ratio | ClassAverage | Cost | WeightedKappa | OfCounts
+Rule = CountRule | RowMean | OfRanking | AtLevel | OfScores | Recalibration | OverLabels
+
+
+class Setting(NamedTuple):
+    """Something in a request that a metric's meaning depends on, so that runs which differ in it do not compare."""
+
+    name: str
+    """The words for it in a message."""
+    read: Callable[[Sample], Any]
+    """Gives its value, or `None` for a sample that lacks it and so does not have the metric."""
+    needed: str | None = None
+    """What a request must have for there to be a value, if it has no default."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,8 +219,8 @@ class Metric:
     title: str
     formula: str
     rule: Rule
-    direction: Direction = "higher"
-    """The way in which the metric is better."""
+    direction: Direction | None = "higher"
+    """The way in which the metric is better, or `None` if neither is."""
     needs: Needs = "predictions"
     scope: Scope = "any"
     low: float | None = 0.0
@@ -168,8 +230,7 @@ class Metric:
     """The reason that is given when there is no value."""
     per_class: bool = False
     """Whether it is also reported for each class against the rest, as any `Proportion` or the AUC can be."""
-    option: str | None = None
-    """The field of `MetricOptions` that its meaning depends on."""
+    setting: Setting | None = None
     fewest_classes: int = 0
     reads: Reads = "every_class"
     """Whose scores it takes, if it takes any. That matters where some of them are unknown."""
@@ -179,6 +240,11 @@ class Metric:
     @property
     def higher_is_better(self) -> bool:
         return self.direction == "higher"
+
+    @property
+    def also_needs(self) -> str | None:
+        """What a request must have for it beyond its input, in words."""
+        return None if self.setting is None else self.setting.needed
 
     @cached_property
     def limits(self) -> tuple[float, float]:
@@ -207,12 +273,12 @@ class Metric:
     @property
     def is_curved(self) -> bool:
         """Whether it is not a mean, a ratio of means or an AUC, so that its influence may understate its spread."""
-        return not (isinstance(self.rule, Proportion | Cost | RowMean) or self.is_mann_whitney)
+        return not (isinstance(self.rule, Proportion | Cost | RowMean | OfPairs) or self.is_mann_whitney)
 
     @property
     def is_unbiased(self) -> bool:
         """Whether it is a mean over rows or over pairs of rows, so that the size of a test set does not shift it."""
-        return self.per_row is not None or self.is_total or self.is_area
+        return self.per_row is not None or self.is_total or self.is_area or isinstance(self.rule, OfPairs)
 
     @property
     def counts_abstentions(self) -> bool:
@@ -230,8 +296,8 @@ class Metric:
         return min(max(value, self.limits[0]), self.limits[1])
 
     def arguments(self, sample: Sample) -> tuple[float, ...]:
-        """The value of its option, if it has one."""
-        return () if self.option is None else (getattr(sample.options, self.option),)
+        """The value of its setting, if it has one."""
+        return () if self.setting is None else (self.setting.read(sample),)
 
     def applies_to(self, sample: AnySample) -> bool:
         if isinstance(sample, MultilabelSample) or isinstance(self.rule, OverLabels):
@@ -243,7 +309,7 @@ class Metric:
             return False
         if self.scope == "multiclass" and (sample.is_binary or not sample.is_scored):
             return False
-        if len(sample.classes) < self.fewest_classes:
+        if len(sample.classes) < self.fewest_classes or None in self.arguments(sample):
             return False
         scored = sample.is_scored if self.reads == "decided_class" else sample.has_scores
         match self.needs:

@@ -10,7 +10,6 @@ import numpy as np
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.data.counts import Counts
 from errorbar.stats.data.multilabel import MultilabelSample
-from errorbar.stats.data.sample import Sample
 from errorbar.stats.metrics.metric import CountRule, Metric, OverLabels
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.stats.metrics.unknown import is_known
@@ -20,7 +19,6 @@ TP, FP, FN, TN = range(4)
 """The places of the outcomes along the first axis of a table of counts."""
 
 _PAIRS_AT_ONCE = 1 << 20
-_TWO_CLASSES = Sample(classes=("absent", "present"), labels=np.zeros(0, np.int8), positive=1)
 
 
 @dataclass(eq=False)
@@ -86,15 +84,10 @@ class LabelSummaries:
         return row_terms(rule, self.by_row)
 
 
-def as_counts(table: Floats) -> Counts:
-    """Wraps the four outcomes, which run along the first axis, for the formulas of the registry."""
-    return Counts.binary(_TWO_CLASSES, *table)
-
-
 @np.errstate(invalid="ignore", divide="ignore")
 def of_counts(metric: Metric, table: Floats) -> Floats:
     assert isinstance(metric.rule, CountRule)
-    return metric.rule(as_counts(table))
+    return metric.rule(Counts.of_cells(*table))
 
 
 def row_terms(rule: OverLabels, table: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.data.sample import Sample
-from errorbar.stats.data.sweep import Sweep
+from errorbar.stats.data.sweep import Sweep, running
 from errorbar.vocabulary import Criterion
 
 _ROUNDING = 1e-12
@@ -16,8 +16,33 @@ def criteria_for(sample: Sample) -> list[Criterion]:
     return criteria if sample.costs is None else [*criteria, "min_cost"]
 
 
+def costs_by_cut(sample: Sample, steps: Ints, size: int, mass: Floats | None, power: int = 1) -> Floats:
+    """Sums a power of the rows' costs at each cut, where cut `i` calls the rows positive whose step is below `i`."""
+    assert sample.positive is not None
+    called, passed = (
+        np.bincount(
+            steps, sample.prices_of(np.full(len(steps), decision)) ** power * (1 if mass is None else mass), size
+        )
+        for decision in (sample.positive, 1 - sample.positive)
+    )
+    return running(called) + running(passed[::-1])[::-1]
+
+
+def row_costs_along(sample: Sample, sweep: Sweep) -> Floats | None:
+    """The total cost at each point of a sweep if costs differ by row, so that the counts there do not give it."""
+    if sample.row_costs is None or not sample.is_binary:
+        return None
+    assert sweep.steps is not None
+    return costs_by_cut(sample, sweep.steps, len(sweep.thresholds), sample.weights)
+
+
+def cost_merit(costs: Floats) -> Floats:
+    """How much each cut saves on the first, on a scale of about 1."""
+    return np.asarray((costs[0] - costs) / (np.abs(costs).max() or 1))
+
+
 def merit(sample: Sample, tp: Floats, fp: Floats, positives: float, negatives: float, criterion: Criterion) -> Floats:
-    """How good each point is. Higher is better, on a scale of about 1."""
+    """How good each point is, unless it takes costs that differ by row. Higher is better, on a scale of about 1."""
     match criterion:
         case "youden":
             return tp / positives - fp / negatives
@@ -38,12 +63,12 @@ def best_points(sample: Sample, sweep: Sweep, criterion: Criterion) -> Ints:
     is strictly best.
     """
     points: Ints
-    if _rewards_errors(sample, criterion):
-        points, tp, fp = np.arange(1, len(sweep.tp)), sweep.tp[1:], sweep.fp[1:]
+    if criterion == "min_cost" and (costs := row_costs_along(sample, sweep)) is not None:
+        points, merits = np.arange(1, len(costs)), cost_merit(costs)[1:]
     else:
         # A point that only adds false positives to the one before it cannot be better.
-        points, tp, fp = sweep.corners.points, sweep.corners.tp, sweep.corners.fp
-    merits = merit(sample, tp, fp, sweep.positives, sweep.negatives, criterion)
+        points = np.arange(1, len(sweep.tp)) if _rewards_errors(sample, criterion) else sweep.corners.points
+        merits = merit(sample, sweep.tp[points], sweep.fp[points], sweep.positives, sweep.negatives, criterion)
     best = merits.max()
     if criterion == "min_cost" and best < -_ROUNDING:
         return np.zeros(1, dtype=np.intp)

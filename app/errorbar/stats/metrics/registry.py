@@ -16,16 +16,23 @@ from errorbar.stats.metrics.formulas import ranking_influence as influence
 from errorbar.stats.metrics.formulas import replicates as drawn
 from errorbar.stats.metrics.formulas.calibration import calibration_error, calibration_influence
 from errorbar.stats.metrics.metric import (
+    AtLevel,
     ClassAverage,
     Cost,
     Metric,
+    NetBenefit,
     OfCalibrationBins,
     OfClassAreas,
     OfCounts,
+    OfPairs,
     OfRanking,
     OverLabels,
     Proportion,
+    Ratio,
+    Recalibration,
     RowMean,
+    Setting,
+    WeightedKappa,
 )
 from errorbar.stats.metrics.unknown import explained, if_known, is_known
 
@@ -53,12 +60,39 @@ def _weighted(rates: Callable[[Counts], Floats]) -> ClassAverage:
     return ClassAverage(rates, lambda c: c.actual)
 
 
+def _option(field: str, *, is_needed: bool = False) -> Setting:
+    name = f"`metric_options.{field}`"
+    return Setting(name, lambda sample: getattr(sample.options, field), name if is_needed else None)
+
+
+def _usable_cutoff(sample: Sample) -> float | None:
+    """The cutoff as a probability, rounded so that it is the same when it is given as a logit."""
+    cutoff = sample.cutoff_probability
+    return round(cutoff, 12) if cutoff is not None and 0 <= cutoff < 1 else None
+
+
+_CUTOFF = Setting("`threshold`", _usable_cutoff, "two classes, and a threshold whose probability is below 1")
+_ORDER = Setting(
+    "`classes`",
+    lambda sample: sample.classes if sample.is_ordered else None,
+    "three or more `classes`, listed in order",
+)
+_AT_FPR, _AT_RECALL, _AT_RATE = (_option(field, is_needed=True) for field in ("at_fpr", "at_recall", "at_rate"))
+_PRECISION = Proportion(lambda c: c.tp, lambda c: c.fp)
+_RECALL = Proportion(lambda c: c.tp, lambda c: c.fn)
+_SPECIFICITY = Proportion(lambda c: c.tn, lambda c: c.fp)
+_FPR = Proportion(lambda c: c.fp, lambda c: c.tn)
+_FNR = Proportion(lambda c: c.fn, lambda c: c.tp)
+_POSITIVE_RATE = Proportion(lambda c: c.tp + c.fp, lambda c: c.fn + c.tn)
 _ACCURACY = Proportion(lambda c: c.right, lambda c: c.wrong, per_row=losses.hits)
 _NO_POSITIVES = "No row is of the positive class."
 _NO_NEGATIVES = "Every row is of the positive class."
 _ONE_CLASS = "It compares classes, and the labels hold only one."
 _NOTHING_POSITIVE = "The positive class occurs in neither the labels nor the predictions."
+_ALL_ALIKE = "Labels and predictions are all of one and the same class."
+_CERTAIN = "A probability of exactly 0 or 1 that turns out wrong has no finite logit, so clip any such."
 _binary = partial(Metric, scope="binary", reads="positive_class")
+_ordinal = partial(Metric, low=-1.0, setting=_ORDER, fewest_classes=3, undefined=_ALL_ALIKE)
 
 # fmt: off
 _ENTRIES = (
@@ -72,19 +106,23 @@ _ENTRIES = (
            OfCounts(_mcc, is_root=True), low=-1.0, aliases=("matthews_corrcoef", "phi"),
            undefined="A correlation needs two classes among the labels and two among the predictions."),
     Metric("kappa", "Cohen's kappa", "(n·correct - Σ tₖpₖ) / (n² - Σ tₖpₖ)", OfCounts(_kappa),
-           low=-1.0, aliases=("cohen_kappa",), undefined="Labels and predictions are all of one and the same class."),
+           low=-1.0, aliases=("cohen_kappa",), undefined=_ALL_ALIKE),
+    _ordinal("kappa_linear", "Linear weighted kappa", "1 - mean distance in classes / that of pairing by chance",
+             WeightedKappa(1)),
+    _ordinal("kappa_quadratic", "Quadratic weighted kappa", "1 - mean squared distance / that of pairing by chance",
+             WeightedKappa(2), aliases=("qwk",)),
 
-    _binary("precision", "Precision", "TP / (TP + FP)", Proportion(lambda c: c.tp, lambda c: c.fp), per_class=True,
+    _binary("precision", "Precision", "TP / (TP + FP)", _PRECISION, per_class=True,
             aliases=("ppv", "positive_predictive_value"), undefined="No row was predicted positive."),
-    _binary("recall", "Recall", "TP / (TP + FN)", Proportion(lambda c: c.tp, lambda c: c.fn), per_class=True,
+    _binary("recall", "Recall", "TP / (TP + FN)", _RECALL, per_class=True,
             aliases=("sensitivity", "tpr", "true_positive_rate", "hit_rate"), undefined=_NO_POSITIVES),
-    _binary("specificity", "Specificity", "TN / (TN + FP)", Proportion(lambda c: c.tn, lambda c: c.fp), per_class=True,
+    _binary("specificity", "Specificity", "TN / (TN + FP)", _SPECIFICITY, per_class=True,
             aliases=("tnr", "true_negative_rate"), undefined=_NO_NEGATIVES),
     _binary("npv", "Negative predictive value", "TN / (TN + FN)", Proportion(lambda c: c.tn, lambda c: c.fn),
             per_class=True, aliases=("negative_predictive_value",), undefined="No row was predicted negative."),
-    _binary("fpr", "False positive rate", "FP / (FP + TN)", Proportion(lambda c: c.fp, lambda c: c.tn), "lower",
+    _binary("fpr", "False positive rate", "FP / (FP + TN)", _FPR, "lower",
             aliases=("false_positive_rate", "fall_out"), undefined=_NO_NEGATIVES),
-    _binary("fnr", "False negative rate", "FN / (FN + TP)", Proportion(lambda c: c.fn, lambda c: c.tp), "lower",
+    _binary("fnr", "False negative rate", "FN / (FN + TP)", _FNR, "lower",
             aliases=("false_negative_rate", "miss_rate"), undefined=_NO_POSITIVES),
     _binary("far_overall", "False acceptances among all rows", "FP / n",
             Proportion(lambda c: c.fp, lambda c: c.tp + c.fn + c.tn), "lower"),
@@ -94,10 +132,20 @@ _ENTRIES = (
             Proportion(lambda c: c.tp, lambda c: c.fp + c.fn, event_weight=2),
             per_class=True, aliases=("f1_score", "f_measure", "dice"), undefined=_NOTHING_POSITIVE),
     _binary("f_beta", "F-beta", "(1 + β²)TP / ((1 + β²)TP + β²FN + FP)", OfCounts(_f_beta),
-            option="beta", aliases=("fbeta",), undefined=_NOTHING_POSITIVE),
+            setting=_option("beta"), aliases=("fbeta",), undefined=_NOTHING_POSITIVE),
     _binary("youden_j", "Youden's J", "recall + specificity - 1",
             OfCounts(lambda c: c.tp / (c.tp + c.fn) - c.fp / (c.fp + c.tn)),
             low=-1.0, aliases=("informedness",), undefined=_ONE_CLASS),
+    _binary("lr_positive", "Positive likelihood ratio", "recall / FPR", Ratio(_RECALL, _FPR), high=None,
+            aliases=("positive_likelihood_ratio",),
+            undefined="It needs rows of both classes, and a false positive, without which it is infinite."),
+    _binary("lr_negative", "Negative likelihood ratio", "FNR / specificity", Ratio(_FNR, _SPECIFICITY), "lower",
+            high=None, aliases=("negative_likelihood_ratio",),
+            undefined="It needs rows of both classes, and a true negative, without which it is infinite."),
+    _binary("positive_rate", "Positive rate", "(TP + FP) / n", _POSITIVE_RATE, None,
+            aliases=("alert_rate", "selection_rate")),
+    _binary("net_benefit", "Net benefit", "(TP - FP·t / (1 - t)) / n, where the probability reaches the threshold t",
+            NetBenefit(losses.net_benefits), needs="probabilities", low=None, setting=_CUTOFF),
 
     Metric("precision_macro", "Macro precision", "mean of the classes' precisions", _macro(lambda c: c.precisions)),
     Metric("recall_macro", "Macro recall", "mean of the classes' recalls", _macro(lambda c: c.recalls)),
@@ -110,17 +158,37 @@ _ENTRIES = (
     Metric("f1_weighted", "Weighted F1", "Σ tₖ·F1ₖ / Σ tₖ", _weighted(lambda c: c.f1s)),
 
     _binary("roc_auc", "ROC AUC", "P(a positive scores above a negative), ties counting one half",
-            OfRanking(ranking.roc_auc, influence.roc_auc, drawn.roc_auc), needs="scores", per_class=True,
+            OfPairs(ranking.roc_auc, influence.roc_auc, drawn.roc_auc), needs="scores", per_class=True,
             aliases=("auc", "auroc", "c_statistic"), is_mann_whitney=True, undefined=_ONE_CLASS),
+    _binary("gini_coefficient", "Gini coefficient", "2·AUC - 1", OfPairs(ranking.gini, influence.gini, drawn.gini),
+            needs="scores", low=-1.0, aliases=("somers_d", "accuracy_ratio"), undefined=_ONE_CLASS),
+    _binary("ks", "Kolmogorov-Smirnov statistic", "the greatest abs(recall - FPR) over the thresholds",
+            OfRanking(ranking.ks, influence.ks, drawn.ks), needs="scores", aliases=("ks_statistic",),
+            undefined=_ONE_CLASS),
     _binary("partial_auc", "Partial AUC", "(1 + (A - f²/2) / (f - f²/2)) / 2, for the area A up to FPR f = max_fpr",
-            OfRanking(ranking.partial_auc, influence.partial_auc, drawn.partial_auc), needs="scores", option="max_fpr",
-            aliases=("pauc",), undefined=_ONE_CLASS),
+            OfRanking(ranking.partial_auc, influence.partial_auc, drawn.partial_auc), needs="scores",
+            setting=_option("max_fpr"), aliases=("pauc",), undefined=_ONE_CLASS),
     _binary("average_precision", "Average precision", "Σ (recallᵢ - recallᵢ₋₁)·precisionᵢ over the thresholds",
             OfRanking(ranking.average_precision, influence.average_precision, drawn.average_precision), needs="scores",
             aliases=("ap", "pr_auc", "auprc"), undefined=_NO_POSITIVES),
     _binary("eer", "Equal error rate", "the FPR at which the interpolated ROC curve has FPR = FNR",
             OfRanking(ranking.eer, influence.eer, drawn.eer), "lower", "scores",
             aliases=("equal_error_rate",), undefined=_ONE_CLASS),
+    _binary("recall_at_fpr", "Recall at a fixed FPR", "recall at the lowest threshold whose FPR is at most at_fpr",
+            AtLevel(_RECALL, _FPR, "before"), needs="scores", setting=_AT_FPR, aliases=("tpr_at_fpr",),
+            undefined=_ONE_CLASS),
+    _binary("precision_at_recall", "Precision at a fixed recall",
+            "precision at the highest threshold whose recall is at least at_recall",
+            AtLevel(_PRECISION, _RECALL, "after"), needs="scores", setting=_AT_RECALL, undefined=_NO_POSITIVES),
+    _binary("specificity_at_recall", "Specificity at a fixed recall",
+            "specificity at the highest threshold whose recall is at least at_recall",
+            AtLevel(_SPECIFICITY, _RECALL, "after"), needs="scores", setting=_AT_RECALL, undefined=_ONE_CLASS),
+    _binary("precision_at_rate", "Precision at a fixed positive rate",
+            "precision among the share at_rate of the rows that score highest; a tie is shared out",
+            AtLevel(_PRECISION, _POSITIVE_RATE, "within"), needs="scores", setting=_AT_RATE),
+    _binary("recall_at_rate", "Recall at a fixed positive rate",
+            "recall among the share at_rate of the rows that score highest; a tie is shared out",
+            AtLevel(_RECALL, _POSITIVE_RATE, "within"), needs="scores", setting=_AT_RATE, undefined=_NO_POSITIVES),
     Metric("roc_auc_ovr", "ROC AUC, one against the rest", "mean AUC of each class against the rest",
            OfClassAreas(lambda s: float(s.class_areas.one_vs_rest), lambda s, _: s.class_area_influences.one_vs_rest,
                         lambda batch: batch.class_areas.one_vs_rest),
@@ -130,7 +198,7 @@ _ENTRIES = (
                         lambda batch: batch.class_areas.one_vs_one),
            needs="scores", scope="multiclass", aliases=("hand_till",), undefined=_ONE_CLASS),
     Metric("top_k_accuracy", "Top-k accuracy", "share of rows whose class is among the top_k scores; ties are shared",
-           RowMean(losses.top_k_hits, is_discrete=True), needs="scores", scope="multiclass", option="top_k",
+           RowMean(losses.top_k_hits, is_discrete=True), needs="scores", scope="multiclass", setting=_option("top_k"),
            fewest_classes=3, reads="top_classes"),
 
     Metric("log_loss", "Log loss", "mean of -ln p(true class), with p clipped at float64 epsilon",
@@ -141,7 +209,14 @@ _ENTRIES = (
     Metric("ece", "Expected calibration error", "Σ (n_b / n)·abs(frequency_b - mean probability_b) over ece_bins bins",
            OfCalibrationBins(lambda s: calibration_error(s.rows), lambda s, value: calibration_influence(s.rows, value),
                              drawn.ece),
-           "lower", "probabilities", option="ece_bins", reads="decided_class", aliases=("expected_calibration_error",)),
+           "lower", "probabilities", setting=_option("ece_bins"), reads="decided_class",
+           aliases=("expected_calibration_error",)),
+    _binary("calibration_slope", "Calibration slope", "b in logit P(positive) = a + b·logit p; ideally 1",
+            Recalibration(has_slope=True), None, "probabilities", low=None, high=None,
+            undefined=f"It needs two classes whose probabilities overlap. {_CERTAIN}"),
+    _binary("calibration_intercept", "Calibration intercept", "a in logit P(positive) = a + logit p; ideally 0",
+            Recalibration(has_slope=False), None, "probabilities", low=None, high=None,
+            aliases=("calibration_in_the_large",), undefined=f"It needs rows of both classes. {_CERTAIN}"),
     Metric("aurc", "Area under the risk-coverage curve", "mean, over the coverage, of errors accepted / rows accepted",
            OfRanking(ranking.aurc, influence.aurc, drawn.aurc, "risk"), "lower", "decided_scores",
            reads="decided_class"),
@@ -227,6 +302,15 @@ def find_metric(name: str, loc: Loc = ()) -> Metric:
     if name not in _BY_ANY_NAME:
         raise InvalidInput(f"There is no metric {name[:60]!r}. Use one of: {', '.join(METRICS)}.", loc)
     return _BY_ANY_NAME[name]
+
+
+def find_ranking_metric(name: str, loc: Loc = ()) -> Metric:
+    """The metric with this name or alias, which must be one that says which of two models is better."""
+    metric = find_metric(name, loc)
+    if metric.direction is None:
+        message = f"Neither a higher nor a lower {metric.name} is better in itself, so it ranks nothing."
+        raise InvalidInput(f"{message} Name another metric here, and hold this one to limits in a gate.", loc)
+    return metric
 
 
 def tasks_of(name: str) -> list[str]:

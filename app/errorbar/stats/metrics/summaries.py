@@ -1,6 +1,6 @@
 """The summaries of a sample that several metrics share, each made once and only if it is asked for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,11 +8,12 @@ import numpy as np
 from errorbar.stats.arrays import Bools, Ints
 from errorbar.stats.data.counts import ConfusionCells, Counts, cell_codes
 from errorbar.stats.data.listed import ListedScores
-from errorbar.stats.data.sample import Sample
+from errorbar.stats.data.sample import ABSTAINED, Sample
 from errorbar.stats.data.sweep import Sweep
 from errorbar.stats.metrics.formulas.class_ranking import ClassAreas
 from errorbar.stats.metrics.formulas.class_ranking_influence import ClassAreaInfluences
 from errorbar.stats.metrics.formulas.losses import confidences, distances
+from errorbar.stats.metrics.formulas.recalibration import LogisticFit, Logits
 from errorbar.stats.metrics.operating_points import best_points, criteria_for
 from errorbar.vocabulary import Criterion
 
@@ -24,6 +25,7 @@ class Summaries:
     """Whether the sweeps must know each row's step even where the rows are interchangeable."""
     coarse: bool = False
     """Whether `roc` is wanted only for the AUC and the average precision, for which a coarse sweep will do."""
+    _fits: dict[bool, LogisticFit] = field(default_factory=dict, init=False)
 
     @property
     def rows(self) -> Sample:
@@ -43,7 +45,11 @@ class Summaries:
 
     @cached_property
     def counts(self) -> Counts:
-        return Counts.of(self.sample, self.cells.labels, self.cells.decisions, self.cells.mass)
+        sample = self.sample
+        counts = Counts.of(sample, self.cells.labels, self.cells.decisions, self.cells.mass)
+        if sample.row_costs is None or sample.decisions is None:
+            return counts
+        return replace(counts, cost=np.asarray(sample.mean(sample.prices_of(sample.decisions)) * sample.total))
 
     @cached_property
     def roc(self) -> Sweep:
@@ -51,9 +57,27 @@ class Summaries:
         assert rows.positive_scores is not None
         if self.coarse:
             return Sweep.coarse(rows.positive_scores, rows.is_positive, rows.design.mass)
-        return Sweep.of(
-            rows.positive_scores, rows.is_positive, rows.design.mass, locate=self.locate or not rows.design.is_plain
-        )
+        locate = self.locate or not rows.design.is_plain or rows.row_costs is not None
+        return Sweep.of(rows.positive_scores, rows.is_positive, rows.design.mass, locate=locate)
+
+    @property
+    def at_cutoff(self) -> "Summaries":
+        """The summaries of the decisions that the cutoff makes, whatever the model's own predictions are."""
+        sample = self.sample
+        if sample.predictions is None:
+            return self
+        decisions = replace(sample, predictions=None).decisions
+        assert decisions is not None
+        return Summaries(replace(sample, predictions=np.where(sample.predictions == ABSTAINED, ABSTAINED, decisions)))
+
+    @cached_property
+    def logits(self) -> Logits:
+        return Logits.of(self.rows)
+
+    def recalibration(self, *, has_slope: bool) -> LogisticFit:
+        if has_slope not in self._fits:
+            self._fits[has_slope] = LogisticFit.of(self.logits, has_slope=has_slope)
+        return self._fits[has_slope]
 
     @cached_property
     def best_points(self) -> dict[Criterion, Ints]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.stats.data.sample import Sample
-from errorbar.stats.metrics.metric import RowMean
+from errorbar.stats.metrics.metric import Cost, RowMean
 from errorbar.stats.metrics.registry import METRICS, metrics_for
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.stats.metrics.values import matrix_values, metric_values
@@ -92,7 +92,10 @@ class SplitSample:
             assert part.sample.decisions is not None
             cells = ((part.splits - splits.start) * size + part.sample.labels) * size + part.sample.decisions
             matrices = part.sample.sum_by(cells, len(splits) * size**2).reshape(-1, size, size)[filled]
-            for name, each in matrix_values(part.sample, matrices).items():
+            costs = None
+            if part.sample.row_costs is not None:
+                costs = part.sample.sum_by(part.splits - splits.start, len(splits), Cost.prices(part.sample))[filled]
+            for name, each in matrix_values(part.sample, matrices, costs=costs).items():
                 figures[name][filled] = np.clip(each, METRICS[name].low, METRICS[name].high)
             means = [metric for metric in metrics if isinstance(metric.rule, RowMean)]
             figures |= part.row_means(splits, [metric.name for metric in means])

@@ -25,7 +25,7 @@ from errorbar.runs.kinds.comparison.score_tables import (
 )
 from errorbar.schemas.comparison import MAX_MODELS, MAX_TESTS, ComparisonRequest, ComparisonResult
 from errorbar.stats.decisions.comparison.contrasts import ContrastOptions
-from errorbar.stats.metrics.registry import METRICS, find_metric
+from errorbar.stats.metrics.registry import METRICS, find_metric, find_ranking_metric
 from errorbar.store.titles import among, title_of
 
 ComparisonJob = Job[ComparisonRequest]
@@ -73,6 +73,7 @@ class ComparisonKind(RunKind[ComparisonRequest]):
                 },
             }
         },
+        "Two stored runs": {"runs": ["RUN_ID", "OTHER_RUN_ID"], "metrics": ["accuracy"]},
     }
 
     def check(self, job: ComparisonJob) -> Plan:
@@ -129,6 +130,7 @@ def _load(job: ComparisonJob, references: Sequence[str]) -> tuple[list[FinishedR
     for place, reference in enumerate(references):
         run = FinishedRun.load(job, reference, "runs", place)
         for index, name in enumerate(job.request.metrics or ()):
+            find_ranking_metric(name, ("metrics", index))
             run.metric(name, ("metrics", index))
         entries.append(Entry.of(run, job.request.pair_by))
         if primary := asked_primary(run.job.request):

@@ -19,7 +19,7 @@ from errorbar.stats.decisions.comparison.contrasts import ContrastOptions, split
 from errorbar.stats.decisions.comparison.significance import Contrast, Significance
 from errorbar.stats.inference.bounds import UNBOUNDED, NoBounds
 from errorbar.stats.inference.overlap import corrected_t
-from errorbar.stats.metrics.registry import METRICS, find_metric
+from errorbar.stats.metrics.registry import METRICS, find_ranking_metric
 from errorbar.tables.columns import numbers
 
 _CONSTANT = "It is the same in every row, which says nothing of its noise."
@@ -87,7 +87,7 @@ def _direction(table: ScoreTable) -> tuple[str, bool]:
     if table.higher_is_better is not None:
         return table.metric, table.higher_is_better
     try:
-        metric = find_metric(table.metric)
+        metric = find_ranking_metric(table.metric)
     except InvalidInput:
         message = (
             "Nothing says which way these scores are better. Set `higher_is_better`, or a `metric` of /v1/metrics."

@@ -9,9 +9,10 @@ from errorbar.errors import InvalidInput
 from errorbar.formatting import listed, shown
 from errorbar.notices import Notice
 from errorbar.runs.inputs.agreement import disagreements, may_be_logits
-from errorbar.runs.inputs.costs import cost_matrix
+from errorbar.runs.inputs.costs import cost_matrix, refuse_cost_columns
 from errorbar.runs.inputs.multilabel import read_multilabel
 from errorbar.runs.inputs.outputs import Outputs, OutputSources
+from errorbar.runs.inputs.prevalence import at_prevalence
 from errorbar.runs.inputs.roles import KeptRows, declared_classes
 from errorbar.runs.inputs.rows import RowReader, Rows, binary_metrics_left_out
 from errorbar.runs.job import Job
@@ -22,6 +23,7 @@ from errorbar.stats.data.multilabel import AnySample
 from errorbar.stats.data.sample import ABSTAINED, MetricOptions, Sample
 from errorbar.tables.classes import Classes, with_positive
 from errorbar.tables.columns import name_of
+from errorbar.tables.unpacked import CELL_BYTES
 
 _MOST_COUNTED = 10**15
 """The total of a confusion matrix stays below 2**53, so that every sum of counts is exact as a float."""
@@ -146,16 +148,31 @@ def _from_counts(job: Job[EvaluationRequest], confusion: ConfusionCounts) -> Eva
     if abstentions := sorted({classes.code(each, ("abstain_label",)) for each in request.abstain_labels}):
         classes, counts = _abstentions_last(classes, counts, abstentions)
     classes, positive = with_positive(classes, request.positive_label)
+    refuse_cost_columns(request.costs, "and `confusion` has only counts")
     sample = Sample.from_counts(
         counts,
         classes.names,
+        is_ordered=True,
         positive=positive,
         costs=None if request.costs is None else cost_matrix(request.costs, classes),
         may_abstain=request.abstain_label is not None,
         abstain_cost=request.abstain_cost,
         options=MetricOptions(**dict(request.metric_options)),
     )
-    return EvaluationInput(sample, None, binary_metrics_left_out(sample) + _unpriced_abstentions(sample))
+    if request.prevalence is not None:
+        sample = at_prevalence(_row_by_row(job, sample), request.prevalence)
+    notices = binary_metrics_left_out(sample) + _unpriced_abstentions(sample)
+    return EvaluationInput(sample, None, notices)
+
+
+def _row_by_row(job: Job[EvaluationRequest], table: Sample) -> Sample:
+    """Return the rows that a confusion matrix counts, since only rows can be weighted."""
+    assert table.repeats is not None
+    if table.n > job.limits.max_rows:
+        message = f"With `prevalence`, the counts may add up to {job.limits.max_rows:,}, and these are {table.n:,}."
+        raise InvalidInput(f"{message} Raise ERRORBAR_MAX_ROWS, or leave it out.", ("prevalence",))
+    job.context.require_child_for(CELL_BYTES * table.n)
+    return replace(table.take(np.repeat(np.arange(len(table.labels)), table.repeats.astype(np.intp))), repeats=None)
 
 
 def _square(counts: list[list[int]], size: int) -> Ints:

@@ -13,7 +13,7 @@ from errorbar.limits import Limits
 from errorbar.notices import Notice
 from errorbar.runs.finished.curves import curve_attachments
 from errorbar.runs.finished.run_sample import KeepsPredictions, RunSample
-from errorbar.runs.inputs.primary import check_primary, check_primary_of_model, primary_unavailable
+from errorbar.runs.inputs.primary import check_primary, check_primary_of_model, primary_unavailable, unused_options
 from errorbar.runs.inputs.roles import KeptRows
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
@@ -149,7 +149,7 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
         output = None if request.model is None else job.once(model_output)
         result = result_of(request, data, report, output, [each.run for each in chosen.each])
         notices = [*(output.notices if output else ()), *data.notices, *report.notices, *_few_replicates(intervals)]
-        notices += about_thresholds + primary_unavailable(request, result)
+        notices += about_thresholds + primary_unavailable(request, result) + unused_options(request, result.metrics)
         attachments = {**curves, **(output.attachments if output else {})}
         return Outcome(result, notices, result.metrics, attachments=attachments, primary_metric=result.primary_metric)
 

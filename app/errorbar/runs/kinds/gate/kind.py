@@ -1,6 +1,7 @@
 """A gate: whether a run may ship."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from pydantic import BaseModel
 
@@ -47,6 +48,15 @@ class GateKind(RunKind[GateRequest]):
     summary = "Decide whether a run may ship"
     request_type = GateRequest
     result_type = GateResult
+    examples: ClassVar = {
+        "A floor": {"run": "RUN_ID", "rules": [{"metric": "accuracy", "at_least": 0.8}]},
+        "No worse than a baseline": {
+            "run": "RUN_ID",
+            "baseline": "OTHER_RUN_ID",
+            "pair_by": "position",
+            "rules": [{"metric": "accuracy", "not_worse_by": 0.01}],
+        },
+    }
 
     def check(self, job: GateJob) -> Plan:
         request = job.request
@@ -136,6 +146,9 @@ def _check_rule(rule: GateRule, loc: Loc, run: FinishedRun, baseline: FinishedRu
         message = "Totals over slices of different sizes do not compare. Use `mean_cost`."
         raise InvalidInput(message, (*loc, "metric"))
     if rule.needs_baseline:
+        if metric.direction is None:
+            message = f"Neither a higher nor a lower {metric.name} is better in itself, so `{condition}` means nothing."
+            raise InvalidInput(f"{message} Hold it to limits with `at_least` and `at_most`.", (*loc, condition))
         if baseline is None:
             raise InvalidInput(f"`{condition}` needs a `baseline` run to be set against. Name one.", (*loc, condition))
         metric_of(baseline, rule.metric, (*loc, "metric"))

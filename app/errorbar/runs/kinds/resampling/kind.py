@@ -17,7 +17,13 @@ from errorbar.runs.fitting import split_warnings
 from errorbar.runs.fitting.batches import BatchResults, batches, figures_part, refitted_part
 from errorbar.runs.inputs.examples import read_examples, suspect_features, unused_weights
 from errorbar.runs.inputs.learners import build_learner, building_bytes
-from errorbar.runs.inputs.primary import check_primary, check_primary_of_model, overview, primary_unavailable
+from errorbar.runs.inputs.primary import (
+    check_primary,
+    check_primary_of_model,
+    overview,
+    primary_unavailable,
+    unused_options,
+)
 from errorbar.runs.inputs.rows import RowReader, Rows, binary_metrics_left_out
 from errorbar.runs.inputs.schemes import read_splitting, split_rows
 from errorbar.runs.job import Job
@@ -204,6 +210,7 @@ class ResamplingKind(RunKind[ResamplingRequest], KeepsPredictions):
         warnings = [
             *([better.notice] if better else []),
             *primary_unavailable(job.request, result),
+            *unused_options(job.request, result.metrics),
             *binary_metrics_left_out(tested.sample),
             *gathered.notices,
             *split_warnings.about_unseen(gathered.unseen, rows),

@@ -13,7 +13,7 @@ from errorbar.stats.decisions.thresholds.guarantees import Constraint
 from errorbar.stats.decisions.thresholds.table import RankedRows, ThresholdTable
 from errorbar.stats.estimate import Estimate
 from errorbar.stats.metrics.metric import CountRule, Metric
-from errorbar.stats.metrics.operating_points import merit
+from errorbar.stats.metrics.operating_points import cost_merit, merit
 from errorbar.stats.metrics.values import count_values
 from errorbar.vocabulary import Criterion
 
@@ -65,6 +65,8 @@ def best_cuts(sample: Sample, table: ThresholdTable, goal: Goal) -> Ints:
 def _merits(sample: Sample, table: ThresholdTable, aim: Criterion | Objective) -> Floats:
     if isinstance(aim, Objective):
         return table.values(aim.rule) * (1 if aim.maximize else -1)
+    if aim == "min_cost" and table.row_costs is not None:
+        return cost_merit(table.counts.cost)
     tp, fp = table.cells[:2]
     return merit(sample, tp, fp, tp[-1], fp[-1], aim)
 
@@ -105,9 +107,9 @@ def repeat_choice(ranked: RankedRows, goal: Goal, metrics: Sequence[Metric], rep
         if len(cuts) and not times.all():
             thresholds.append(ranked.thresholds[cuts[0] - 1] if cuts[0] else math.inf)
             left_out.append(ranked.cells_at(cuts[0], times == 0))
-    cells = np.reshape(left_out, (-1, 4)).T
-    values = count_values(ranked.read(*cells), metrics)
-    return Repeats(attempts, np.array(thresholds), values, cells.sum(axis=0) / sample.total)
+    cells = np.reshape(left_out, (-1, 5)).T
+    values = count_values(ranked.counts_of(cells), metrics)
+    return Repeats(attempts, np.array(thresholds), values, cells[:4].sum(axis=0) / sample.total)
 
 
 def expected(metric: Metric, in_sample: Estimate, repeats: Repeats) -> Estimate:

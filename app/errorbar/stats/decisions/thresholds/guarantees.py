@@ -8,11 +8,11 @@ from scipy import special
 
 from errorbar.stats.arrays import Bools, Floats
 from errorbar.stats.decisions.gates import Hypothesis
-from errorbar.stats.decisions.thresholds.table import Reader, ThresholdTable
+from errorbar.stats.decisions.thresholds.table import CostSums, Reader, ThresholdTable
 from errorbar.stats.inference.bayesian_bootstrap import margin
 from errorbar.stats.inference.bounds import ABOVE
 from errorbar.stats.inference.design import kish_size
-from errorbar.stats.metrics.metric import CountRule, Proportion
+from errorbar.stats.metrics.metric import Cost, CountRule, Proportion
 
 _MOST_STARTS = 4
 _ODDS = np.array([1 / 4, 1 / 2, 1, 2, 4])
@@ -63,7 +63,8 @@ class Constraint:
             starts = np.searchsorted(above, total * share * _ODDS / (share * _ODDS + 1 - share)).clip(1, len(above) - 1)
             return [slice(start, None, step) for start in np.unique(starts) for step in (1, -1)]
         # A share of the rows on one side of the cut, as precision is, starts where a clean record could first pass.
-        rows = kish_size(total, float(table.squares[:, 0].sum()))
+        assert isinstance(self.rule, Proportion)
+        rows = total / self._good_and_bad(self.rule, table)[3]
         target = min(
             max(1 - self.hypothesis.limit if self.hypothesis.wrong == ABOVE else self.hypothesis.limit, 1e-9), 1 - 1e-9
         )
@@ -83,30 +84,56 @@ class Constraint:
             passes[passes] = self._exact_p(self.rule, table, passes) <= alpha
         else:
             n = kish_size(cells.sum(axis=0), table.squares[:, passes].sum(axis=0))
-            passes[passes] = self._slack(cells, table.read, n, alpha) >= 0
+            if isinstance(self.rule, Cost) and table.row_costs is not None:
+                value, second, third, reach = self._of_row_costs(self.rule, table.row_costs, passes, cells.sum(axis=0))
+            else:
+                value, second, third, reach = self._of_cells(cells, table.read)
+            distance = margin(n, second, third, reach, alpha)
+            passes[passes] = self.hypothesis.wrong * (self.hypothesis.limit - value) >= distance
         return passes
 
     def _exact_p(self, rule: Proportion, table: ThresholdTable, cuts: Bools) -> Floats:
-        """Clopper and Pearson's binomial tail, on Kish's effective number of trials."""
-        events, trials = _by_cell(rule, table.read)
-        one_class = not trials[::2].any() or not trials[1::2].any()
-        cells, squares = table.cells[:, cuts], (table.class_squares if one_class else table.squares)[:, cuts]
-        scale = kish_size(trials @ cells, trials @ squares) / (trials @ cells)
-        good, bad = scale * (events @ cells), scale * ((trials - events) @ cells)
-        share = rule.unweighted(self.hypothesis.limit)
-        if self.hypothesis.wrong == ABOVE:
-            good, bad, share = bad, good, 1 - share
-        return np.where(good > 0, special.betainc(good, bad + 1, share), float(share > 0))
+        """Clopper and Pearson's binomial tail, where the good rows and the bad ones may each have their own weight.
 
-    def _slack(self, cells: Floats, read: Reader, n: Floats, alpha: float) -> Floats:
-        """How far the bound of a gate, from the influence of the four cells, stays inside the limit."""
+        Each sum of weights stands for a gamma variable with its mean and variance. As in Fay and Feuer (1997), the bad
+        one has one more row, which is as heavy as a row of the classes that could be bad.
+        """
+        is_good, is_bad, squares, unseen = self._good_and_bad(rule, table)
+        cells, share = table.cells, rule.unweighted(self.hypothesis.limit)
+        share = 1 - share if self.hypothesis.wrong == ABOVE else share
+        good, bad = is_good @ cells[:, cuts], is_bad @ cells[:, cuts] + unseen
+        per_good, per_bad = is_good @ squares[:, cuts] / good, (is_bad @ squares[:, cuts] + unseen**2) / bad
+        scaled = share * per_bad / (share * per_bad + (1 - share) * per_good)
+        return np.where(good > 0, special.betainc(good / per_good, bad / per_bad, scaled), float(share > 0))
+
+    @np.errstate(invalid="ignore")
+    def _good_and_bad(self, rule: Proportion, table: ThresholdTable) -> tuple[Floats, Floats, Floats, float]:
+        """Marks the cells that speak for the bound and those against, with their squares and an unseen row's weight."""
+        events, trials = _by_cell(rule, table.read)
+        is_good = trials - events if self.hypothesis.wrong == ABOVE else events
+        one_class, is_bad = not trials[::2].any() or not trials[1::2].any(), trials - is_good
+        squares = table.class_squares if one_class else table.squares
+        # At cut 0 the last two cells hold the whole of each class.
+        typical = np.nan_to_num(squares[2:, 0] / table.cells[2:, 0])
+        unseen = typical[is_bad[:2] + is_bad[2:] > 0].max(initial=0) or typical.max()
+        return is_good, is_bad, squares, float(unseen)
+
+    def _of_row_costs(self, rule: Cost, costs: CostSums, cuts: Bools, total: Floats) -> Floats:
+        """As `_of_cells`, from the rows' own costs."""
+        side, scale = self.hypothesis.wrong, total if rule.summed else 1.0
+        mean, squares, cubes = costs.powers[:, cuts] / total
+        third = side * (cubes - 3 * mean * squares + 2 * mean**3)
+        reach = costs.highest - mean if side == ABOVE else mean - costs.lowest
+        return np.array([mean * scale, np.maximum(squares - mean**2, 0) * scale**2, third * scale**3, reach * scale])
+
+    def _of_cells(self, cells: Floats, read: Reader) -> Floats:
+        """The value at each cut, two moments of a row's influence towards the wrong side, and the most it can be."""
         total, side = cells.sum(axis=0), self.hypothesis.wrong
         value, step = self.rule(read(*cells)), 1e-7 * total
         nearby = ((cells + step * unit[:, None]) / (1 + 1e-7) for unit in np.eye(4))
         x = side * np.array([self.rule(read(*moved)) - value for moved in nearby]) / 1e-7
         shares = cells / total
-        distance = margin(n, np.sum(shares * x**2, axis=0), np.sum(shares * x**3, axis=0), x.max(axis=0), alpha)
-        return side * (self.hypothesis.limit - value) - distance
+        return np.array([value, np.sum(shares * x**2, axis=0), np.sum(shares * x**3, axis=0), x.max(axis=0)])
 
 
 def _by_cell(rule: Proportion, read: Reader) -> tuple[Floats, Floats]:

@@ -13,6 +13,7 @@ from errorbar.stats.data.sample import ABSTAINED, Sample
 from errorbar.stats.data.sweep import Sweep, running
 from errorbar.stats.metrics.formulas.losses import confidences
 from errorbar.stats.metrics.metric import CountRule
+from errorbar.stats.metrics.operating_points import costs_by_cut
 
 REJECT_METRICS = ("rejection_rate", "error_rate", "accuracy")
 
@@ -29,6 +30,17 @@ class Band:
 
 
 @dataclass(frozen=True, eq=False)
+class CostSums:
+    """What the four cells of a cut do not show, where costs differ by row."""
+
+    powers: Floats
+    """The sums of the rows' costs, of their squares and of their cubes, for each cut."""
+    lowest: float
+    highest: float
+    """The greatest cost that a row could have."""
+
+
+@dataclass(frozen=True, eq=False)
 class ThresholdTable:
     """Cut `i` takes the rows whose score is at least `thresholds[i - 1]`; cut 0 takes none."""
 
@@ -40,10 +52,12 @@ class ThresholdTable:
     class_squares: Floats
     """The sums of `squares`, with only the part of each group that is of the row's own class."""
     read: Reader
+    row_costs: CostSums | None = None
 
     @cached_property
     def counts(self) -> Counts:
-        return self.read(*self.cells)
+        counts = self.read(*self.cells)
+        return counts if self.row_costs is None else replace(counts, cost=self.row_costs.powers[0])
 
     @np.errstate(invalid="ignore", divide="ignore")
     def values(self, rule: CountRule) -> Floats:
@@ -93,20 +107,27 @@ class RankedRows:
         """The table of the sample, or of a resample that holds each row `times` times."""
         sample, read = self.sample, self.read
         mass = self._mass if times is None else self._mass * times
-        cells = self._cells(mass)
+        cells, costs = self._cells(mass), self._cost_sums(mass)
         if sample.design.is_plain:
-            return ThresholdTable(self.thresholds, cells, cells, cells, read)
+            return ThresholdTable(self.thresholds, cells, cells, cells, read, costs)
         squares = self._cells(mass * self._unit_weights[0])
         by_class = squares if sample.groups is None else self._cells(mass * self._unit_weights[1])
-        return ThresholdTable(self.thresholds, cells, squares, by_class, read)
+        return ThresholdTable(self.thresholds, cells, squares, by_class, read, costs)
 
     @property
     def read(self) -> Reader:
         return _rejecting if self.rejecting else partial(Counts.binary, self.sample)
 
     def cells_at(self, cut: int, rows: Bools) -> Floats:
-        """The four weights of some of the rows at one cut."""
-        return self._cells(self._mass * rows)[:, cut]
+        """The four weights of some of the rows at one cut, and then their cost if that differs by row."""
+        mass = self._mass * rows
+        costs = self._cost_sums(mass)
+        return np.append(self._cells(mass)[:, cut], 0.0 if costs is None else costs.powers[0, cut])
+
+    def counts_of(self, cells: Floats) -> Counts:
+        """Counts the results of `cells_at`, which are its columns."""
+        counts = self.read(*cells[:4])
+        return counts if self.sample.row_costs is None else replace(counts, cost=cells[4])
 
     def at(self, threshold: float | None) -> Sample:
         """The sample as it is classified at this threshold; `None` takes no row."""
@@ -155,6 +176,13 @@ class RankedRows:
             return self.sample.weights, self.sample.weights
         sides = 2 * groups + self.hits
         return self.sample.sum_by(groups, 0)[groups], self.sample.sum_by(sides, 0)[sides]
+
+    def _cost_sums(self, mass: Floats) -> CostSums | None:
+        if self.sample.row_costs is None or self.rejecting:
+            return None
+        powers = [costs_by_cut(self.sample, self.steps, len(self.thresholds), mass, power) for power in (1, 2, 3)]
+        prices = self.sample.price_range()
+        return CostSums(np.array(powers), float(prices.min()), float(prices.max()))
 
     def _cells(self, mass: Floats) -> Floats:
         hits, others = np.bincount(self._codes, mass, 2 * len(self.thresholds)).reshape(-1, 2).T

@@ -57,6 +57,18 @@ def top_k_hits(sample: Sample) -> Floats:
     return shares
 
 
+def net_benefits(sample: Sample) -> Floats:
+    """Each row's net benefit (Vickers and Elkin 2006), which is 0 unless its probability reaches the cutoff."""
+    assert sample.positive_scores is not None
+    assert sample.cutoff is not None
+    return np.where(sample.is_positive, 1.0, -cutoff_odds(sample)) * (sample.positive_scores >= sample.cutoff)
+
+
+def cutoff_odds(sample: Sample) -> float:
+    assert sample.cutoff_probability is not None
+    return sample.cutoff_probability / (1 - sample.cutoff_probability)
+
+
 def confidences(sample: Sample) -> Floats:
     """How sure each decision is: the probability or score of the class given, or the distance from the cutoff."""
     assert sample.decisions is not None

@@ -4,7 +4,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from errorbar.stats.arrays import Floats
+from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.data.sweep import Sweep
 
 
@@ -13,6 +13,22 @@ def roc_auc(sweep: Sweep) -> float:
     if not sweep.has_both:
         return np.nan
     return max(0.0, 1 - sweep.corners.misordered / (sweep.positives * sweep.negatives))
+
+
+def gini(sweep: Sweep) -> float:
+    """Somers's (1962) D: the share of pairs in the right order, less the share in the wrong one."""
+    return 2 * roc_auc(sweep) - 1
+
+
+def ks(sweep: Sweep) -> float:
+    """The two-sample Kolmogorov-Smirnov statistic: the greatest distance between the classes' distributions."""
+    return float(np.abs(gaps_at_corners(sweep)[1]).max()) if sweep.has_both else np.nan
+
+
+def gaps_at_corners(sweep: Sweep) -> tuple[Ints, Floats]:
+    """The points just after and just before positives are added, where TPR - FPR has its extremes, and its values."""
+    points = np.concatenate([sweep.corners.points, sweep.corners.points - 1])
+    return points, sweep.tp[points] / sweep.positives - sweep.fp[points] / sweep.negatives
 
 
 def partial_auc(sweep: Sweep, max_fpr: float) -> float:

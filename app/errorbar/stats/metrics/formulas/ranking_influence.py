@@ -23,6 +23,10 @@ _PRECISION_UP = 1 / 3
 """How far an unseen positive goes towards a precision of 1."""
 _EER_UP = 1.4
 """An unseen error counts for this many rows, as the ROC curve may be much flatter or steeper beyond the sample's."""
+_NEAR_THE_PEAK = 2.0
+"""A threshold could be the true peak if its gap falls short of the best by this many standard errors or fewer."""
+_CHERNOFF_MAXIMUM = 0.7907
+"""The mean of the maximum of W(t) - t² for a two-sided Brownian motion (Groeneboom 1989)."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class StepInfluence:
     """The share by which the influences understate the variance, in the same two parts."""
     is_extreme: bool = False
     """Whether the unseen rows are the worst that there can be, and not merely bad ones."""
+    optimism: Callable[[Floats], float] | None = None
+    """For a maximum over the thresholds, gives its upward bias from the weights of a typical positive and negative."""
 
 
 def roc_auc(sweep: Sweep, value: float) -> StepInfluence:
@@ -51,6 +57,42 @@ def roc_auc(sweep: Sweep, value: float) -> StepInfluence:
 
     down, up = -value / 2, (1 - value) / 2
     return StepInfluence(at, (down / positives, down / negatives), (up / positives, up / negatives))
+
+
+def gini(sweep: Sweep, value: float) -> StepInfluence:
+    area = roc_auc(sweep, (value + 1) / 2)
+
+    def at(steps: Steps) -> tuple[Floats, Floats]:
+        of_positive, of_negative = area.at(steps)
+        return 2 * of_positive, 2 * of_negative
+
+    return StepInfluence(at, (2 * area.down[0], 2 * area.down[1]), (2 * area.up[0], 2 * area.up[1]))
+
+
+def ks(sweep: Sweep, value: float) -> StepInfluence:
+    """The influence on the gap at the best threshold, since to first order moving that threshold changes nothing.
+
+    The best of many noisy gaps is too high. Near a peak the noise is a Brownian motion against a parabola, and the
+    mean of its maximum follows from the variance across the thresholds that the rows cannot tell from the best.
+    """
+    (points, gaps), sizes = ranking.gaps_at_corners(sweep), np.array([sweep.positives, sweep.negatives])
+    best = int(np.argmax(np.abs(gaps) >= value - 1e-12))
+    point, sign = points[best], math.copysign(1, gaps[best])
+    rates = np.array([sweep.tp[points], sweep.fp[points]]) / sizes[:, None]
+    (tpr, fpr), scales = rates[:, best], np.array([sign, -sign]) / sizes
+
+    def at(steps: Steps) -> tuple[Floats, Floats]:
+        called = _places(sweep, steps) < point
+        return scales[0] * (called - tpr), scales[1] * (called - fpr)
+
+    def optimism(weights: Floats) -> float:
+        variances = weights / sizes @ np.abs(rates - rates[:, [best]])
+        near = value - sign * gaps <= _NEAR_THE_PEAK * np.sqrt(variances) + 1e-12
+        across = sum(variances[near & side].max(initial=0) for side in (points < point, points > point))
+        return float(_CHERNOFF_MAXIMUM / _NEAR_THE_PEAK ** (1 / 3) * math.sqrt(across / 2))
+
+    down, up = np.sort(scales * (np.array([[0], [1]]) - rates[:, best]), axis=0).tolist()
+    return StepInfluence(at, (down[0], down[1]), (up[0], up[1]), optimism=optimism)
 
 
 def partial_auc(sweep: Sweep, value: float, max_fpr: float) -> StepInfluence:
@@ -105,8 +147,7 @@ def eer(sweep: Sweep, value: float) -> StepInfluence:
     point = ranking.crossing(sweep, 1.0)
 
     def at(steps: Steps) -> tuple[Floats, Floats]:
-        places = np.arange(*steps.indices(len(sweep.thresholds))) if isinstance(steps, slice) else steps
-        called = np.clip(point - places, 0, 1)
+        called = np.clip(point - _places(sweep, steps), 0, 1)
         return flat * (1 - called - value) / positives, (1 - flat) * (called - value) / negatives
 
     by_positive, by_negative = flat / positives, (1 - flat) / negatives
@@ -153,6 +194,10 @@ def _mean_precision(
         return (own + added[steps] - diluted[steps]) / weight, (counts_negatives * own - diluted[steps]) / weight
 
     return at
+
+
+def _places(sweep: Sweep, steps: Steps) -> Ints:
+    return np.arange(*steps.indices(len(sweep.thresholds))) if isinstance(steps, slice) else steps
 
 
 def _middle(sums: Floats, steps: Steps) -> Floats:

@@ -1,12 +1,18 @@
 """The metrics of scores for a whole batch of replicates, from the sums that one scan gives."""
 
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
 from errorbar.stats.arrays import Floats
 from errorbar.stats.metrics.formulas.class_ranking import ClassAreas
 from errorbar.stats.metrics.formulas.ranking import mcclish
+
+Stop = Literal["before", "within", "after"]
+"""Where to cut if no threshold gives a rate exactly its level: at the last one that stays under it, part of the way
+through the tied rows that pass it, or at the first threshold that reaches it."""
+LEVEL_ROUNDING = 1e-10
+"""A rate this close to a level is at it, as 27/30 is at 0.9 whichever way it rounds."""
 
 
 class ScannedSweep(Protocol):
@@ -17,8 +23,11 @@ class ScannedSweep(Protocol):
     misordered: Floats
     precisions: Floats
 
-    def where(self, *, tpr_weight: float, level: float) -> tuple[Floats, Floats, Floats]:
-        """The true positives, false positives and misordered pairs so far, where FPR + tpr_weight·TPR is `level`."""
+    def where(self, per_tp: Floats, per_fp: Floats, level: float, stop: Stop) -> tuple[Floats, Floats, Floats]:
+        """The true positives, false positives and misordered pairs so far, where per_tp·TP + per_fp·FP is `level`."""
+
+    def widest_gap(self) -> Floats:
+        """The greatest distance between the true and the false positive rate."""
 
 
 class ScannedBatch(Protocol):
@@ -36,8 +45,16 @@ def roc_auc(roc: ScannedSweep) -> Floats:
     return 1 - roc.misordered / (roc.positives * roc.negatives)
 
 
+def gini(roc: ScannedSweep) -> Floats:
+    return 2 * roc_auc(roc) - 1
+
+
+def ks(roc: ScannedSweep) -> Floats:
+    return roc.widest_gap()
+
+
 def partial_auc(roc: ScannedSweep, max_fpr: float) -> Floats:
-    tp, fp, misordered = roc.where(tpr_weight=0.0, level=float(max_fpr))
+    tp, fp, misordered = roc.where(0 / roc.positives, 1 / roc.negatives, max_fpr, "within")
     return mcclish(((roc.positives - tp) * fp + misordered) / (roc.positives * roc.negatives), max_fpr)
 
 
@@ -46,7 +63,7 @@ def average_precision(roc: ScannedSweep) -> Floats:
 
 
 def eer(roc: ScannedSweep) -> Floats:
-    _, fp, _ = roc.where(tpr_weight=1.0, level=1.0)
+    _, fp, _ = roc.where(1 / roc.positives, 1 / roc.negatives, 1.0, "within")
     return fp / roc.negatives
 
 

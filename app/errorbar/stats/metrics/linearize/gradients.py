@@ -26,7 +26,7 @@ def formula_linearizations(tables: Sequence[Summaries], metrics: Sequence[Metric
     if not rules:
         return [{} for _ in tables]
     sums, halves = [_sums(table.counts) for table in tables], [padding(table) for table in tables]
-    padded = [each + np.concatenate([half, half, half, [0, 0]]) for each, half in zip(sums, halves, strict=True)]
+    padded = [each + np.concatenate([half, half, half, [0]]) for each, half in zip(sums, halves, strict=True)]
     gradients = _gradients(tables[0].counts, np.array(sums + padded).T, list(rules.values()))
     found = []
     for table, half, gradient, when_padded in zip(tables, halves, gradients, gradients[len(tables) :], strict=False):
@@ -61,14 +61,12 @@ class _Gradients:
         by_error = by_sum[:, classes + labels] + by_sum[:, 2 * classes + decisions]
         influence = np.where(labels == decisions, by_sum[:, labels], by_error)
         if sample.may_abstain:
-            influence = np.where(decisions == ABSTAINED, by_sum[:, np.full_like(labels, -2)], influence)
-        if sample.prices is not None:
-            influence += np.multiply.outer(by_sum[:, -1], sample.prices[labels, decisions])
+            influence = np.where(decisions == ABSTAINED, by_sum[:, np.full_like(labels, -1)], influence)
         return influence
 
 
 def _sums(counts: Counts) -> Floats:
-    return np.concatenate([counts.hits, counts.misses, counts.false_alarms, [counts.rejected.sum(), counts.cost]])
+    return np.concatenate([counts.hits, counts.misses, counts.false_alarms, [counts.rejected.sum()]])
 
 
 def _gradients(like: Counts, tables: Floats, rules: Sequence[OfCounts]) -> list[_Gradients]:
@@ -82,9 +80,8 @@ def _gradients(like: Counts, tables: Floats, rules: Sequence[OfCounts]) -> list[
         stepped: np.ndarray = np.empty((size, count, len(moved)), dtype=np.complex128)
         stepped[:] = tables[:, :, None]
         stepped[moved, :, np.arange(len(moved))] += 1j * step
-        hits, misses, false_alarms = stepped[:-2].reshape(3, classes, -1)
-        rejected, cost = stepped[-2].reshape(1, -1), stepped[-1].ravel()
-        nearby = replace(like, hits=hits, misses=misses, false_alarms=false_alarms, rejected=rejected, cost=cost)
+        hits, misses, false_alarms = stepped[:-1].reshape(3, classes, -1)
+        nearby = replace(like, hits=hits, misses=misses, false_alarms=false_alarms, rejected=stepped[-1].reshape(1, -1))
         for index, rule in enumerate(rules):
             slopes[:, index, start : start + width] = rule(nearby).imag.reshape(count, -1)
     return [_Gradients(by_sum) for by_sum in slopes[:, :, twins] / step]
@@ -98,10 +95,10 @@ def _distinct_sums(like: Counts, tables: Floats) -> tuple[Ints, Ints | slice]:
     classes = len(like.hits)
     if classes < _MANY_CLASSES:
         return np.arange(len(tables)), slice(None)
-    traits = np.column_stack([*tables[:-2].reshape(3, classes, -1), np.arange(classes) == like.positive])
+    traits = np.column_stack([*tables[:-1].reshape(3, classes, -1), np.arange(classes) == like.positive])
     _, firsts, twins = np.unique(traits, axis=0, return_index=True, return_inverse=True)
-    needed = [firsts + part * classes for part in range(3)] + [np.arange(2) + 3 * classes]
-    shared = [twins + part * len(firsts) for part in range(3)] + [np.arange(2) + 3 * len(firsts)]
+    needed = [firsts + part * classes for part in range(3)] + [np.array([3 * classes])]
+    shared = [twins + part * len(firsts) for part in range(3)] + [np.array([3 * len(firsts)])]
     return np.concatenate(needed), np.concatenate(shared)
 
 

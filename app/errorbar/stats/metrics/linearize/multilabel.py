@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from errorbar.stats.arrays import Floats, Ints
+from errorbar.stats.data.counts import Counts
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.inference.bounds import NoBounds
 from errorbar.stats.inference.linearization import Linearization, RowInfluence, Unseen
@@ -20,7 +21,6 @@ from errorbar.stats.metrics.multilabel import (
     FP,
     TP,
     LabelSummaries,
-    as_counts,
     label_weights,
     of_counts,
     row_terms,
@@ -77,7 +77,7 @@ def _row_mean(summaries: LabelSummaries, metric: Metric, rule: OverLabels, value
 
 def _pooled_rate(summaries: LabelSummaries, metric: Metric, rule: OverLabels, value: float) -> Linearization | NoBounds:
     """A micro average is a ratio of two sums over the rows (Cochran 1977, chapter 3)."""
-    rate, counts = rule.of.rule, as_counts(summaries.by_row)
+    rate, counts = rule.of.rule, Counts.of_cells(*summaries.by_row)
     assert isinstance(rate, Proportion)
     events = rate.event_weight * rate.events(counts)
     trials = events + rate.others(counts)

@@ -14,9 +14,24 @@ from errorbar.stats.inference.folded_normal import CalibrationError
 from errorbar.stats.inference.linearization import Influence, Linearization, RowInfluence, Unseen
 from errorbar.stats.metrics.formulas.calibration import forecasts_of
 from errorbar.stats.metrics.formulas.class_ranking_influence import class_influences
+from errorbar.stats.metrics.formulas.losses import cutoff_odds
 from errorbar.stats.metrics.formulas.ranking_influence import StepInfluence
 from errorbar.stats.metrics.linearize.finite_differences import by_finite_differences
-from errorbar.stats.metrics.metric import Metric, OfCalibrationBins, OfClassAreas, OfRanking, OfScores, RowMean
+from errorbar.stats.metrics.linearize.levels import level_linearization
+from errorbar.stats.metrics.linearize.recalibration import recalibration_linearization
+from errorbar.stats.metrics.linearize.shares import net_benefit_linearization
+from errorbar.stats.metrics.metric import (
+    AtLevel,
+    Metric,
+    NetBenefit,
+    OfCalibrationBins,
+    OfClassAreas,
+    OfPairs,
+    OfRanking,
+    OfScores,
+    Recalibration,
+    RowMean,
+)
 from errorbar.stats.metrics.summaries import Summaries
 
 _CHUNK = 1 << 14
@@ -28,15 +43,21 @@ def score_linearization(summaries: Summaries, metric: Metric, value: float) -> L
     rule = metric.rule
     if not math.isfinite(value):
         return NoBounds(value, metric.undefined)
+    if isinstance(rule, NetBenefit):
+        return net_benefit_linearization(summaries.at_cutoff, cutoff_odds(summaries.sample))
     if isinstance(rule, RowMean):
         return _row_mean(summaries, metric, rule, value)
     if metric.scope == "binary" and min(summaries.units_by_side) < 2:
         return NoBounds(value, _TOO_FEW)
     if isinstance(rule, OfRanking):
         return _of_ranking(summaries, metric, rule, value)
+    if isinstance(rule, AtLevel):
+        return level_linearization(summaries, rule, metric.arguments(summaries.sample)[0], value)
+    if isinstance(rule, Recalibration):
+        return recalibration_linearization(summaries.sample, summaries.recalibration(has_slope=rule.has_slope))
     assert isinstance(rule, OfScores)
     sample, rows = summaries.sample, summaries.rows
-    influence = RowInfluence(_on_all_rows(sample, rule.influence(summaries, value)), sample.is_classified)
+    influence = RowInfluence(sample.on_all_rows(rule.influence(summaries, value)), sample.is_classified)
     unseen = _halfway(value, rows.total)
     if isinstance(rule, OfCalibrationBins):
         forecasts = forecasts_of(rows)
@@ -83,7 +104,7 @@ def _row_mean(summaries: Summaries, metric: Metric, rule: RowMean, value: float)
     else:
         if_mislabelled = (rows.mean(rule.per_row(summaries.mislabelled)) - value) / rows.total
         down, up = min(if_mislabelled, float(by_row.min())), max(if_mislabelled, float(by_row.max()))
-    influence = RowInfluence(_on_all_rows(sample, by_row), sample.is_classified)
+    influence = RowInfluence(sample.on_all_rows(by_row), sample.is_classified)
     return Linearization(
         value=value, influence=influence, unseen=Unseen(down, up), limits=metric.limits, is_discrete=rule.is_discrete
     )
@@ -104,15 +125,15 @@ def _of_ranking(summaries: Summaries, metric: Metric, rule: OfRanking, value: fl
     is_positive, (positives, negatives) = np.arange(len(sample.classes)) == sample.positive, summaries.units_by_side
     down, up = (np.where(is_positive, *pair) * (rows.support > 0) for pair in (steps.down, steps.up))
     weights = rows.design.typical_weights(~rows.is_positive, 2)
-    bias = float(np.dot(steps.bias, weights))
+    bias, optimism = float(np.dot(steps.bias, weights)), 0.0 if steps.optimism is None else steps.optimism(weights)
     return Linearization(
         value=value,
         influence=_SweepInfluence(sample, sweep, rows.is_positive, steps, (bessel(positives), bessel(negatives))),
         unseen=Unseen(down, up, sample.labels, steps.is_extreme),
         limits=metric.limits,
-        bias=(bias, bias),
+        bias=(bias + optimism / 2, bias + optimism),
         leverage=float(np.dot(steps.leverage, weights)),
-        is_mann_whitney=metric.is_mann_whitney,
+        is_mann_whitney=isinstance(rule, OfPairs),
     )
 
 
@@ -137,11 +158,11 @@ class _SweepInfluence(Influence):
         for start in range(0, len(self.sweep.thresholds), _CHUNK):
             chunk = slice(start, start + _CHUNK)
             by_step[1, chunk], by_step[0, chunk] = self.steps.at(chunk)
-        return _on_all_rows(self.sample, by_step[self.is_positive.view(np.int8), self.sweep.steps])
+        return self.sample.on_all_rows(by_step[self.is_positive.view(np.int8), self.sweep.steps])
 
     def moments(self, design: SamplingDesign) -> Moments:
         if not design.is_plain:
-            return design.moments(self.by_row() * _on_all_rows(self.sample, np.where(self.is_positive, *self.factors)))
+            return design.moments(self.by_row() * self.sample.on_all_rows(np.where(self.is_positive, *self.factors)))
         variance = third = 0.0
         for start in range(0, len(self.sweep.thresholds), _CHUNK):
             chunk, sides = slice(start, start + _CHUNK), (self.sweep.tp, self.sweep.fp)
@@ -163,16 +184,7 @@ class _ClassAreaInfluence(Influence):
         return self.summaries.sample.is_classified
 
     def by_row(self) -> Floats:
-        return _on_all_rows(self.summaries.sample, class_influences(self.summaries.rows, self.index)[0])
+        return self.summaries.sample.on_all_rows(class_influences(self.summaries.rows, self.index)[0])
 
     def moments(self, design: SamplingDesign) -> Moments:
         return self.summaries.class_area_influences.each[self.index]
-
-
-def _on_all_rows(sample: Sample, of_classified: Floats) -> Floats:
-    """Spreads a value for each classified row over all the rows, with 0 for an abstention."""
-    if sample.is_classified is None:
-        return of_classified
-    spread = np.zeros(len(sample.labels))
-    spread[sample.is_classified] = of_classified
-    return spread

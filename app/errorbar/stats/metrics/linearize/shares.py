@@ -10,9 +10,15 @@ from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.stats.data.counts import Counts
 from errorbar.stats.data.sample import ABSTAINED
 from errorbar.stats.inference.bounds import NoBounds
-from errorbar.stats.inference.linearization import Share, Tally
-from errorbar.stats.metrics.metric import Metric, Proportion
+from errorbar.stats.inference.difference import ShareDifference
+from errorbar.stats.inference.linearization import Share, Tally, Unseen
+from errorbar.stats.inference.ratio import ShareRatio
+from errorbar.stats.metrics.linearize.cells import CellInfluence
+from errorbar.stats.metrics.metric import Metric, Proportion, Ratio
 from errorbar.stats.metrics.summaries import Summaries
+
+_TRUE_POSITIVES = Proportion(lambda c: c.tp, lambda c: c.fp + c.fn + c.tn)
+_FALSE_POSITIVES = Proportion(lambda c: c.fp, lambda c: c.tp + c.fn + c.tn)
 
 
 def shares(summaries: Summaries, metrics: Sequence[Metric]) -> dict[str, Share | NoBounds]:
@@ -23,6 +29,55 @@ def shares(summaries: Summaries, metrics: Sequence[Metric]) -> dict[str, Share |
 def class_shares(summaries: Summaries, metrics: Sequence[Metric]) -> dict[str, list[Share | NoBounds]]:
     """The linearizations of those of the metrics that are proportions, for each class against the rest."""
     return _shares(summaries, metrics, each_class=True)
+
+
+def share_ratio(summaries: Summaries, metric: Metric, rule: Ratio) -> ShareRatio | None:
+    """The linearization of a ratio of two proportions, or `None` if it has no value."""
+    tally = _CountTally(summaries, [rule.numerator, rule.denominator], each_class=False)
+    if not (tally.sums[:, 0].any() and tally.sums[0, 1]):
+        return None
+    top, bottom = Share.of(tally, 0), Share.of(tally, 1)
+    value = top.value / bottom.value
+    slopes = _slopes(top, bottom) * np.array([1, -value]) / bottom.value
+    return ShareRatio(
+        value=value,
+        influence=CellInfluence(summaries, tally.by_cell(slopes)),
+        unseen=_unseen(summaries, *slopes.T),
+        limits=metric.limits,
+        is_discrete=True,
+        numerator=top,
+        denominator=bottom,
+    )
+
+
+def net_benefit_linearization(summaries: Summaries, odds: float) -> ShareDifference:
+    """The linearization of the net benefit of some decisions, where a false positive undoes `odds` true ones."""
+    tally = _CountTally(summaries, [_TRUE_POSITIVES, _FALSE_POSITIVES], each_class=False)
+    gains, losses = Share.of(tally, 0), Share.of(tally, 1)
+    value = gains.value - odds * losses.value
+    of_positives, of_negatives = (np.array([[0, 1], [0, -odds]]) - value) / float(summaries.counts.n)
+    return ShareDifference(
+        value=value,
+        influence=CellInfluence(summaries, tally.by_cell(_slopes(gains, losses) * np.array([1, -odds]))),
+        unseen=_unseen(summaries, of_positives, of_negatives),
+        limits=(-odds, 1.0),
+        is_discrete=True,
+        first=gains,
+        second=losses,
+        factor=odds,
+    )
+
+
+def _slopes(*proportions: Share) -> Floats:
+    """The influence of an event and of another row (first axis) on each of the proportions (second axis)."""
+    return np.array([[each.influence.of_event, each.influence.of_other] for each in proportions]).T
+
+
+def _unseen(summaries: Summaries, of_positives: Floats, of_negatives: Floats) -> Unseen:
+    """Picks the extremes among the influences that a positive could have, and a negative."""
+    sample = summaries.sample
+    of_class = np.where(np.arange(len(sample.classes))[:, None] == sample.positive, of_positives, of_negatives)
+    return Unseen(of_class.min(axis=1), of_class.max(axis=1), sample.labels)
 
 
 def _shares(summaries: Summaries, metrics: Sequence[Metric], *, each_class: bool) -> dict[str, list[Share | NoBounds]]:
@@ -70,7 +125,18 @@ class _CountTally(Tally):
         return self._read(Counts.by_group(self.summaries.sample, rows, groups, size))
 
     def outcomes(self, index: int) -> tuple[Bools, Bools]:
-        """Cells that agree in four traits are alike to every proportion, so it is read off one of each kind."""
+        events, others = self._cell_outcomes(index)
+        return events.take(self.summaries.cell_of_row), others.take(self.summaries.cell_of_row)
+
+    def by_cell(self, slopes: Floats) -> Floats:
+        """The influence in each occupied cell on a function of the proportions, given its `_slopes`."""
+        return np.asarray(sum(of_one @ self._cell_outcomes(index) for index, of_one in enumerate(slopes.T)))
+
+    def _cell_outcomes(self, index: int) -> Bools:
+        """Marks the occupied cells that are events of one proportion, and in a second line those that are its others.
+
+        Cells that agree in four traits are alike to every proportion, so it is read off one of each kind.
+        """
         sample, cells = self.summaries.sample, self.summaries.cells
         about = index % len(sample.classes) if self.each_class else sample.positive
         traits = (cells.decisions == cells.labels, cells.labels == about, cells.decisions == about)
@@ -78,8 +144,7 @@ class _CountTally(Tally):
         example = np.zeros(16, dtype=np.intp)
         example[kinds] = np.arange(len(kinds))
         by_kind = self._read(Counts.of(sample, cells.labels[example], cells.decisions[example], np.eye(16)))
-        events, others = by_kind[:, index, kinds] > 0
-        return events.take(self.summaries.cell_of_row), others.take(self.summaries.cell_of_row)
+        return by_kind[:, index, kinds] > 0
 
     def _read(self, counts: Counts) -> Floats:
         counts = counts.each_class if self.each_class else counts
