@@ -58,11 +58,11 @@ def test_from_a_file_to_a_report_a_comparison_and_a_saved_copy(page, start_serve
     press(page, "link", "Evaluate a file")
     page.get_by_label("Drop a file here").set_input_files(tmp_path / "scores.csv")
     page.get_by_text("How to read it").press("Enter")
-    page.get_by_label("Encoding").fill("no-such-encoding")
+    page.get_by_label("Encoding", exact=True).fill("no-such-encoding")
     press(page, "button", "Upload")
     expect(page.locator("#encoding-about .error")).to_be_visible()
-    expect(page.get_by_label("Encoding")).to_be_focused()
-    page.get_by_label("Encoding").fill("")
+    expect(page.get_by_label("Encoding", exact=True)).to_be_focused()
+    page.get_by_label("Encoding", exact=True).fill("")
     press(page, "button", "Upload")  # with the file that was chosen before the refusal
 
     evaluate(page, "weak", "old model")
