@@ -24,6 +24,20 @@ def in_a_workable_order(operation):
     return method == "delete", method != "put", operation == "delete_run"
 
 
+def without_the_answers_schemas(route):
+    """They play no part in a request, and Swagger UI takes seconds over them each time that an operation is opened."""
+    spec = route.fetch().json()
+    for operation in (operation for each in spec["paths"].values() for operation in each.values()):
+        for response in operation["responses"].values():
+            response["content"] = {media_type: {} for media_type in response.get("content", {})}
+    del spec["webhooks"]
+    schemas, needed = spec["components"]["schemas"], {}
+    spec["components"]["schemas"] = needed
+    while missing := set(re.findall(r"#/components/schemas/(\w+)", json.dumps(spec))) - needed.keys():
+        needed |= {name: schemas[name] for name in missing}
+    route.fulfill(json=spec)
+
+
 def execute(page, operation, id_, blanks):
     """The status and the text of the answer."""
     block = page.locator(f".opblock[id$='-{operation}']")
@@ -62,12 +76,13 @@ def test_every_operation_works_as_shown(browser, start_server, listed_peer):
     with browser.new_context() as context:
         context.set_default_timeout(120_000)
         page = context.new_page()
+        page.route("**/openapi.json", without_the_answers_schemas)
         page.goto(f"{server.url}/docs")
         page.get_by_role("button", name="Authorize", exact=True).click()
         page.locator(".auth-container input").fill(ADMIN_KEY)
         page.locator(".auth-btn-wrapper .authorize").click()
         page.locator(".auth-btn-wrapper .btn-done").click()
-        expect(page.locator(".opblock:not([id*=webhooks])")).to_have_count(len(OPERATIONS))
+        expect(page.locator(".opblock")).to_have_count(len(OPERATIONS))
         answers, refused = {}, {}
         for operation in sorted(OPERATIONS, key=in_a_workable_order):
             path = OPERATIONS[operation][1]
