@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from errorbar import formatting
 from errorbar.errors import InvalidInput
 from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, shown
@@ -15,6 +14,7 @@ from errorbar.runs.inputs.label_sets import LabelColumns, LabelLists, LabelSets,
 from errorbar.runs.inputs.model_names import ModelNames
 from errorbar.runs.inputs.roles import KeptRows, RoleReader, check_class_count
 from errorbar.runs.inputs.scores import ScoreColumns, incomplete_scores
+from errorbar.runs.inputs.thresholds import NO_THRESHOLD, THRESHOLD_UNUSED, threshold_out_of_range
 from errorbar.runs.job import Job
 from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.stats.arrays import Floats
@@ -143,15 +143,11 @@ def _thresholds(asked: Floats, score_type: ScoreType, classes: Classes) -> Float
 
 def _about_thresholds(sample: MultilabelSample, *, is_asked: bool) -> list[Notice]:
     if sample.predictions is not None:
-        return [Notice("threshold_unused", "The predictions decide each row's labels, not `threshold`.")] * is_asked
+        return [THRESHOLD_UNUSED] * is_asked
     if sample.thresholds is None:
-        message = "The scores are raw, so there are only the metrics of their ranking. Set `threshold`"
-        return [Notice("no_threshold", f"{message}, or `score_type` to logit if that is what they are.")]
+        return [NO_THRESHOLD]
     outside = sample.thresholds[(sample.thresholds < 0) | (sample.thresholds > 1)]
-    if sample.score_type != "probability" or not len(outside):
-        return []
-    message = f"The scores are probabilities, so a threshold of {formatting.threshold(outside[0])} parts no rows."
-    return [Notice("threshold_out_of_range", message)]
+    return [threshold_out_of_range(outside[0])] if sample.score_type == "probability" and len(outside) else []
 
 
 def _about_scores(sample: MultilabelSample) -> list[Notice]:

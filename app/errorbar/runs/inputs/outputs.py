@@ -68,7 +68,10 @@ class Outputs:
             )
             reader.notices.append(Notice("classes_merged", message))
         named = of_model + (() if scores is None else scores.classes)
-        rows = reader.finish(named if predictions is None else named + predictions.classes(reader, named))
+        if predictions is None:
+            rows = reader.finish(named, has_one_score=scores is not None and scores.is_single)
+        else:
+            rows = reader.finish(named + predictions.classes(reader, named))
         sample = rows.sample(
             predictions=None if predictions is None else predictions.encode(rows),
             threshold=given.threshold,
@@ -197,11 +200,6 @@ def _are_of_two_classes(values: Floats, codes: Ints) -> bool:
 
 def _against_the_rest(rows: Rows, positive: int) -> Rows:
     name = rows.classes.names[positive]
-    message = (
-        f"There are {len(rows.classes):,} classes: {listed(rows.classes.names)}. With one column of scores, every "
-        f"metric sets {shown(name)} against the rest, which count as the one class {shown(f'not {name}')}."
-    )
-    others = [notice for notice in rows.notices if notice.code != "one_against_rest"]
     truth = replace(
         rows.truth, classes=(f"not {name}", name), labels=rows.truth.is_positive.astype(np.int32), positive=1
     )
@@ -211,7 +209,6 @@ def _against_the_rest(rows: Rows, positive: int) -> Rows:
         labels=truth.labels.astype(np.int32, copy=False),
         positive=1,
         truth=truth,
-        notices=(*others, Notice("one_against_rest", message)),
     )
 
 

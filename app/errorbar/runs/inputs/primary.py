@@ -7,6 +7,7 @@ import numpy as np
 
 from errorbar import formatting
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.notices import Notice
 from errorbar.runs.inputs.roles import KeptRows
 from errorbar.runs.inputs.rows import Rows
@@ -29,8 +30,8 @@ def asked_primary(request: ReportedRows) -> str | None:
 def check_primary(request: ReportedRows, sample: AnySample) -> None:
     """Refuse a `primary_metric` that this sample does not allow."""
     if (asked := asked_primary(request)) and asked not in (names := [each.name for each in metrics_for(sample)]):
-        message = f"This run will have no {asked}; GET /v1/metrics says what each metric needs."
-        raise InvalidInput(f"{message} Use one of: {', '.join(names)}.", _LOC)
+        message = f"This run will have no {asked}. Use one of: {', '.join(names)}."
+        raise InvalidInput(explain(message, offer("GET /v1/metrics says what each metric needs.")), _LOC)
 
 
 def check_primary_of_model(

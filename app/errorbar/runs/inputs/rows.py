@@ -84,8 +84,11 @@ class RowReader(RoleReader):
             encoding.check_declared(self.declared, labels, self.labels)
         return labels
 
-    def finish(self, other_classes: Iterable[str] = ()) -> Rows:
-        """Settle the classes and return the rows that count. `other_classes` are those that a model's outputs name."""
+    def finish(self, other_classes: Iterable[str] = (), *, has_one_score: bool = False) -> Rows:
+        """Settle the classes and return the rows that count.
+
+        `other_classes` are those that a model's outputs name. `has_one_score` says that those are one column of scores.
+        """
         request, labels, other_classes = self._request, self._settled, tuple(other_classes)
         classes = self.declared or encoding.infer_classes(labels.names, other_classes)
         check_class_count(len(classes), ("labels",), self.limits)
@@ -96,10 +99,7 @@ class RowReader(RoleReader):
             self.notices += encoding.joined_classes(classes)
         classes, positive = encoding.with_positive(classes, request.positive_label)
         if positive is not None and len(classes) > 2:
-            message = f"There are {len(classes):,} classes: {listed(classes.names)}. The binary metrics set "
-            self.notices.append(
-                Notice("one_against_rest", f"{message}{shown(classes.names[positive])} against the rest.")
-            )
+            self.notices.append(_one_against_rest(classes.names, classes.names[positive], has_one_score))
         kept, costs = self.kept_rows(), None if request.costs is None else cost_matrix(request.costs, classes)
         by_row = row_costs(self._cost_columns, classes)
         truth = Sample(
@@ -117,6 +117,14 @@ class RowReader(RoleReader):
             truth = at_prevalence(truth, request.prevalence)
             kept = replace(kept, notices=(*kept.notices, *weights_by_class(truth)))
         return Rows(**vars(kept), classes=classes, labels=codes, positive=positive, truth=truth)
+
+
+def _one_against_rest(classes: tuple[str, ...], positive: str, has_one_score: bool) -> Notice:
+    effect = f"The binary metrics set {shown(positive)} against the rest."
+    if has_one_score:
+        effect = f"With one column of scores, every metric sets {shown(positive)} against the rest, "
+        effect += f"which count as the one class {shown(f'not {positive}')}."
+    return Notice("one_against_rest", f"There are {len(classes):,} classes: {listed(classes)}. {effect}")
 
 
 def binary_metrics_left_out(sample: Sample) -> list[Notice]:

@@ -103,7 +103,7 @@ def _about_scores(estimator: MetricEstimator) -> Iterator[Notice]:
         if metric.is_mann_whitney and rows.positive is not None:
             message = (
                 f"The AUC is {shown}, below chance: the scores are useless or reversed. Higher scores "
-                f"must mean {rows.classes[rows.positive]!r}: check positive_label, or negate the scores."
+                f"must mean {rows.classes[rows.positive]!r}: check `positive_label`, or negate the scores."
             )
         else:
             message = (

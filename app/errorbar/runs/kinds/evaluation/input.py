@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from errorbar import formatting
 from errorbar.errors import InvalidInput
+from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, shown
 from errorbar.notices import Notice
 from errorbar.runs.inputs.agreement import disagreements, may_be_logits
@@ -15,6 +15,7 @@ from errorbar.runs.inputs.outputs import Outputs, OutputSources
 from errorbar.runs.inputs.prevalence import at_prevalence
 from errorbar.runs.inputs.roles import KeptRows, declared_classes
 from errorbar.runs.inputs.rows import RowReader, Rows, binary_metrics_left_out
+from errorbar.runs.inputs.thresholds import NO_THRESHOLD, THRESHOLD_UNUSED, threshold_out_of_range
 from errorbar.runs.job import Job
 from errorbar.runs.kinds.evaluation.predicting import model_classes, model_output
 from errorbar.schemas.evaluation import ConfusionCounts, EvaluationRequest
@@ -111,23 +112,16 @@ def _check_abstention_is_no_class(abstain_label: object, labels: Classes, declar
 
 def _check_threshold(sample: Sample) -> list[Notice]:
     if sample.threshold is None:
-        if sample.score_type == "raw" and sample.decisions is None:
-            message = (
-                "The scores are raw, so there is no confusion matrix and none of its metrics. Set `threshold`, for "
-                "which `thresholds` in the result has candidates, or `score_type` to logit if that is what they are."
-            )
-            return [Notice("no_threshold", message)]
-        return []
+        return [NO_THRESHOLD] if sample.score_type == "raw" and sample.decisions is None else []
     if sample.is_scored and not sample.is_binary:
-        remedy = "Set `positive_label`." if len(sample.classes) == 2 else "Leave it out, and the top score decides."
+        two = len(sample.classes) == 2
+        remedy = offer("Set `positive_label`.") if two else "Leave it out, and the top score decides."
         message = f"`threshold` parts a positive class from one other, and the classes are {listed(sample.classes)}."
-        raise InvalidInput(f"{message} {remedy}", ("threshold",))
+        raise InvalidInput(explain(message, remedy), ("threshold",))
     if sample.predictions is not None:
-        return [Notice("threshold_unused", "The predictions decide the confusion matrix, not `threshold`.")]
+        return [THRESHOLD_UNUSED]
     if sample.score_type == "probability" and not 0 <= sample.threshold <= 1:
-        threshold = formatting.threshold(sample.threshold)
-        message = f"The scores are probabilities, so the threshold {threshold} gives every row the same class."
-        return [Notice("threshold_out_of_range", message)]
+        return [threshold_out_of_range(sample.threshold)]
     return []
 
 
@@ -136,9 +130,8 @@ def _unpriced_abstentions(sample: Sample) -> list[Notice]:
         return []
     if not (sample.predictions == ABSTAINED).any():
         return []
-    return [
-        Notice("abstentions_unpriced", "The costs cover only the classified rows. Set `abstain_cost` to cover all.")
-    ]
+    message = explain("The costs cover only the classified rows.", offer("Set `abstain_cost` to cover all."))
+    return [Notice("abstentions_unpriced", message)]
 
 
 def _from_counts(job: Job[EvaluationRequest], confusion: ConfusionCounts) -> EvaluationInput:

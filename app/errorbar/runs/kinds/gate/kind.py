@@ -6,6 +6,7 @@ from typing import ClassVar
 from pydantic import BaseModel
 
 from errorbar.errors import InvalidInput, Loc
+from errorbar.explanations import explain, offer
 from errorbar.notices import Notice
 from errorbar.runs.finished.finished_run import FinishedRun, require_in_range
 from errorbar.runs.finished.pairing import MetricSetup, Paired, Unpaired, data_marks, pair
@@ -163,11 +164,12 @@ def _check_abstentions(run: FinishedRun, rules: Sequence[GateRule]) -> None:
         for rule in on_all_rows
     )
     if not limited and (abstained := sample.n - sample.classified.n):
-        raise InvalidInput(
-            f"The run abstains on {abstained:,} of {sample.n:,} rows, and a model can pass any rule by declining the "
-            'hard ones. Add a rule on all rows, such as {"metric": "rejection_rate", "at_most": 0.1}.',
-            ("rules",),
+        message = explain(
+            f"The run abstains on {abstained:,} of {sample.n:,} rows,",
+            "and a model can pass any rule by declining the hard ones. Add a rule on all rows that limits that.",
+            offer('One for `rules` is {"metric": "rejection_rate", "at_most": 0.1}.'),
         )
+        raise InvalidInput(message, ("rules",))
 
 
 def _check_baseline(
@@ -186,8 +188,8 @@ def _check_baseline(
         warnings += SharedRows.of([run, baseline]).notices(request.max_unshared)
     elif isinstance(found := pair(run, baseline, request.pair_by), Unpaired):
         if not request.allow_unpaired:
-            remedy = ' To judge them unpaired, set "allow_unpaired": true.' if found.independent else ""
-            raise InvalidInput(f"{found.why}{remedy}", ("baseline",))
+            remedy = offer('To judge them unpaired, set "allow_unpaired": true.', True) if found.independent else ""
+            raise InvalidInput(explain(found.why, remedy), ("baseline",))
         for place, rule in relative.items():
             require_slices(rule, baseline, ("rules", place))
         warnings.append(Notice("unpaired", found.why))
