@@ -52,3 +52,14 @@ def test_the_command_and_the_client_choose_a_threshold_and_apply_it(cli, server)
     printed = cli("evaluate", ROOT / "examples/bank_test.csv", *flags, "--threshold-from", chosen.id).out
     assert printed.splitlines()[2].startswith("recall ")
     assert f"(173 rows); threshold {expected}." in printed
+
+
+def test_the_flags_for_a_budget_a_prevalence_and_costs_by_row_reach_the_request(cli, api, tmp_path):
+    path = tmp_path / "loans.csv"
+    path.write_text("default,score,amount\n1,0.9,500\n1,0.3,120\n0,0.6,\n0,0.1,\n")
+    costs = '{"1": {"0": {"column": "amount"}}, "0": {"1": 40}}'
+    flags = ["--prevalence", "1=0.25", "--at-rate", "0.125", "--costs", costs, "--project", "flags", "--alias", "loans"]
+    output = cli("evaluate", path, "--labels", "default", "--scores", "score", *flags).out
+    metrics = api.get("/v1/runs/flags@loans").json()["result"]["metrics"]
+    assert (metrics["recall_at_rate"]["value"], metrics["mean_cost"]["value"]) == (0.5, 120 / 8 + 40 * 3 / 8)
+    assert "at a prevalence of 25" in " ".join(output.split())

@@ -260,3 +260,10 @@ def test_a_run_reference_stays_within_its_path(client, reference):
 def test_a_wrong_argument_is_named(client, arguments, cause):
     with pytest.raises(ClientError, match=cause):
         client.evaluate(**arguments)
+
+
+@pytest.mark.usefixtures("route")
+def test_a_cost_may_be_an_array_beside_the_other_columns(client):
+    costs = {1: {0: {"column": np.array([0, 0, 70.0, 30.0])}}, 0: {1: 5}}
+    result = client.evaluate(LABELS, scores=SCORES, costs=costs, prevalence={0: 0.9, 1: 0.1}).result
+    assert result.metrics["mean_cost"].value == pytest.approx(0.05 * 70)

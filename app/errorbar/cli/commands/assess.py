@@ -25,7 +25,7 @@ from errorbar.errors import ErrorbarError
 def evaluate(
     file: File,
     rows: RowFlags,
-    report: ReportFlags,
+    reporting: ReportFlags,
     apart: LabelsFileFlags,
     reading: ReadingFlags,
     flags: RunFlags,
@@ -75,7 +75,7 @@ def evaluate(
     from errorbar.cli.running import execute
 
     multilabel = task == "multilabel"
-    fields = rows.fields(multilabel=multilabel) | report.fields()
+    fields = rows.fields(multilabel=multilabel) | reporting.fields()
     fields |= {"task": task, "label_format": label_format, "label_separator": label_separator}
     fields |= {"predictions": class_columns(predictions, "--predictions", multilabel=multilabel)}
     fields |= {"scores": column_per_class(scores), "confidences": confidences, "score_type": score_type}
@@ -91,7 +91,7 @@ def evaluate(
 def resample(
     file: File,
     rows: RowFlags,
-    report: ReportFlags,
+    reporting: ReportFlags,
     learning: LearningFlags,
     apart: LabelsFileFlags,
     reading: ReadingFlags,
@@ -110,7 +110,7 @@ def resample(
 
     if (learner is None) == (model is None) or (model and learning.param):
         raise ErrorbarError("Give either --learner, such as lda, with any --param, or a skops --model.")
-    fields = rows.fields() | learning.fields(learner) | report.fields()
+    fields = rows.fields() | learning.fields(learner) | reporting.fields()
     if design := given({"type": method, "folds": folds, "repeats": repeats}):
         fields["method"] = {"type": "kfold"} | design
     execute("resamplings", fields | given({"model": model}), flags, Data(file, reading, apart))

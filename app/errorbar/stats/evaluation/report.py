@@ -15,7 +15,7 @@ from errorbar.stats.data.sample import Sample
 from errorbar.stats.data.sweep import Sweep
 from errorbar.stats.estimate import Estimate
 from errorbar.stats.evaluation.baseline import majority_sample
-from errorbar.stats.evaluation.default_threshold import better_threshold
+from errorbar.stats.evaluation.default_threshold import better_threshold, short_threshold
 from errorbar.stats.evaluation.estimates import MetricEstimator, estimates, table_estimates
 from errorbar.stats.evaluation.options import NO_INTERVALS, Intervals
 from errorbar.stats.evaluation.warnings import FEW_ROWS, listing, warnings_about
@@ -111,7 +111,7 @@ def evaluate(
         majority_baseline=baseline,
         thresholds=thresholds,
         slices=by_slice,
-        notices=notices + warnings_about(estimator) + _ties(thresholds) + _small_slices(sample, intervals, slices),
+        notices=notices + warnings_about(estimator) + _ties(summaries) + _small_slices(sample, intervals, slices),
     )
 
 
@@ -191,12 +191,11 @@ def _slice(sample: Sample, intervals: Intervals, seed: int) -> SliceFigures:
     return SliceFigures(sample.n, estimates(sample, intervals if sample.n else NO_INTERVALS, seed))
 
 
-def _ties(thresholds: Mapping[Criterion, OperatingPoint]) -> list[Notice]:
-    ties = [
-        f"{criterion} at {listing([formatting.threshold(value) for value in (point.threshold, *point.tied)])}"
-        for criterion, point in thresholds.items()
-        if point.tied and point.threshold is not None
-    ]
+def _ties(summaries: Summaries) -> list[Notice]:
+    def shown(points: Ints) -> str:
+        return listing([formatting.threshold(short_threshold(summaries.roc, at)) for at in points[: _MOST_TIES + 1]])
+
+    ties = [f"{criterion} at {shown(points)}" for criterion, points in summaries.best_points.items() if len(points) > 1]
     return [Notice("tied_thresholds", f"Thresholds tie, and the highest is given: {'; '.join(ties)}.")] if ties else []
 
 

@@ -25,7 +25,14 @@ class PairedDifference(Linearization):
         influence = RowInfluence(first - second, None if in_a is None or in_b is None else in_a | in_b)
         is_discrete, rows = a.is_discrete or b.is_discrete, slice(None) if influence.rows is None else influence.rows
         apart = 1.0 if is_discrete else _independence(influence.values[rows], first[rows], second[rows])
-        (a_down, a_up), (b_down, b_up) = a.unseen_sizes(design), b.unseen_sizes(design)
+        if design.strata is None:
+            (a_down, a_up), (b_down, b_up) = a.unseen_sizes(design), b.unseen_sizes(design)
+        else:
+            # An unseen row has the weight of its own stratum, however much heavier the other rows are.
+            seen = float(design.among(influence.rows).heavy_weights()[0])
+            (a_down, a_up), (b_down, b_up) = (
+                [max(step.size, 0.0) * step.weight / seen for step in each.unseen_steps(design)] for each in (a, b)
+            )
         draw_a, draw_b = a.replicates, b.replicates
         return cls(
             value=a.value - b.value,
@@ -68,7 +75,7 @@ class DifferenceBounds(Bounds):
     def bound(self, side: Side, alpha: float) -> float:
         from_a = abs(self.a.bound(side, alpha) - self.a.value)
         from_b = self.factor * abs(self.b.bound(opposite(side), alpha) - self.b.value)
-        if not self.correlation:
+        if not self.correlation or math.isinf(from_a + from_b):
             return self._away(side, math.hypot(from_a, from_b))
         return self._away(side, math.sqrt(max(from_a**2 + from_b**2 - 2 * self.correlation * from_a * from_b, 0.0)))
 

@@ -7,7 +7,7 @@ from typing import Literal
 from scipy.special import expit, logit
 
 from errorbar.stats.inference.bayesian_bootstrap import bayesian_bootstrap
-from errorbar.stats.inference.bounds import UNBOUNDED, Bounds, NoBounds, Student, Transformed
+from errorbar.stats.inference.bounds import UNBOUNDED, Bounds, NoBounds, Student, Transformed, Widest
 from errorbar.stats.inference.design import SamplingDesign
 from errorbar.stats.inference.difference import DifferenceBounds, PairedDifference, ShareDifference
 from errorbar.stats.inference.folded_normal import CalibrationError, folded_normal_bounds
@@ -73,7 +73,20 @@ def _conservative(figure: Linearization, design: SamplingDesign) -> Bounds | NoB
         method = "clopper_pearson" if design.is_plain else "korn_graubard"
     else:
         method = "paired_bootstrap" if isinstance(figure, PairedDifference) else "padded_bootstrap"
-    return bayesian_bootstrap(figure, design, method)
+    linear = bayesian_bootstrap(figure, design, method)
+    if isinstance(figure, PairedDifference) and (design.strata is not None or isinstance(figure.a, ShareRatio)):
+        return _with_own_bounds(linear, figure, design)
+    return linear
+
+
+def _with_own_bounds(linear: Bounds, figure: PairedDifference, design: SamplingDesign) -> Bounds:
+    """Widens a difference of figures that one row can bend far from a straight line, to what their own bounds imply."""
+    a, b = bounds(figure.a, design, "conservative"), bounds(figure.b, design, "conservative")
+    if isinstance(a, NoBounds) or isinstance(b, NoBounds):
+        return linear
+    correlation = design.correlation(figure.a.influence.by_row(), figure.b.influence.by_row())
+    own = DifferenceBounds(figure.value, "mover", figure.limits, a, b, correlation=correlation)
+    return Widest(figure.value, linear.method, figure.limits, (linear, own))
 
 
 def _textbook(figure: Linearization, design: SamplingDesign, method: TextbookMethod) -> Bounds | NoBounds:

@@ -42,6 +42,12 @@ class Proportion:
         events = self.event_weight * self.events(counts)
         return events / (events + self.others(counts))
 
+    @cached_property
+    def by_cell(self) -> Floats:
+        """For TP, FP, FN and TN, 1 if the cell is among the events, and in a second line if among the trials."""
+        cells = Counts.of_cells(*np.eye(4))
+        return np.array([self.events(cells), self.events(cells) + self.others(cells)])
+
     def unweighted(self, value: float) -> float:
         """The share of events, each counted once, at which the metric has this value."""
         return value / (self.event_weight - (self.event_weight - 1) * value)

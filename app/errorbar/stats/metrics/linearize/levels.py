@@ -3,7 +3,6 @@
 import numpy as np
 
 from errorbar.stats.arrays import Floats
-from errorbar.stats.data.counts import Counts
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.inference.linearization import Linearization, RowInfluence, Unseen
 from errorbar.stats.inference.woodruff import AtQuantile, Quantile
@@ -32,9 +31,9 @@ def level_linearization(summaries: Summaries, rule: AtLevel, level: float, value
 
 def _at_fixed_threshold(sample: Sample, rule: Proportion, called: Floats) -> Linearization:
     """Linearizes a proportion, given the share of each classified row that is called positive."""
-    rows, cells = sample.classified, Counts.of_cells(*np.eye(4))
+    rows = sample.classified
     # Each has a line for the called rows and one for the others, and in each an entry for positives and for negatives.
-    events, trials = rule.events(cells).reshape(2, 2), (rule.events(cells) + rule.others(cells)).reshape(2, 2)
+    events, trials = rule.by_cell.reshape(2, 2, 2)
     side = (~rows.is_positive).view(np.int8)
     is_event, is_trial = (each[1, side] + called * (each[0] - each[1])[side] for each in (events, trials))
     weight = rows.mean(is_trial) * rows.total

@@ -30,20 +30,26 @@ def recalibration_linearization(sample: Sample, fit: LogisticFit) -> Linearizati
     return Linearization(
         value=fit.value,
         influence=RowInfluence(sample.on_all_rows(_on_classified(fit, influence)), sample.is_classified),
-        unseen=_unseen(rows.happened - residuals, pull, weights),
+        unseen=_unseen(sample, rows.happened - residuals, pull, weights),
         limits=UNBOUNDED,
         leverage=leverage,
         is_fitted=True,
     )
 
 
-def _unseen(fitted: Floats, pull: Floats, weights: Floats) -> Unseen:
-    """The size-biased mean of each tail of the influences that the fitted probabilities expect."""
-    influences, chances = np.array([(1 - fitted) * pull, -fitted * pull]), np.array([fitted, 1 - fitted]) * weights
-    squares = chances * influences * influences
-    tails = [(squares * (side * influences > 0)).ravel() for side in (-1, 1)]
-    down, up = (float(tail @ influences.ravel() / tail.sum()) if tail.any() else 0.0 for tail in tails)
-    return Unseen(down, up)
+def _unseen(sample: Sample, fitted: Floats, pull: Floats, weights: Floats) -> Unseen:
+    """For each class, the size-biased mean of each tail of the influences that the fitted probabilities expect."""
+
+    def tails(influence: Floats, chance: Floats) -> list[float]:
+        up = np.maximum(influence, 0)
+        return [float(chance * tail @ (tail * tail) / (chance * tail @ tail or 1)) for tail in (influence - up, up)]
+
+    of_positives, of_negatives = (
+        tails((1 - fitted) * pull, fitted * weights),
+        tails(-fitted * pull, (1 - fitted) * weights),
+    )
+    downs, ups = np.where(np.arange(len(sample.classes))[:, None] == sample.positive, of_positives, of_negatives).T
+    return Unseen(downs, ups, sample.labels)
 
 
 def _on_classified(fit: LogisticFit, influence: Floats) -> Floats:
