@@ -29,7 +29,7 @@ def _subject(run: sa.Row[Any]) -> str | None:
     if run.kind != "comparison":
         return titles.against(*(_title(state[role]) for role in ("run", "baseline") if state.get(role)))
     if not state:
-        return titles.among(request["table"]["scores"], request["table"]["metric"])
+        return titles.among(list(request["table"]["scores"]), request["table"]["metric"])
     return titles.among(
         state["grid"]["models"] if state.get("grid") else map(_title, state["runs"]), state["metrics"][0]
     )

@@ -10,7 +10,8 @@ from errorbar.schemas.runs import RunHead
 from errorbar.store import ids, titles
 from errorbar.vocabulary import ID_PATTERN
 
-_ID = re.compile(rf"\b{ID_PATTERN}\b")
+_ID = re.compile(rf"(?<!with id ')\b{ID_PATTERN}\b")
+"""This finds an id that stands as a name, and not one that a message gives as the id that was asked for."""
 _MARKED = re.compile(r'“[^“”]*”|`([\w"][\w./ ":-]{0,60})`', re.ASCII)
 _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
 _RIGHT_TO_LEFT_WORDS = re.compile(f"[{_RIGHT_TO_LEFT}](?:[{_RIGHT_TO_LEFT}0-9 _…\u200c\u200d-]*[{_RIGHT_TO_LEFT}])?")
