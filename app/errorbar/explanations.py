@@ -15,7 +15,7 @@ from typing import Any
 _SETTING = r'(?<=[a-z] )"(?P<key>\w+)": "?(?P<value>\w+)"?|`(?P<field>[\w.]+)`(?: to (?P<word>\w+))?'
 _ONE_OF_A_ROLE = r"`(?P<role>\w+)\.[^`]+`(?= \(column )"
 """One of several columns in a field is called as in `scores.cat` (column "p_cat")."""
-_SETTING_OR_QUOTATION = re.compile(rf'{_ONE_OF_A_ROLE}|{_SETTING}|"[^"]*"')
+_SETTING_OR_QUOTATION = re.compile(rf'{_ONE_OF_A_ROLE}|{_SETTING}|"[^"]*"|“[^“”]*”')
 """What stands in double quotes is a user's own text, such as the name of a class, and is never reworded."""
 
 

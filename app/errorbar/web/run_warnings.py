@@ -1,4 +1,4 @@
-"""A run's warnings and its failure, as its served page words them."""
+"""What a run has to tell beside its figures, as its served page words them."""
 
 import json
 from collections.abc import Sequence
@@ -19,6 +19,8 @@ from errorbar.web.terms import CHOICES, DECIDING, EVALUATING, PageTerms
 class RunWarnings:
     messages: Sequence[str]
     failure: str | None
+    context: str
+    """The sentences under the verdict, such as a gate's next step."""
     pairings: dict[str, str]
     """The other ways to match a comparison's rows that its warnings offer, which the page then has a control for."""
     metric: str
@@ -32,6 +34,7 @@ class RunWarnings:
         return cls(
             [terms.say(warning.explanation) for warning in report.warnings],
             None if run.head.error is None else terms.say(run.head.error.message),
+            terms.say(report.body.context or ""),
             pairings if run.kind == "comparison" else {},
             next(iter(json.loads(run.request).get("metrics") or ()), ""),
         )

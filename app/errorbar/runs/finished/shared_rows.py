@@ -98,5 +98,5 @@ def _identities(runs: Sequence[FinishedRun]) -> tuple[PairedBy, list[pl.Series]]
     if len(rows) == len(runs) and runs[0].dataset is not None and len({run.dataset for run in runs}) == 1:
         return "dataset", [pl.Series(each.numbers) for each in rows]
     lacking = next(run for run in runs if run.predictions.rows is None or run.predictions.rows.ids is None)
-    cause = f"Pairing runs on the rows that they share needs ids in every run, and {lacking.title} has none."
-    raise InvalidInput(explain(cause, offer("Evaluate it again with `ids`.")), _LOC)
+    cause = f"Pairing runs on the rows that they share needs `ids` in every run, and {lacking.title} has none."
+    raise InvalidInput(explain(cause, offer("Give it `ids`.")), _LOC)
