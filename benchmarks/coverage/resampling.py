@@ -10,11 +10,13 @@ from functools import cached_property
 
 import numpy as np
 
+from benchmarks.coverage.worlds import LEVELS
 from errorbar.models.protocol import Examples, Predictions
 from errorbar.runs.inputs.learners import build_learner
 from errorbar.runs.inputs.schemes import scheme_of
 from errorbar.schemas import methods
 from errorbar.schemas.learners import InlineLearner
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.resampling.intervals import choose_interval
 from errorbar.stats.resampling.point632 import bootstrap_errors
 from errorbar.stats.resampling.split_sample import SplitSample
@@ -55,7 +57,8 @@ class World:
 
     def examples(self, rng, rows=None):
         x, y, groups = self.draw(rng, rows or self.rows)
-        return Examples(Features(x, tuple("abcde"), (None,) * FEATURES), y, ("0", "1"), positive=1, groups=groups)
+        rows = {"labels": y, "classes": ("0", "1"), "positive": 1, "groups": groups}
+        return Examples(Features(x, tuple("abcde"), (None,) * FEATURES), **rows, truth=Sample(**rows, options=LEVELS))
 
     def trials(self, learner, count):
         rng = np.random.default_rng(self.rows)

@@ -151,6 +151,10 @@ class GatedRun(Result):
     threshold: float | None
     """The score from which a row is called positive. Null if the model made the decisions, or if it is by label."""
     label_thresholds: dict[str, float] | None
+    prevalence: dict[str, float] | None = None
+    """Each class's share in the population, if the run's request gave them."""
+    levels: dict[str, float] = {}
+    """For each of the rules' metrics that is at a fixed FPR, recall or positive rate, the value that it is fixed at."""
     hashes: dict[str, str]
     """SHA-256 of what went into the run, as in its `provenance`."""
     metrics: dict[str, Estimate]

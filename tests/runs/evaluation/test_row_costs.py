@@ -106,3 +106,8 @@ def test_a_gap_in_an_amount_that_counts_is_refused_or_leaves_the_row_out(api, ev
     assert (result["n"], values(result)["total_cost"]) == (3, 9)
     counts = {"confusion": {"classes": [0, 1], "counts": [[1, 1], [1, 1]]}, "costs": body["costs"]}
     assert "has only counts" in api.refused("evaluations", counts)["detail"]
+
+
+def test_the_report_sets_the_cost_against_that_of_the_cheapest_fixed_answer(api, loans):
+    report = api.get(f"/v1/runs/{loans['id']}/report", params={"format": "markdown"}).text
+    assert f"Always answering “1”, the cheapest fixed answer, costs {paid(SCORES >= 0).mean():.1f}" in report

@@ -47,6 +47,7 @@ class Reported(BaseModel):
     metrics: dict[str, Estimate]
     complexity: float | None
     score_type: ScoreType | None
+    prevalence: dict[str, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -274,11 +274,13 @@ class Sample:
         return np.array([lows[:, decisions].min(axis=1), highs[:, decisions].max(axis=1)])
 
     @property
+    def mean_prices(self) -> Floats:
+        """`prices`, with the mean over its class's rows in each cell that differs by row."""
+        return self._prices_by(lambda costs, weights: float(np.average(costs, weights=weights)))
+
+    @property
     def mean_costs(self) -> Floats | None:
-        """`costs`, with the mean over its class's rows in each cell that differs by row."""
-        if self.costs is None:
-            return None
-        return self._prices_by(lambda costs, weights: float(np.average(costs, weights=weights)))[:, :-1]
+        return None if self.costs is None else self.mean_prices[:, :-1]
 
     def sum_by(self, codes: NDArray[Any], size: int, values: Floats | None = None) -> Floats:
         """The weighted sum of `values`, or the weight itself, for each code below `size`."""

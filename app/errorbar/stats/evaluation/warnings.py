@@ -150,8 +150,7 @@ def _about_costs(summaries: Summaries) -> Iterator[Notice]:
     if sample.costs is None or sample.decisions is None or not summaries.counts.priced:
         return
     priced = sample if summaries.counts.prices_rejections else summaries.rows
-    costs = priced.mean_costs
-    assert costs is not None
+    costs = priced.mean_prices[:, :-1]
     constant = priced.support @ costs / priced.total
     cheapest, cost = int(np.argmin(constant)), float(summaries.counts.cost / summaries.counts.priced)
     if cost > constant[cheapest] + 1e-12 * np.abs(costs).max():

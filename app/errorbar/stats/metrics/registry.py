@@ -336,6 +336,12 @@ def measured_metrics(sample: AnySample) -> list[str]:
     return [metric.name for metric in metrics_for(sample) if metric is METRICS[metric.name]]
 
 
+def levels_of(sample: AnySample, names: Iterable[str]) -> dict[str, float]:
+    """The level of each of these metrics that is at a fixed operating point."""
+    row = sample if isinstance(sample, Sample) else sample.take(np.arange(1)).of_label(0)
+    return {name: METRICS[name].arguments(row)[0] for name in names if isinstance(METRICS[name].rule, AtLevel)}
+
+
 def label_metrics_for(sample: MultilabelSample) -> list[Metric]:
     """The metrics that are reported for each label."""
     given = {metric.needs for metric in metrics_for(sample)}

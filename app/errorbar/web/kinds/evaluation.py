@@ -18,6 +18,7 @@ from errorbar.web.document import Block, Body, Cell, ConfusionBlock, Number, Sec
 from errorbar.web.parts import metrics
 from errorbar.web.parts.confusion import class_table, confusion_blocks
 from errorbar.web.parts.curves import Curves
+from errorbar.web.parts.levels import level_table
 from errorbar.web.parts.multilabel import multilabel_body
 from errorbar.web.parts.opening import Opening, about_threshold
 from errorbar.web.parts.slices import slice_section
@@ -47,9 +48,10 @@ def describe(job: Job[EvaluationRequest]) -> Body:
     chosen |= {_CRITERIA[name]: point_at(summaries.roc, best.threshold) for name, best in result.thresholds.items()}
     overview: list[Block] = [
         *metrics.metric_charts(result.metrics, result.majority_baseline, "This model", _BASELINE),
+        *level_table(result.metrics, sample),
         metrics.metric_table(result.metrics, {_BASELINE: result.majority_baseline}),
     ]
-    is_weighted, about = job.request.weights is not None, _about_matrix(job.request, result)
+    is_weighted, about = sample.weights is not None, _about_matrix(job.request, result)
     errors = [] if result.confusion is None else confusion_blocks(result.confusion, about, is_weighted=is_weighted)
     if IN_USE in chosen and isinstance(own := errors[0], ConfusionBlock):
         sliding = slider(summaries, chosen, intervals)
@@ -67,7 +69,7 @@ def describe(job: Job[EvaluationRequest]) -> Body:
         sections=[
             Section("Metrics", overview, metrics.about_bars(intervals.level, result.metrics)),
             Section("Errors", [*errors, class_table(result.per_class, is_weighted=is_weighted)]),
-            Section("Curves", list(Curves(summaries, chosen).charts())),
+            Section("Curves", list(Curves(summaries, chosen, metrics=result.metrics).charts())),
             slice_section(result.slices, result.metrics, opening.metric),
         ],
         related=related,

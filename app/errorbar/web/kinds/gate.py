@@ -91,6 +91,7 @@ def _runs(result: GateResult) -> Iterator[Table]:
         "Positive class": lambda run: run.positive_label and classes[run.positive_label],
         "Positives": lambda run: None if run.positives is None else f"{run.positives:,}",
         "Groups": lambda run: None if run.groups is None else f"{run.groups:,}",
+        "Prevalence": _prevalence,
         "Threshold": _threshold,
     }
     rows: list[Sequence[Cell]] = [
@@ -98,6 +99,9 @@ def _runs(result: GateResult) -> Iterator[Table]:
     ]
     if shared is not None:
         rows.insert(1, ("Not shared", *(Number(f"{shared.left_out[each]:,}") for each in ids)))
+    for name in dict.fromkeys(name for run in runs for name in run.levels):
+        levels = (Number(formatting.level(run.levels[name]) if name in run.levels else "none") for run in runs)
+        rows.append((f"{metric_title(name)}: fixed at", *levels))
     for name in dict.fromkeys(name for run in runs for name in run.metrics):
         rows.append((metric_title(name), *(run.metrics.get(name, Estimate(value=None)) for run in runs)))
     note = (
@@ -111,6 +115,12 @@ def _runs(result: GateResult) -> Iterator[Table]:
     ]
     if hashes:
         yield Table("", ("Input", "SHA-256"), hashes)
+
+
+def _prevalence(run: GatedRun) -> str | None:
+    if run.prevalence is None or run.positive_label is None:
+        return None if run.prevalence is None else "by class"
+    return formatting.level(run.prevalence[run.positive_label])
 
 
 def _threshold(run: GatedRun) -> str | None:

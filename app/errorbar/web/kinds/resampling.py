@@ -24,6 +24,7 @@ from errorbar.web.parts import metrics
 from errorbar.web.parts.confusion import confusion_blocks
 from errorbar.web.parts.curves import Curves
 from errorbar.web.parts.learner import about_learner, settings
+from errorbar.web.parts.levels import level_table
 from errorbar.web.parts.opening import Opening, about_threshold
 from errorbar.web.parts.slices import slice_section
 
@@ -51,16 +52,17 @@ def describe(job: Job[ResamplingRequest]) -> Body:
     result = job.result(ResamplingResult)
     level, found = result.intervals.level, result.metrics
     notes = {name: _AGGREGATES.get(estimate.aggregate, "") for name, estimate in found.items()}
+    predictions = run_sample(job)
+    sample, opening = predictions.sample, Opening.of(job, result, predictions, level)
+    assert isinstance(sample, Sample)
     overview: list[Block] = [
         *metrics.metric_charts(found, result.train_metrics, "Test rows", "Training rows"),
+        *level_table(found, sample),
         metrics.metric_table(found, {"Pooled": result.pooled_metrics, "Training": result.train_metrics}, notes),
     ]
     target = result.intervals.target and f"They are for {result.intervals.target}."
     about = text.sentences(metrics.about_bars(level, found), target, result.intervals.reason)
     summed = "Summed over the splits, so a row counts as often as it was tested."
-    predictions = run_sample(job)
-    sample, opening = predictions.sample, Opening.of(job, result, predictions, level)
-    assert isinstance(sample, Sample)
     summaries = Summaries(sample)
     curves, better = Curves(summaries, {}, has_bands(job)).charts(), better_threshold(summaries, found)
     return Body(
@@ -76,7 +78,7 @@ def describe(job: Job[ResamplingRequest]) -> Body:
             Section("Metrics", overview, about),
             Section("Bootstrap", list(_bootstrap(result.bootstrap)) if result.bootstrap else []),
             Section("Splits", list(_splits(SplitTable.read(job), result, opening.metric))),
-            Section("Errors", confusion_blocks(result.confusion, summed, is_weighted=opening.is_weighted)),
+            Section("Errors", confusion_blocks(result.confusion, summed, is_weighted=sample.weights is not None)),
             Section(
                 "Curves",
                 [chart for chart in curves if chart.name != "calibration"],

@@ -1,10 +1,12 @@
 """What the scores say beyond one threshold."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from errorbar import formatting
+from errorbar.metric_titles import metric_in_sentence
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.evaluation.curves import calibration_curve, curve_of, curves_for
 from errorbar.stats.metrics.formulas.calibration import forecasts_of
@@ -14,9 +16,11 @@ from errorbar.web.charts.plot import Marker, Plot, Series, diagonal, share_axis
 from errorbar.web.charts.vega import COLOURS, Axis, span
 from errorbar.web.document import Chart
 from errorbar.web.parts.acting import Acting
+from errorbar.web.parts.metrics import Estimates, known
 
 ROC_AXES = share_axis("False positive rate"), share_axis("Recall (true positive rate)")
 PR_AXES = share_axis("Recall"), share_axis("Precision")
+_IDEALS = {"calibration_slope": 1, "calibration_intercept": 0}
 _CROWDED = 2 / 3
 """Where one bin of equal width would hold more than this share of the rows, calibration is drawn by quantile."""
 
@@ -27,6 +31,7 @@ class Curves:
     chosen: Mapping[str, int]
     """The points of the sweep to mark, by name."""
     with_bands: bool = True
+    metrics: Estimates = field(default_factory=dict)
 
     def charts(self) -> Iterator[Chart]:
         sample = self.summaries.sample
@@ -46,6 +51,7 @@ class Curves:
             note = text.sentences(
                 "On the diagonal, the probabilities can be taken at their word. Bars are 95% intervals.",
                 "The bins are cut at quantiles." * by_quantile,
+                *map(self._against_ideal, known(self.metrics, _IDEALS)),
             )
             yield Chart("calibration", "Calibration", lambda width: self._calibration(by_quantile)(width), note)
         if "cost" in names:
@@ -53,6 +59,10 @@ class Curves:
         if "reject" in names:
             note = "The error that is left when the least certain rows are set aside."
             yield Chart("reject", "Error against rejection", lambda width: self._reject()(width), note)
+
+    def _against_ideal(self, name: str) -> str:
+        found = formatting.with_interval(self.metrics[name])
+        return f"The {metric_in_sentence(name)} is {found}, where {_IDEALS[name]} is ideal."
 
     def _curve(self, name: str, *columns: str) -> list[list[float]]:
         curve = curve_of(self.summaries, name)

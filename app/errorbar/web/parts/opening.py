@@ -1,7 +1,7 @@
 """How the report of an evaluation or a resampling opens: with its primary metric, and what to read that against."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -23,12 +23,21 @@ from errorbar.stats.metrics.values import values
 from errorbar.web import text
 from errorbar.web.document import Figure
 from errorbar.web.parts import metrics
+from errorbar.web.parts.levels import about_level
 
 
 def about_threshold(better: BetterThreshold | None) -> str:
     if better is None:
         return ""
     return "The default threshold calls almost nothing positive. The threshold is the trouble, not the model."
+
+
+def about_prevalence(shares: Mapping[str, float] | None, positive_label: str | None) -> str:
+    if shares is None:
+        return ""
+    named = [positive_label] if positive_label in shares and len(shares) == 2 else list(shares)
+    parts = [f"{formatting.level(round(shares[name], 6))} {text.quoted(name)}" for name in named if name]
+    return f"Every figure is for a population that is {formatting.joined(parts, 6)}."
 
 
 @dataclass(frozen=True)
@@ -86,13 +95,13 @@ class Opening:
             return self._against_chance(is_of_scores=sample.has_scores)
         if isinstance(metric.rule, Cost):
             priced = rows if sample.abstain_cost is None else sample
-            assert sample.prices is not None
-            costs = priced.support @ sample.prices[:, :-1] / priced.total
+            costs = priced.support @ priced.mean_prices[:, :-1] / priced.total
             answer = text.quoted(sample.classes[int(costs.argmin())])
             return f"Always answering {answer}, the cheapest fixed answer, costs {formatting.number(costs.min())}."
         mark = values(majority_sample(rows), [self.metric]).get(self.metric, math.nan)
         knowing = "The majority baseline, which knows only the classes' shares,"
-        return "" if math.isnan(mark) else f"{knowing} has {formatting.number(mark)}."
+        baseline = "" if math.isnan(mark) else f"{knowing} has {formatting.number(mark)}."
+        return text.sentences(about_level(self.metric, sample), baseline)
 
     def _against_chance(self, *, is_of_scores: bool) -> str:
         area, low = self.estimate.value or 0, self.estimate.low
@@ -116,13 +125,14 @@ class Opening:
 
     @property
     def counts(self) -> str:
-        """Name the positive class, count its rows and the groups, and say if the rows have weights."""
+        """Name the positive class, count its rows and the groups, and say how the rows are weighted."""
         positives, groups = self.overview.positives, self.overview.groups
         name = text.quoted(self.positive_label or "")
         return text.sentences(
             None if positives is None else f"The positive class is {name}, with {formatting.plural(positives, 'row')}.",
             None if groups is None else f"The rows come in {formatting.plural(groups, 'group')}.",
             "Every rate and share counts each row by its weight." * self.is_weighted,
+            about_prevalence(self.overview.prevalence, self.positive_label),
         )
 
     def figures(self, better: BetterThreshold | None = None) -> Sequence[Figure]:

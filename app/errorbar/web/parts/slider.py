@@ -21,7 +21,7 @@ IN_USE = "In use"
 _STOPS = 100
 _METRICS = ("recall", "specificity", "precision", "accuracy", "f1", "mean_cost")
 _MOST_ROWS_FOR_INTERVALS = 20_000
-"""With weights or groups, each stop's intervals take a pass over the rows."""
+"""With weights, groups or costs by row, each stop's intervals take a pass over the rows."""
 
 
 def point_at(sweep: Sweep, threshold: float | None) -> int:
@@ -60,8 +60,11 @@ def slider(summaries: Summaries, chosen: Mapping[str, int], intervals: Intervals
     rows, sweep = summaries.rows, summaries.roc
     assert rows.positive is not None
     note = "A threshold that is picked on these rows will do a little worse on new ones."
-    if not rows.design.is_plain and rows.n > _MOST_ROWS_FOR_INTERVALS:
-        intervals, note = NO_INTERVALS, f"{note} With this many weighted or grouped rows, the slider has no intervals."
+    if (not rows.design.is_plain or rows.row_costs is not None) and rows.n > _MOST_ROWS_FOR_INTERVALS:
+        intervals, note = (
+            NO_INTERVALS,
+            f"{note} With this many rows that differ in weight, group or cost, the slider has no intervals.",
+        )
     note = text.sentences(text.about_weights(rows.weights is not None), note, about_formulas(intervals))
     names = defaultdict(list)
     for name, point in chosen.items():

@@ -24,7 +24,7 @@ from errorbar.schemas.runs import Provenance
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.gates import overall
 from errorbar.stats.evaluation.warnings import few_units_warnings
-from errorbar.stats.metrics.registry import find_metric
+from errorbar.stats.metrics.registry import find_metric, levels_of
 from errorbar.store.titles import against, title_of
 
 GateJob = Job[GateRequest]
@@ -131,6 +131,8 @@ def _details(run: FinishedRun, metrics: Sequence[str], level: float) -> GatedRun
         groups=None if sample.groups is None else sample.design.units,
         threshold=min(distinct) if len(distinct) == 1 else None,
         label_thresholds=thresholds if len(distinct) > 1 else None,
+        prevalence=run.reported.prevalence,
+        levels=levels_of(sample, metrics),
         hashes=Provenance.model_validate_json(run.job.stored.provenance).hashes,
         metrics={name: run.estimate(name, level) for name in metrics if name in run.reported.metrics},
     )
