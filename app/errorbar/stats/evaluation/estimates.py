@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import isfinite, isnan
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from errorbar.stats.metrics.linearize import (
     table_linearizations,
 )
 from errorbar.stats.metrics.metric import Metric
+from errorbar.stats.metrics.multilabel import LabelSummaries
 from errorbar.stats.metrics.registry import metrics_for
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.stats.metrics.values import count_values, metric_values
@@ -33,6 +35,8 @@ MOST_LOST = 0.25
 """The share of undefined replicates past which the rest say too little. One row in a class loses 37% of them."""
 
 _NONE_CLASSIFIED = "No row was classified."
+
+SummariesT = TypeVar("SummariesT", Summaries, LabelSummaries)
 
 
 def estimates(
@@ -56,18 +60,32 @@ def table_estimates(samples: Sequence[Sample], intervals: Intervals, names: Iter
     ]
 
 
-class Estimator(ABC):
-    """Gives a figure its interval, from its linearization or from its bootstrap replicates."""
+@dataclass(eq=False)
+class Estimator(ABC, Generic[SummariesT]):
+    """Gives each metric its interval, from its linearization or from its bootstrap replicates."""
 
+    summaries: SummariesT
     metrics: Sequence[Metric]
     intervals: Intervals
-    lost: dict[str, int]
+    seed: int = 0
+    lost: dict[str, int] = field(default_factory=dict, init=False)
     """The number of replicates in which a metric was undefined, for each metric that has any."""
 
     @property
-    @abstractmethod
     def design(self) -> SamplingDesign:
-        """How the rows were sampled."""
+        return self.summaries.sample.design
+
+    @property
+    @abstractmethod
+    def values(self) -> dict[str, float]:
+        """The value of each metric, which is NaN if it has none."""
+
+    @cached_property
+    def overall(self) -> dict[str, Estimate]:
+        found = {metric.name: self._estimate(metric, self.values[metric.name], None) for metric in self.metrics}
+        if not self.summaries.sample.classified.n:
+            found |= {name: Estimate(None, reason=_NONE_CLASSIFIED) for name in found if found[name].value is None}
+        return found
 
     @abstractmethod
     def linearization(self, metric: Metric, index: int | None = None) -> Linearization | NoBounds:
@@ -111,32 +129,16 @@ class Estimator(ABC):
 
 
 @dataclass(eq=False)
-class MetricEstimator(Estimator):
+class MetricEstimator(Estimator[Summaries]):
     """The estimates of several metrics on one sample. Work that they share is done once, when the first needs it."""
 
-    summaries: Summaries
-    metrics: Sequence[Metric]
-    intervals: Intervals
-    seed: int = 0
     class_metrics: Sequence[Metric] = ()
     drawn: Replicates | None = None
     """The bootstrap replicates, if they were drawn elsewhere."""
-    lost: dict[str, int] = field(default_factory=dict, init=False)
-
-    @property
-    def design(self) -> SamplingDesign:
-        return self.summaries.sample.design
 
     @cached_property
     def values(self) -> dict[str, float]:
         return metric_values(self.summaries, self.metrics)
-
-    @cached_property
-    def overall(self) -> dict[str, Estimate]:
-        found = {metric.name: self._estimate(metric, self.values[metric.name], None) for metric in self.metrics}
-        if not self.summaries.rows.n:
-            found |= {name: Estimate(None, reason=_NONE_CLASSIFIED) for name in found if found[name].value is None}
-        return found
 
     @cached_property
     def per_class(self) -> list[dict[str, Estimate]]:

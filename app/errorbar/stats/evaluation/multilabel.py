@@ -1,7 +1,7 @@
 """The whole evaluation of a multilabel sample. `evaluate_multilabel` is the way in."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,6 @@ from errorbar.stats.evaluation.options import NO_INTERVALS, Intervals
 from errorbar.stats.evaluation.report import MARK, ClassFigures, Evaluation, SliceFigures, Slices
 from errorbar.stats.evaluation.warnings import FEW_ROWS, few_units_warnings, listing, lost_replicates
 from errorbar.stats.inference.bounds import NoBounds
-from errorbar.stats.inference.design import SamplingDesign
 from errorbar.stats.inference.linearization import Linearization
 from errorbar.stats.metrics.linearize import multilabel_linearization
 from errorbar.stats.metrics.metric import Metric, OverLabels
@@ -25,27 +24,12 @@ from errorbar.stats.metrics.multilabel import FP, TN, TP, LabelSummaries, multil
 from errorbar.stats.metrics.registry import label_metrics_for, metrics_for
 
 
-@dataclass(eq=False)
-class MultilabelEstimator(Estimator):
+class MultilabelEstimator(Estimator[LabelSummaries]):
     """The estimates of several metrics on one multilabel sample."""
-
-    summaries: LabelSummaries
-    metrics: Sequence[Metric]
-    intervals: Intervals
-    seed: int = 0
-    lost: dict[str, int] = field(default_factory=dict, init=False)
-
-    @property
-    def design(self) -> SamplingDesign:
-        return self.summaries.sample.design
 
     @cached_property
     def values(self) -> dict[str, float]:
         return multilabel_values(self.summaries, self.metrics)
-
-    @cached_property
-    def overall(self) -> dict[str, Estimate]:
-        return {metric.name: self._estimate(metric, self.values[metric.name], None) for metric in self.metrics}
 
     @cached_property
     def per_label(self) -> list[dict[str, Estimate]]:

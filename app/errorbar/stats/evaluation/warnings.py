@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def warnings_about(estimator: MetricEstimator) -> list[Notice]:
     return notices + lost_replicates(estimator)
 
 
-def lost_replicates(estimator: Estimator) -> list[Notice]:
+def lost_replicates(estimator: Estimator[Any]) -> list[Notice]:
     """Warns of the resamples in which a metric had no value."""
     if not estimator.lost:
         return []

@@ -19,7 +19,7 @@ def level_point(rule: AtLevel, sweep: Sweep, level: float) -> float:
         return math.nan
 
     def rate(point: int) -> float:
-        return float(per_tp * sweep.tp.item(point) + per_fp * sweep.fp.item(point)) / rows
+        return float((per_tp * sweep.tp.item(point) + per_fp * sweep.fp.item(point)) / rows)
 
     points = range(len(sweep.tp))
     if rule.stop == "before":

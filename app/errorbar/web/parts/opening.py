@@ -37,7 +37,7 @@ def about_prevalence(shares: Mapping[str, float] | None, positive_label: str | N
         return ""
     named = [positive_label] if positive_label in shares and len(shares) == 2 else list(shares)
     parts = [f"{formatting.level(round(shares[name], 6))} {text.quoted(name)}" for name in named if name]
-    return f"Every figure is for a population that is {formatting.joined(parts, 6)}."
+    return f"Every figure is for a population that is {formatting.joined(parts, most=6)}."
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,8 +11,8 @@ from errorbar.stats.arrays import Bools, Floats
 from errorbar.stats.data.sample import Sample
 
 _CHUNK = 1 << 14
-_START_ROWS = 8_000
-"""A large sample starts from the fit to about this many of its rows, which saves passes over all of them."""
+_BINS = 8_192
+"""A large sample is summed into this many bins for each class, for the work that need not be exact."""
 _MOST_STEPS = 100
 _CLOSE = 1e-7
 """After a Newton step as small as this, the error is about its square."""
@@ -43,12 +44,24 @@ class Logits:
     def take(self, rows: slice) -> "Logits":
         return Logits(self.x[rows], self.happened[rows], None if self.weights is None else self.weights[rows])
 
+    @cached_property
+    def coarse(self) -> "Logits":
+        """These rows or, if they are many, an entry for each narrow bin of each class, at the mean of its rows."""
+        if len(self.x) <= 4 * _BINS:
+            return self
+        low, span = self.x.min(), np.ptp(self.x) or 1.0
+        bins = 2 * ((self.x - low) * (_BINS / span)).astype(np.intp) + self.happened
+        weights = np.bincount(bins, self.weights).astype(np.float64)
+        sums, used = np.bincount(bins, self.x if self.weights is None else self.x * self.weights), weights.nonzero()[0]
+        return Logits(sums[used] / weights[used], used % 2 == 1, weights[used])
+
     def allow_fit(self, *, has_slope: bool) -> bool:
         """Whether the likelihood has a maximum. For a slope the classes must overlap (Albert and Anderson 1984)."""
+        has_both = bool(self.happened.any() and not self.happened.all())
+        if not (has_both and has_slope):
+            return has_both
         positives, negatives = self.x.compress(self.happened), self.x.compress(~self.happened)
-        if not (len(positives) and len(negatives)):
-            return False
-        return not has_slope or bool(positives.min() < negatives.max() and negatives.min() < positives.max())
+        return bool(positives.min() < negatives.max() and negatives.min() < positives.max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +118,8 @@ class LogisticFit:
 
     @classmethod
     def _start(cls, rows: Logits, *, has_slope: bool) -> "LogisticFit":
-        if len(rows.x) > 4 * _START_ROWS:
-            rough = cls.of(rows.take(slice(None, None, len(rows.x) // _START_ROWS)), has_slope=has_slope)
+        if rows.coarse is not rows:
+            rough = cls.of(rows.coarse, has_slope=has_slope)
             if math.isfinite(rough.value):
                 return cls(rows, rough.intercept, rough.slope, has_slope)
         share = float(np.average(rows.happened, weights=rows.weights))

@@ -8,46 +8,48 @@ from errorbar.stats.inference.bounds import UNBOUNDED
 from errorbar.stats.inference.linearization import Linearization, RowInfluence, Unseen
 from errorbar.stats.metrics.formulas.recalibration import LogisticFit
 
+_MOST_LEVERAGE = 0.9
+"""A row that alone decides the fit has a leverage of 1, by which its residual of 0 cannot be stretched."""
+
 
 def recalibration_linearization(sample: Sample, fit: LogisticFit) -> Linearization:
     """A row's influence is its residual times its pull on the coefficient, whose squares sum to the sandwich variance.
 
     An unseen row is a typical one of those that the fit could be wrong about.
     """
-    rows = fit.rows
-    residuals, variances = fit.residuals(rows)
-    weights = np.ones(len(residuals)) if rows.weights is None else rows.weights
-    information = weights * variances
-    pull = np.full(len(residuals), 1 / information.sum())
-    leverages = information * pull
-    if fit.has_slope:
-        centred = rows.x - leverages @ rows.x
-        pull = centred / (information @ (centred * centred))
-        leverages += information * centred * pull
-    influence = residuals * pull
-    squares = np.square(weights * influence)
-    leverage = float(squares @ np.maximum(1 - leverages, 0.1) ** -2 / squares.sum()) - 1 if squares.any() else 0.0
+    rows, coarse = fit.rows, fit.rows.coarse
+    residuals, information = fit.residuals(rows)
+    if rows.weights is not None:
+        information *= rows.weights
+    total = float(information.sum())
+    centre = float(information @ rows.x) / total
+    spread = float(information @ np.square(rows.x - centre)) if fit.has_slope else np.inf
+
+    def pull(x: Floats) -> Floats:
+        return (x - centre) / spread if fit.has_slope else np.full(len(x), 1 / total)
+
+    influence = np.multiply(residuals, pull(rows.x), out=residuals)
+    squares = np.square(influence if rows.weights is None else influence * rows.weights)
+    leverages = information * (1 / total + np.square(rows.x - centre) / spread if fit.has_slope else 1 / total)
+    stretched = squares / np.square(1 - np.minimum(leverages, _MOST_LEVERAGE))
     return Linearization(
         value=fit.value,
         influence=RowInfluence(sample.on_all_rows(_on_classified(fit, influence)), sample.is_classified),
-        unseen=_unseen(sample, rows.happened - residuals, pull, weights),
+        unseen=_unseen(sample, coarse.happened - fit.residuals(coarse)[0], pull(coarse.x), coarse.weights),
         limits=UNBOUNDED,
-        leverage=leverage,
+        leverage=float(stretched.sum() / squares.sum()) - 1 if squares.any() else 0.0,
         is_fitted=True,
     )
 
 
-def _unseen(sample: Sample, fitted: Floats, pull: Floats, weights: Floats) -> Unseen:
+def _unseen(sample: Sample, fitted: Floats, pull: Floats, weights: Floats | None) -> Unseen:
     """For each class, the size-biased mean of each tail of the influences that the fitted probabilities expect."""
 
     def tails(influence: Floats, chance: Floats) -> list[float]:
-        up = np.maximum(influence, 0)
-        return [float(chance * tail @ (tail * tail) / (chance * tail @ tail or 1)) for tail in (influence - up, up)]
+        mass, up = chance if weights is None else chance * weights, np.maximum(influence, 0)
+        return [float(mass * tail @ (tail * tail) / (mass * tail @ tail or 1)) for tail in (influence - up, up)]
 
-    of_positives, of_negatives = (
-        tails((1 - fitted) * pull, fitted * weights),
-        tails(-fitted * pull, (1 - fitted) * weights),
-    )
+    of_positives, of_negatives = tails((1 - fitted) * pull, fitted), tails(-fitted * pull, 1 - fitted)
     downs, ups = np.where(np.arange(len(sample.classes))[:, None] == sample.positive, of_positives, of_negatives).T
     return Unseen(downs, ups, sample.labels)
 
