@@ -167,14 +167,13 @@ def _about_one_score(rows: Sample, scores: Floats) -> Iterator[Notice]:
     tolerated = MOST_CONTRADICTED if rows.is_binary else _MOST_AMONG_RIVALS
     if (share := contradicted_share(scores, called)) <= (0 if like_confidences else tolerated):
         return
-    cause: str
     if like_confidences:
         cause = confidences
     elif contradicted_share(-scores, called) < share:
         field = "`positive_label`" if is_single else "the order of `classes`"
         cause = offer(f"They rise with another class instead: check {field}.")
     else:
-        cause = "Check that both come from one model, with their rows in the same order."
+        cause = explain("Check that both come from one model, with their rows in the same order.")
     message = f"The scores are read as rising with {name}, but no threshold on them gives the predictions."
     yield Notice("scores_contradict_predictions", explain(message, cause, _INTENDED))
 
