@@ -174,8 +174,8 @@ def _about_one_score(rows: Sample, scores: Floats) -> Iterator[Notice]:
         cause = offer(f"They rise with another class instead: check {field}.")
     else:
         cause = explain("Check that both come from one model, with their rows in the same order.")
-    message = f"The scores are read as rising with {name}, but no threshold on them gives the predictions."
-    yield Notice("scores_contradict_predictions", explain(message, cause, _INTENDED))
+    seen = f"The scores are read as rising with {name}, but no threshold on them gives the predictions."
+    yield Notice("scores_contradict_predictions", explain(seen, cause, _INTENDED))
 
 
 def _about_top_classes(rows: Sample, best: Ints, differs: Bools) -> Iterator[Notice]:
