@@ -67,6 +67,7 @@ TASKS = (
     Task(0.95, "specificity", (("mean_cost", "at_most", 1.5),), has_amounts=True),
     Task(0.95, "recall", (("precision", "at_least", 0.15),), prevalence=0.01),
     Task(0.95, "specificity", (("npv", "at_least", 0.997),), prevalence=0.01),
+    Task(0.95, "specificity", (("mean_cost", "at_most", 0.09),), prevalence=0.01),
 )
 
 

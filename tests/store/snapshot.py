@@ -87,6 +87,10 @@ def add_decisions(api, data):
     api.run("comparisons", {"runs": [a, b]})
     api.run("gates", {"run": a, "baseline": "default@champion", "rules": [{"metric": "roc_auc", "better_by": 0}]})
     api.run("thresholds", {"run": a, "criterion": "youden"})
+    costs = {"malignant": {"benign": {"column": "texture"}}, "benign": {"malignant": {"column": [2] * len(TUMOURS)}}}
+    clinical = {"scores": "radius", "prevalence": 0.05, "costs": costs, "metric_options": {"at_fpr": 0.1}}
+    run = api.run("evaluations", scored | clinical)["id"]
+    api.run("gates", {"run": run, "rules": [{"metric": "recall_at_fpr", "at_least": 0.5}]})
 
 
 def add_team(server):

@@ -108,3 +108,15 @@ def test_the_reports_name_the_levels_and_the_population(api, evaluate):
     report = " ".join(api.get(f"/v1/runs/{gate}/report", params={"format": "markdown"}).text.split())
     assert "| Prevalence | 2% |" in report
     assert "| Recall at a fixed FPR: fixed at | 5% |" in report
+
+
+def test_a_likelihood_ratio_without_a_false_positive_is_never_taken_for_a_low_one(api, evaluate):
+    rows = {"labels": [1] * 60 + [0] * 60, "ids": list(range(120))}
+    perfect = evaluate(**rows, scores=np.linspace(0.99, 0.01, 120).tolist())["id"]
+    flawed = evaluate(**rows, scores=np.linspace(0.99, 0.1, 120).tolist())["id"]
+    refusal = api.refused("comparisons", {"runs": [perfect, flawed], "metrics": ["lr_positive"]})
+    assert "no finite lr_positive" in refusal["detail"]
+    floor = {"subject_to": [{"metric": "lr_positive", "at_least": 3}], "confidence": 0.95}
+    for aim in ({"maximize": "lr_positive"}, {"criterion": "youden", **floor}):
+        found = values(api.run("thresholds", {"run": perfect, **aim})["result"])
+        assert (found["recall"], found["specificity"]) == (1, 1)

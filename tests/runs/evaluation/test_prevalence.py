@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 from sklearn.metrics import average_precision_score, precision_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 
 from tests.runs.evaluation.figures import bounds, some, values
@@ -83,7 +84,9 @@ def test_slices_curves_and_thresholds_are_the_populations(api, evaluate, curve):
 def test_runs_pair_only_at_one_prevalence_and_keep_it_on_the_rows_that_they_share(api, evaluate):
     run, rule = evaluate(**SCORED)["id"], {"metric": "average_precision", "not_worse_by": 0.01}
     other = evaluate(**SCORED | {"prevalence": 0.1})["id"]
-    assert "`prevalence` differ" in api.refused("gates", {"run": run, "baseline": other, "rules": [rule]})["detail"]
+    for body in ({"baseline": other}, {"baseline": evaluate(**STUDY)["id"], "allow_unpaired": True}):
+        rules = [{"metric": "precision", "better_by": 0}]
+        assert "the same `prevalence`" in api.refused("gates", {"run": run, "rules": rules, **body})["detail"]
     fewer = evaluate(**{name: value[:0:-1] if isinstance(value, list) else value for name, value in SCORED.items()})
     gate = api.run("gates", {"run": run, "baseline": fewer["id"], "rules": [rule], "pair_by": "shared_ids"})["result"]
     assert (gate["paired_by"], gate["rules"][0]["estimate"]["value"]) == ("ids", pytest.approx(0))
@@ -95,13 +98,24 @@ def test_a_resampling_is_judged_at_the_prevalence_and_trained_as_it_stands(api):
     result = api.run(
         "resamplings", body | {"method": {"type": "predefined", "fold": folds.tolist()}, "prevalence": 0.05}
     )["result"]
-    each = [
-        precision_score(
-            LABELS[test], GaussianNB().fit(x[~test], LABELS[~test]).predict(x[test]), sample_weight=WEIGHTS[test]
-        )
-        for test in (folds == fold for fold in range(3))
-    ]
-    assert values(result)["precision"] == pytest.approx(np.mean(each))
+    called = cross_val_predict(GaussianNB(), x, LABELS, cv=PredefinedSplit(folds))
+    assert values(result)["precision"] == pytest.approx(precision_score(LABELS, called, sample_weight=WEIGHTS))
+
+
+@pytest.mark.parametrize("weighting", [{"prevalence": 0.01}, {"weights": ([1] * 50 + [99] * 50) * 2}])
+def test_leaving_one_out_does_not_lose_the_rows_weights(api, weighting):
+    body = {"labels": ([1] * 50 + [0] * 50) * 2, "features": {"x": ([1] * 60 + [0] * 40) * 2}}
+    body |= {"model": {"learner": "lda"}}
+    result = api.run("resamplings", body | {"method": {"type": "leave_one_out"}} | weighting)["result"]
+    assert values(result)["accuracy"] == pytest.approx(0.01 + 0.99 * 0.8)
+
+
+def test_a_guarantee_on_what_does_not_depend_on_the_prevalence_takes_no_more_rows(api, evaluate):
+    body = {"criterion": "youden", "confidence": 0.95, "replicates": 0}
+    body["subject_to"] = [{"metric": "balanced_accuracy", "at_least": 0.75}]
+    for prevalence in (None, 0.001):
+        run = evaluate(**SCORED | {"prevalence": prevalence})["id"]
+        assert api.run("thresholds", body | {"run": run})["result"]["found"]
 
 
 def test_several_classes_take_a_map_or_the_positive_classs_share(evaluate):

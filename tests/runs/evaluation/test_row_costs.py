@@ -1,6 +1,7 @@
 """Costs that differ by row, wherever a cost is used."""
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 from scipy.special import expit
@@ -31,8 +32,9 @@ def loans(evaluate):
     return evaluate(**LOANS, scores=SCORES.tolist(), costs=costs(), slices={"half": [0, 1] * 750})
 
 
-def test_the_costs_and_their_intervals_follow_the_rows_amounts(evaluate, loans):
+def test_the_costs_and_their_intervals_follow_the_rows_amounts(api, evaluate, loans):
     each = paid(SCORES >= 0.5)
+    assert pl.read_csv(api.get(f"/v1/runs/{loans['id']}/predictions").content)["cost"].to_numpy() == pytest.approx(each)
     assert (values(loans)["total_cost"], values(loans)["mean_cost"]) == pytest.approx((each.sum(), each.mean()))
     assert values(loans["slices"]["half"]["1"])["total_cost"] == pytest.approx(each[1::2].sum())
     assert values({"metrics": loans["majority_baseline"]})["mean_cost"] == pytest.approx(paid(SCORES > 1).mean())

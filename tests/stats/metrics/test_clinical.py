@@ -185,3 +185,9 @@ def test_the_weighted_kappas_and_their_variances_are_those_of_statsmodels(expect
     for name in ("kappa_linear", "kappa_quadratic"):
         found = {"value": values(sample, [name])[name], "variance": variance(sample, name)}
         assert found == pytest.approx(theirs[name])
+
+
+def test_the_recall_of_a_tiny_budget_cannot_be_far_above_the_budget_over_the_prevalence():
+    sample = binary(np.arange(1000) < 100, np.linspace(1, 0, 1000), options=MetricOptions(at_rate=0.002))
+    fewest = stats.binomtest(100, 1000).proportion_ci().low
+    assert 0.02 < interval(sample, "recall_at_rate")[1] < 1.5 * 0.002 / fewest

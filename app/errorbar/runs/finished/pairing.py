@@ -44,6 +44,8 @@ class MetricSetup:
     abstain_cost: float | None
     settings: Mapping[Setting, object]
     is_multilabel: bool = False
+    prevalence: Mapping[str, float] | None = None
+    """The shares that the request gave, which for a single number is that of the positive class alone."""
 
     @classmethod
     def of(cls, run: FinishedRun) -> Self:
@@ -61,8 +63,11 @@ class MetricSetup:
             costs = {(names[i], name): float(cells[i, j]) for i in present for j, name in enumerate(names)}
         positive = None if sample.positive is None else names[sample.positive]
         classes = frozenset(names[code] for code in present)
+        shares = run.reported.prevalence
+        if shares and positive and (sample.is_binary or not isinstance(run.job.request.prevalence, dict)):
+            shares = {positive: shares[positive]}
         own = {setting: setting.read(sample) for setting in _SETTINGS}
-        return cls(run.title, run.loc, classes, positive, costs, sample.abstain_cost, own)
+        return cls(run.title, run.loc, classes, positive, costs, sample.abstain_cost, own, prevalence=shares)
 
     def require_comparable(self, other: "MetricSetup", metrics: Iterable[str], *, same_data: bool = True) -> None:
         """Refuses runs whose metrics mean different things. On other data, either run may lack a rare class."""
@@ -82,6 +87,8 @@ class MetricSetup:
         if self.positive != other.positive and None not in (self.positive, other.positive):
             both = f"{shown(self.positive)} in one and {shown(other.positive)} in the other"
             return f"the positive label is {both}. Give both the same `positive_label`."
+        if self.prevalence != other.prevalence:
+            return "their figures are for different populations. Give both the same `prevalence`."
         for name in metrics:
             if METRICS[name].needs == "costs" and not self._prices_as(other):
                 return f"their cost matrices differ, so {name} is not one measure. Give both the same `costs`."
@@ -228,13 +235,10 @@ def _disagreement(a: AnySample, b: AnySample) -> str | None:
     """The first role in which the rows differ. Weights may differ by a factor, and groups in their names."""
     if not _same_labels(a, b):
         return "labels"
-    is_stratified = a.design.strata is not None
-    if is_stratified != (b.design.strata is not None):
-        return "prevalence"
     if a.weights is not None or b.weights is not None:
         shares = [(1.0 if each.weights is None else each.weights) / each.total for each in (a, b)]
         if not np.allclose(shares[0], shares[1], rtol=1e-9, atol=0):
-            return "prevalence" if is_stratified else "weights"
+            return "weights"
     ours, theirs = a.design.group_codes, b.design.group_codes
     if ours is None or theirs is None:
         return None if ours is theirs else "groups"

@@ -83,6 +83,8 @@ def _table(found: RunSample, spell: Callable[[pl.Series], pl.Series]) -> pl.Data
         **(_label_sets(sample) if isinstance(sample, MultilabelSample) else _classes(sample, named)),
     }
     columns["weight"] = sample.weights
+    if isinstance(sample, Sample) and sample.row_costs is not None and sample.decisions is not None:
+        columns["cost"] = sample.prices_of(sample.decisions)
     columns["group"] = None if found.groups is None else named(found.groups.names, found.groups.codes)
     columns |= {f"slice_{name}": named(values.names, values.codes) for name, values in found.slices.items()}
     return pl.DataFrame({name: values for name, values in columns.items() if values is not None})

@@ -51,7 +51,7 @@ def overview(
     primary, positives = choose_primary(sample, values, asked_primary(request)), None
     truth, shares = rows.truth if isinstance(rows, Rows) else sample, None
     if request.prevalence is not None and isinstance(truth, Sample):
-        shares = dict(zip(truth.classes, (truth.support / truth.total).round(12).tolist(), strict=True))
+        shares = dict(zip(truth.classes, (truth.support / truth.total).round(10).tolist(), strict=True))
     if isinstance(truth, Sample) and truth.positive is not None:
         positives = truth.design.take(truth.is_positive).rows
     return Overview(

@@ -134,6 +134,11 @@ class Sample:
         return self.sum_by(self.labels, len(self.classes))
 
     @property
+    def whole(self) -> str:
+        """The words for what a share of the weight is a share of."""
+        return "the rows" if self.strata is None else "the population"
+
+    @property
     def is_binary(self) -> bool:
         return self.positive is not None and len(self.classes) == 2
 

@@ -51,7 +51,7 @@ def better_threshold(summaries: Summaries, reported: Mapping[str, _LowerBound]) 
     if low is None or low <= 0.5:
         return None
     threshold, percent = short_threshold(sweep, point), formatting.percent
-    calls = f"only {percent(called / rows.total)} of the rows" if called else "no row"
+    calls = f"only {percent(called / rows.total)} of {rows.whole}" if called else "no row"
     message = (
         f"The default threshold, {formatting.threshold(rows.cutoff)}, calls {calls} positive, though "
         f"{percent(sweep.positives / rows.total)} are. The threshold is the trouble, not the model. A threshold of "

@@ -25,7 +25,7 @@ from errorbar.stats.metrics.linearize import (
     score_linearization,
     table_linearizations,
 )
-from errorbar.stats.metrics.metric import Metric
+from errorbar.stats.metrics.metric import Metric, Ratio
 from errorbar.stats.metrics.multilabel import LabelSummaries
 from errorbar.stats.metrics.registry import metrics_for
 from errorbar.stats.metrics.summaries import Summaries
@@ -108,9 +108,12 @@ class Estimator(ABC, Generic[SummariesT]):
         return found if found.value == value else Estimate(value, found.low, found.high, found.method, found.reason)
 
     def _from_replicates(self, metric: Metric, value: float, index: int | None) -> Estimate | None:
-        """The bootstrap's estimate, or `None` where it would claim certainty because the sample has no error."""
+        """The bootstrap's estimate, or `None` where it would claim too much for want of errors in the sample."""
         drawn = self._replicates[metric.name] if index is None else self._replicates[per_class_key(metric.name)][index]
         kept: Floats = drawn[np.isfinite(drawn)]
+        if isinstance(metric.rule, Ratio) and len(kept) < len(drawn):
+            # The resamples without a value are those in which it is infinite, so the rest lie too low.
+            return None
         if (lost := len(drawn) - len(kept)) and index is None:
             self.lost[metric.name] = lost
         if lost > MOST_LOST * len(drawn):

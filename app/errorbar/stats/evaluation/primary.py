@@ -49,11 +49,12 @@ def _for_uneven_classes(sample: Sample) -> Iterator[Primary]:
     rare = rarest if len(present) == 2 else sample.positive
     if rare is not None and sample.has_scores and _are_uneven(1 - shares[rare], shares[rare]):
         share, name = formatting.percent(shares[rare]), formatting.shown(sample.classes[rare])
-        reason = f"Class {name} is only {share} of the rows, so accuracy says little."
+        reason = f"Class {name} is only {share} of {sample.whole}, so accuracy says little."
         yield Primary("roc_auc_ovr" if sample.positive is None else "roc_auc", reason)
     if len(present) > 2 and _are_uneven(shares.max(), shares[rarest]):
         least, most = formatting.percent(shares[rarest]), formatting.percent(shares.max())
-        yield Primary("f1_macro", f"The classes range from {least} to {most} of the rows, and it counts each alike.")
+        reason = f"The classes range from {least} to {most} of {sample.whole}, and it counts each alike."
+        yield Primary("f1_macro", reason)
 
 
 def _are_uneven(larger: float, smaller: float) -> bool:

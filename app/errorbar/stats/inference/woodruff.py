@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
+from errorbar.stats.arrays import Floats
 from errorbar.stats.inference.bounds import Bounds, Side
 from errorbar.stats.inference.design import SamplingDesign, critical_value, critical_value_of_groups, effective_size
 from errorbar.stats.inference.linearization import Linearization, RowInfluence
@@ -14,6 +15,14 @@ _SLOPE_ALPHA = 0.025
 """The curve's slope is taken across the rate's own 95% interval, since a step curve has none at a point."""
 _EDGE = [(math.sin(turn * math.pi / 8), math.cos(turn * math.pi / 8)) for turn in (1, 2, 3, 4)]
 """Points on a quarter of a circle, so close that a straight line misses its true peak by 2% at most."""
+
+
+@dataclass(eq=False, kw_only=True)
+class AtThreshold(Linearization):
+    """A proportion at a threshold that was fixed in advance."""
+
+    possible: Floats
+    """The influence of a row of each kind that lies above the threshold, and in a second line of one below it."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +71,7 @@ class AtQuantile(Linearization):
     quantile: Quantile
 
     @classmethod
-    def of(cls, fixed: Linearization, rate: Linearization, quantile: Quantile, design: SamplingDesign) -> Self:
+    def of(cls, fixed: AtThreshold, rate: AtThreshold, quantile: Quantile, design: SamplingDesign) -> Self:
         """Takes the figure and the rate as they would be if the threshold had been fixed in advance."""
         own, of_rate = fixed.influence.by_row(), rate.influence.by_row()
         counted, rows_of_rate = fixed.influence.counted, rate.influence.counted
@@ -70,7 +79,11 @@ class AtQuantile(Linearization):
         variance, covariance = design.moments(of_rate).variance, design.covariance(own, of_rate)
         is_related = covariance**2 > 1e-12 * variance * design.moments(own).variance > 0
         regression = covariance / variance if is_related else 0.0
-        residual = replace(fixed, influence=RowInfluence(own - regression * of_rate, both)) if is_related else fixed
+        residual: Linearization = fixed
+        if is_related:
+            possible = fixed.possible - regression * rate.possible
+            unseen = fixed.unseen._replace(down=possible.min(axis=0), up=possible.max(axis=0))
+            residual = replace(fixed, influence=RowInfluence(own - regression * of_rate, both), unseen=unseen)
         influence = RowInfluence(own - quantile.slope(fixed.value) * of_rate, both)
         return cls(
             value=fixed.value,

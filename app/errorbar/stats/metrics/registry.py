@@ -89,6 +89,7 @@ _NO_POSITIVES = "No row is of the positive class."
 _NO_NEGATIVES = "Every row is of the positive class."
 _ONE_CLASS = "It compares classes, and the labels hold only one."
 _NOTHING_POSITIVE = "The positive class occurs in neither the labels nor the predictions."
+_INFINITE = "It needs rows of both classes, and is infinite if"
 _ALL_ALIKE = "Labels and predictions are all of one and the same class."
 _CERTAIN = "A probability of exactly 0 or 1 that turns out wrong has no finite logit, so clip any such."
 _binary = partial(Metric, scope="binary", reads="positive_class")
@@ -138,10 +139,10 @@ _ENTRIES = (
             low=-1.0, aliases=("informedness",), undefined=_ONE_CLASS),
     _binary("lr_positive", "Positive likelihood ratio", "recall / FPR", Ratio(_RECALL, _FPR), high=None,
             aliases=("positive_likelihood_ratio",),
-            undefined="It needs rows of both classes, and a false positive, without which it is infinite."),
+            undefined=f"{_INFINITE} no row is a false positive. Judge such a model by its recall and specificity."),
     _binary("lr_negative", "Negative likelihood ratio", "FNR / specificity", Ratio(_FNR, _SPECIFICITY), "lower",
             high=None, aliases=("negative_likelihood_ratio",),
-            undefined="It needs rows of both classes, and a true negative, without which it is infinite."),
+            undefined=f"{_INFINITE} no row is a true negative."),
     _binary("positive_rate", "Positive rate", "(TP + FP) / n", _POSITIVE_RATE, None,
             aliases=("alert_rate", "selection_rate")),
     _binary("net_benefit", "Net benefit", "(TP - FP·t / (1 - t)) / n, where the probability reaches the threshold t",
@@ -162,7 +163,7 @@ _ENTRIES = (
             aliases=("auc", "auroc", "c_statistic"), is_mann_whitney=True, undefined=_ONE_CLASS),
     _binary("gini_coefficient", "Gini coefficient", "2·AUC - 1", OfPairs(ranking.gini, influence.gini, drawn.gini),
             needs="scores", low=-1.0, aliases=("somers_d", "accuracy_ratio"), undefined=_ONE_CLASS),
-    _binary("ks", "Kolmogorov-Smirnov statistic", "the greatest abs(recall - FPR) over the thresholds",
+    _binary("ks", "KS statistic", "Kolmogorov and Smirnov's greatest abs(recall - FPR) over the thresholds",
             OfRanking(ranking.ks, influence.ks, drawn.ks), needs="scores", aliases=("ks_statistic",),
             undefined=_ONE_CLASS),
     _binary("partial_auc", "Partial AUC", "(1 + (A - f²/2) / (f - f²/2)) / 2, for the area A up to FPR f = max_fpr",

@@ -31,6 +31,8 @@ from errorbar.vocabulary import Aggregate
 
 _ROWS_PER_BIN = 10
 """With fewer rows to a bin, a split's calibration error is mostly upward bias, which averaging does not remove."""
+_UNEVEN_WEIGHTS = 2
+"""Where one class's rows weigh more than this many times as much as another's, most metrics are pooled."""
 _NO_SPREAD = "Every split gave the same value, which does not make it certain. The `auto` interval allows for that."
 
 
@@ -106,17 +108,27 @@ class Resampled:
         by_row = frozenset(row_losses(sample.take(np.arange(1))))
         if self.scheme.count == 1:
             return frozenset(self.figures)
+        # A mean of the splits' weighted means forgets how much each split weighs, which matters where they are tiny.
+        of_small_splits = by_row if sample.weights is None else frozenset()
         if self.figures.keys() <= by_row:
-            return by_row
+            return of_small_splits
         sizes = np.bincount(tested.splits, minlength=self.scheme.count)
         held = np.zeros((self.scheme.count, len(sample.classes)), dtype=bool)
         held[tested.splits, sample.labels] = True
         if not held[sizes > 0][:, held.any(axis=0)].all():
-            return by_row
+            return of_small_splits
         defined = {name for name, each in self.figures.items() if np.isfinite(each[: len(sizes)][sizes > 0]).all()}
         if sizes.mean() < _ROWS_PER_BIN * sample.options.ece_bins:
             defined = {name for name in defined if not METRICS[name].is_binned}
+        if _weighs_classes_apart(sample):
+            # One heavy false alarm outweighs many hits, so the many splits without one would flatter precision.
+            return frozenset(name for name in by_row | defined if METRICS[name].is_unbiased)
         return by_row | defined
+
+
+def _weighs_classes_apart(sample: Sample) -> bool:
+    weights = sample.design.typical_weights(sample.labels, len(sample.classes))[sample.support > 0]
+    return sample.strata is not None or bool(weights.max() > _UNEVEN_WEIGHTS * weights.min())
 
 
 class Summary:

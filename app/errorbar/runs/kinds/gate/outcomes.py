@@ -99,6 +99,8 @@ class Judge:
         else:
             subject = "The run minus the baseline" if checked.rule.needs_baseline else "It"
             reason = self._reason(subject, check, estimate, found)
+            if found.rows_needed and any(vars(checked.scope).values()):
+                reason += f" That counts the slice's rows, of which there are now {check.rows:,}."
         if not check.is_complete and any(not isinstance(each.bounds, Bounds) for each in check.slices.values()):
             # A slice without bounds could lie any distance from the others.
             estimate.high = None

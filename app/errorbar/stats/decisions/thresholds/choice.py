@@ -20,6 +20,7 @@ from errorbar.vocabulary import Criterion
 COARSE_CUTS = 800
 """The number of cuts that are kept for work that repeats the choice."""
 _FEWEST_REPLICATES = 20
+_INFINITE = 1e300
 _ROW_DRAWS = 20_000_000
 """Large samples get fewer replicates, since each varies less."""
 
@@ -54,7 +55,8 @@ def best_cuts(sample: Sample, table: ThresholdTable, goal: Goal) -> Ints:
     cuts: Ints = np.flatnonzero(allowed)
     if len(cuts) < 2:
         return cuts
-    cuts = cuts[merits[cuts] >= merits[cuts].max() - 1e-12 * np.abs(merits[cuts]).max()]
+    scale = np.abs(merits[cuts])
+    cuts = cuts[merits[cuts] >= merits[cuts].max() - 1e-12 * scale.max(initial=0, where=scale < _INFINITE)]
     cuts = cuts[cuts > 0] if cuts[-1] > 0 else cuts
     others = table.cells[1, cuts]
     ordered: Ints = np.roll(cuts, 1 - int(np.count_nonzero(others == others[0])))
@@ -64,7 +66,8 @@ def best_cuts(sample: Sample, table: ThresholdTable, goal: Goal) -> Ints:
 @np.errstate(invalid="ignore", divide="ignore")
 def _merits(sample: Sample, table: ThresholdTable, aim: Criterion | Objective) -> Floats:
     if isinstance(aim, Objective):
-        return table.values(aim.rule) * (1 if aim.maximize else -1)
+        # Infinite ratios tie with each other, beyond all finite ones.
+        return np.clip(table.values(aim.rule), None, _INFINITE) * (1 if aim.maximize else -1)
     if aim == "min_cost" and table.row_costs is not None:
         return cost_merit(table.counts.cost)
     tp, fp = table.cells[:2]

@@ -8,11 +8,11 @@ from scipy import special
 
 from errorbar.stats.arrays import Bools, Floats
 from errorbar.stats.decisions.gates import Hypothesis
-from errorbar.stats.decisions.thresholds.table import CostSums, Reader, ThresholdTable
+from errorbar.stats.decisions.thresholds.table import Reader, ThresholdTable
 from errorbar.stats.inference.bayesian_bootstrap import margin
-from errorbar.stats.inference.bounds import ABOVE
+from errorbar.stats.inference.bounds import ABOVE, BELOW
 from errorbar.stats.inference.design import kish_size
-from errorbar.stats.metrics.metric import Cost, CountRule, Proportion
+from errorbar.stats.metrics.metric import Cost, CountRule, Proportion, Ratio
 
 _MOST_STARTS = 4
 _ODDS = np.array([1 / 4, 1 / 2, 1, 2, 4])
@@ -60,8 +60,11 @@ class Constraint:
         trials = _by_cell(self.rule, table.read)[1] if isinstance(self.rule, Proportion) else np.ones(4)
         if trials[:2].any() and trials[2:].any():
             share = table.cells[0, -1] / total
-            starts = np.searchsorted(above, total * share * _ODDS / (share * _ODDS + 1 - share)).clip(1, len(above) - 1)
-            return [slice(start, None, step) for start in np.unique(starts) for step in (1, -1)]
+            starts = np.searchsorted(above, total * share * _ODDS / (share * _ODDS + 1 - share))
+            if table.is_stratified:
+                # A metric that counts the classes alike peaks near the middle of the scores, however rare one is.
+                starts = np.append(starts, np.searchsorted((1 / table.cells[:2, -1]) @ table.cells[:2], 1))
+            return [slice(start, None, step) for start in np.unique(starts.clip(1, len(above) - 1)) for step in (1, -1)]
         # A share of the rows on one side of the cut, as precision is, starts where a clean record could first pass.
         assert isinstance(self.rule, Proportion)
         rows = total / self._good_and_bad(self.rule, table)[3]
@@ -79,18 +82,35 @@ class Constraint:
     def _passes(self, table: ThresholdTable, alpha: float) -> Bools:
         """The one-sided test at each cut. Only cuts that meet the bound on the rows themselves can pass it."""
         passes = self.met(table)
-        cells = table.cells[:, passes]
         if isinstance(self.rule, Proportion):
             passes[passes] = self._exact_p(self.rule, table, passes) <= alpha
+        elif isinstance(self.rule, Ratio):
+            passes[passes] = self._ratio_passes(self.rule, table, passes, alpha)
         else:
-            n = kish_size(cells.sum(axis=0), table.squares[:, passes].sum(axis=0))
-            if isinstance(self.rule, Cost) and table.row_costs is not None:
-                value, second, third, reach = self._of_row_costs(self.rule, table.row_costs, passes, cells.sum(axis=0))
-            else:
-                value, second, third, reach = self._of_cells(cells, table.read)
-            distance = margin(n, second, third, reach, alpha)
-            passes[passes] = self.hypothesis.wrong * (self.hypothesis.limit - value) >= distance
+            by_row = isinstance(self.rule, Cost) and table.row_costs is not None
+            distance = _margin(table, passes, *(self._of_row_costs if by_row else self._of_cells)(table, passes), alpha)
+            room = self.hypothesis.wrong * (self.hypothesis.limit - table.values(self.rule)[passes])
+            passes[passes] = room >= distance
         return passes
+
+    def _ratio_passes(self, rule: Ratio, table: ThresholdTable, cuts: Bools, alpha: float) -> Bools:
+        """Whether the MOVER bound on a - limit·b clears 0, from Clopper and Pearson's bounds on the two proportions."""
+
+        def share_and_reach(part: Proportion, side: int) -> tuple[Floats, Floats]:
+            (events, trials), cells = part.by_cell, table.cells[:, cuts]
+            share, n = (
+                events @ cells / (trials @ cells),
+                kish_size(trials @ cells, trials @ table.class_squares[:, cuts]),
+            )
+            near = share if side == BELOW else 1 - share
+            return share, near - np.where(near > 0, special.betaincinv(n * near, n * (1 - near) + 1, alpha), 0)
+
+        side, limit = self.hypothesis.wrong, self.hypothesis.limit
+        (top, by_top), (bottom, by_bottom) = (
+            share_and_reach(rule.numerator, side),
+            share_and_reach(rule.denominator, -side),
+        )
+        return np.asarray(side * (limit * bottom - top) >= np.hypot(by_top, limit * by_bottom))
 
     def _exact_p(self, rule: Proportion, table: ThresholdTable, cuts: Bools) -> Floats:
         """Clopper and Pearson's binomial tail, where the good rows and the bad ones may each have their own weight.
@@ -118,22 +138,39 @@ class Constraint:
         unseen = typical[is_bad[:2] + is_bad[2:] > 0].max(initial=0) or typical.max()
         return is_good, is_bad, squares, float(unseen)
 
-    def _of_row_costs(self, rule: Cost, costs: CostSums, cuts: Bools, total: Floats) -> Floats:
+    def _of_row_costs(self, table: ThresholdTable, cuts: Bools) -> tuple[Floats, Floats]:
         """As `_of_cells`, from the rows' own costs."""
-        side, scale = self.hypothesis.wrong, total if rule.summed else 1.0
-        mean, squares, cubes = costs.powers[:, cuts] / total
-        third = side * (cubes - 3 * mean * squares + 2 * mean**3)
-        reach = costs.highest - mean if side == ABOVE else mean - costs.lowest
-        return np.array([mean * scale, np.maximum(squares - mean**2, 0) * scale**2, third * scale**3, reach * scale])
+        assert isinstance(self.rule, Cost)
+        assert table.row_costs is not None
+        scale = self.hypothesis.wrong * (table.cells[:, 0].sum() if self.rule.summed else 1.0)
+        sums = table.row_costs.powers[..., cuts] * (scale ** np.arange(1, 4))[:, None, None]
+        return sums, (scale * table.row_costs.extremes).max(axis=0)[:, None]
 
-    def _of_cells(self, cells: Floats, read: Reader) -> Floats:
-        """The value at each cut, two moments of a row's influence towards the wrong side, and the most it can be."""
-        total, side = cells.sum(axis=0), self.hypothesis.wrong
-        value, step = self.rule(read(*cells)), 1e-7 * total
+    def _of_cells(self, table: ThresholdTable, cuts: Bools) -> tuple[Floats, Floats]:
+        """The sums of three powers of the rows' influence towards the wrong side, and the most that it can be.
+
+        Both have the hits and the others along their last axis but one, and the cuts along the last.
+        """
+        cells, read = table.cells[:, cuts], table.read
+        value, step = self.rule(read(*cells)), 1e-7 * cells.sum(axis=0)
         nearby = ((cells + step * unit[:, None]) / (1 + 1e-7) for unit in np.eye(4))
-        x = side * np.array([self.rule(read(*moved)) - value for moved in nearby]) / 1e-7
-        shares = cells / total
-        return np.array([value, np.sum(shares * x**2, axis=0), np.sum(shares * x**3, axis=0), x.max(axis=0)])
+        x = self.hypothesis.wrong * np.array([self.rule(read(*moved)) - value for moved in nearby]) / 1e-7
+        sums = np.array([cells * x**power for power in (1, 2, 3)])
+        return sums[:, :2] + sums[:, 2:], np.maximum(x[:2], x[2:])
+
+
+def _margin(table: ThresholdTable, cuts: Bools, sums: Floats, most: Floats, alpha: float) -> Floats:
+    """How far a gate's bound lies from the value at each cut. Within strata, each class varies about its own mean."""
+    weights, squares = (each[:2, cuts] + each[2:, cuts] for each in (table.cells, table.squares))
+    if not table.is_stratified:
+        weights, squares, sums = (each.sum(axis=-2, keepdims=True) for each in (weights, squares, sums))
+        most = most.max(axis=0, keepdims=True)
+    rows, (mean, second, third) = kish_size(weights, squares), sums / weights
+    shares = rows / rows.sum(axis=0)
+    stretch = weights / weights.sum(axis=0) / shares
+    m2 = shares * stretch**2 * np.maximum(second - mean**2, 0)
+    m3 = shares * stretch**3 * (third - 3 * mean * second + 2 * mean**3)
+    return margin(rows.sum(axis=0), m2.sum(axis=0), m3.sum(axis=0), (stretch * (most - mean)).max(axis=0), alpha)
 
 
 def _by_cell(rule: Proportion, read: Reader) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ from errorbar.stats.data.counts import Counts
 from errorbar.stats.data.sample import ABSTAINED, Sample
 from errorbar.stats.data.sweep import Sweep, running
 from errorbar.stats.metrics.formulas.losses import confidences
-from errorbar.stats.metrics.metric import CountRule
+from errorbar.stats.metrics.metric import CountRule, Ratio
 from errorbar.stats.metrics.operating_points import costs_by_cut
 
 REJECT_METRICS = ("rejection_rate", "error_rate", "accuracy")
@@ -34,10 +34,13 @@ class CostSums:
     """What the four cells of a cut do not show, where costs differ by row."""
 
     powers: Floats
-    """The sums of the rows' costs, of their squares and of their cubes, for each cut."""
-    lowest: float
-    highest: float
-    """The greatest cost that a row could have."""
+    """The sums of the rows' costs, of their squares and of their cubes, for the hits and the others at each cut."""
+    extremes: Floats
+    """The least cost that a hit and another row could have, and in a second line the greatest."""
+
+    @property
+    def totals(self) -> Floats:
+        return np.asarray(self.powers[0].sum(axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +56,19 @@ class ThresholdTable:
     """The sums of `squares`, with only the part of each group that is of the row's own class."""
     read: Reader
     row_costs: CostSums | None = None
+    is_stratified: bool = False
+    """Whether the hits and the others were each drawn by themselves, so that their shares are not in doubt."""
 
     @cached_property
     def counts(self) -> Counts:
         counts = self.read(*self.cells)
-        return counts if self.row_costs is None else replace(counts, cost=self.row_costs.powers[0])
+        return counts if self.row_costs is None else replace(counts, cost=self.row_costs.totals)
 
     @np.errstate(invalid="ignore", divide="ignore")
     def values(self, rule: CountRule) -> Floats:
-        return rule(self.counts)
+        """The metric at each cut, where a ratio with nothing below the line is infinite, and so the highest."""
+        counts = self.counts
+        return rule.numerator(counts) / rule.denominator(counts) if isinstance(rule, Ratio) else rule(counts)
 
     def grown(self, factor: float) -> Self:
         """The table as if there were `factor` times as many rows like these."""
@@ -112,7 +119,8 @@ class RankedRows:
             return ThresholdTable(self.thresholds, cells, cells, cells, read, costs)
         squares = self._cells(mass * self._unit_weights[0])
         by_class = squares if sample.groups is None else self._cells(mass * self._unit_weights[1])
-        return ThresholdTable(self.thresholds, cells, squares, by_class, read, costs)
+        is_stratified = sample.strata is not None and not self.rejecting
+        return ThresholdTable(self.thresholds, cells, squares, by_class, read, costs, is_stratified)
 
     @property
     def read(self) -> Reader:
@@ -121,8 +129,9 @@ class RankedRows:
     def cells_at(self, cut: int, rows: Bools) -> Floats:
         """The four weights of some of the rows at one cut, and then their cost if that differs by row."""
         mass = self._mass * rows
-        costs = self._cost_sums(mass)
-        return np.append(self._cells(mass)[:, cut], 0.0 if costs is None else costs.powers[0, cut])
+        by_row = self.sample.row_costs is not None and not self.rejecting
+        cost = costs_by_cut(self.sample, self.steps, len(self.thresholds), mass)[cut] if by_row else 0.0
+        return np.append(self._cells(mass)[:, cut], cost)
 
     def counts_of(self, cells: Floats) -> Counts:
         """Counts the results of `cells_at`, which are its columns."""
@@ -180,9 +189,12 @@ class RankedRows:
     def _cost_sums(self, mass: Floats) -> CostSums | None:
         if self.sample.row_costs is None or self.rejecting:
             return None
-        powers = [costs_by_cut(self.sample, self.steps, len(self.thresholds), mass, power) for power in (1, 2, 3)]
-        prices = self.sample.price_range()
-        return CostSums(np.array(powers), float(prices.min()), float(prices.max()))
+        sample, sides = self.sample, (mass * self.hits, mass * ~self.hits)
+        powers = [
+            [costs_by_cut(sample, self.steps, len(self.thresholds), side, power) for side in sides]
+            for power in (1, 2, 3)
+        ]
+        return CostSums(np.array(powers), sample.price_range()[:, :: -1 if sample.positive else 1])
 
     def _cells(self, mass: Floats) -> Floats:
         hits, others = np.bincount(self._codes, mass, 2 * len(self.thresholds)).reshape(-1, 2).T

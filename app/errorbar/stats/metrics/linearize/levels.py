@@ -4,8 +4,8 @@ import numpy as np
 
 from errorbar.stats.arrays import Floats
 from errorbar.stats.data.sample import Sample
-from errorbar.stats.inference.linearization import Linearization, RowInfluence, Unseen
-from errorbar.stats.inference.woodruff import AtQuantile, Quantile
+from errorbar.stats.inference.linearization import RowInfluence, Unseen
+from errorbar.stats.inference.woodruff import AtQuantile, AtThreshold, Quantile
 from errorbar.stats.metrics.levels import level_point, value_at_point
 from errorbar.stats.metrics.metric import AtLevel, Proportion
 from errorbar.stats.metrics.summaries import Summaries
@@ -29,7 +29,7 @@ def level_linearization(summaries: Summaries, rule: AtLevel, level: float, value
     return AtQuantile.of(fixed, rate, Quantile.of(rate, level, figure_at, sample.design), sample.design)
 
 
-def _at_fixed_threshold(sample: Sample, rule: Proportion, called: Floats) -> Linearization:
+def _at_fixed_threshold(sample: Sample, rule: Proportion, called: Floats) -> AtThreshold:
     """Linearizes a proportion, given the share of each classified row that is called positive."""
     rows = sample.classified
     # Each has a line for the called rows and one for the others, and in each an entry for positives and for negatives.
@@ -40,7 +40,8 @@ def _at_fixed_threshold(sample: Sample, rule: Proportion, called: Floats) -> Lin
     share = min(rows.mean(is_event) / rows.mean(is_trial), 1.0)
     by_class = ((events - share * trials) / weight)[:, (np.arange(len(rows.classes)) != rows.positive).view(np.int8)]
     by_class *= rows.support > 0
-    return Linearization(
+    return AtThreshold(
+        possible=by_class,
         value=share,
         influence=RowInfluence(
             sample.on_all_rows((is_event - share * is_trial) / weight), sample.on_all_rows(is_trial) > 0
