@@ -42,7 +42,7 @@ def bounds(
     if isinstance(figure, ShareDifference):
         return _difference(figure, design, policy)
     if isinstance(figure, AtQuantile):
-        return _woodruff(figure, bounds(figure.residual, design, policy))
+        return _woodruff(figure, design, policy)
     if isinstance(figure, Share) and design.strata is not None:
         if design.strata.has_one_of(figure.influence.counted):
             return bounds(figure, design.unstratified, policy)
@@ -134,9 +134,12 @@ def _difference(figure: ShareDifference, design: SamplingDesign, policy: Policy 
     return DifferenceBounds(figure.value, "mover", figure.limits, first, second, figure.factor, correlation)
 
 
-def _woodruff(figure: AtQuantile, residual: Bounds | NoBounds) -> Bounds | NoBounds:
-    if isinstance(residual, NoBounds):
+def _woodruff(figure: AtQuantile, design: SamplingDesign, policy: Policy | TextbookMethod) -> Bounds | NoBounds:
+    if isinstance(residual := bounds(figure.residual, design, policy), NoBounds):
         return residual
+    if policy == "conservative" and (score := score_bounds(figure.residual, design)):
+        # What is left of the error may be mostly in the denominator, which only the score bounds allow for.
+        residual = Widest(figure.value, residual.method, figure.limits, (residual, score))
     return Woodruff(figure.value, "woodruff", figure.limits, residual, figure.regression, figure.quantile)
 
 
