@@ -72,3 +72,12 @@ def test_precision_allows_for_a_false_alarm_among_negatives_that_were_sampled_th
     # A false positive rate of 1% shows no false alarm in 37% of such samples, and has a precision of 0.38.
     assert found.value == 1
     assert found.low < 0.006 / (0.006 + 0.0099)
+
+
+@pytest.mark.parametrize("prevalence", [0.01, 0.02, 0.03, 0.07])
+def test_a_model_that_calls_nothing_positive_has_an_accuracy_close_to_the_negatives_share(prevalence):
+    labels = np.array([1] * 173 + [0] * 1334)
+    sample = binary(labels, None, 0 * labels).stratified(labels, np.array([1 - prevalence, prevalence]))
+    found = estimates(sample, Intervals())["accuracy"]
+    # By the rule of three, no false alarm in 1,334 rows leaves a rate of about 3 / 1,334.
+    assert 1 - prevalence - 5 / 1334 < found.low < 1 - prevalence - 1 / 1334

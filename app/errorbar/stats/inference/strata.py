@@ -87,7 +87,10 @@ class Strata:
         rows, totals = np.bincount(self.codes), self.totals
         means = np.bincount(self.codes, whole * self.weights) / np.where(rows > 0, totals, 1)
         stretch = np.sqrt(rows / np.maximum(rows - 1, 1))
-        within = self.weights * (whole - np.where(rows > 1, means, 0)[self.codes]) * stretch[self.codes]
+        deviations = whole - np.where(rows > 1, means, 0)[self.codes]
+        # Where a stratum's rows are all alike, rounding must not pass for a variance that others can be divided by.
+        deviations[np.abs(deviations) <= 1e-9 * np.abs(whole)] = 0
+        within = self.weights * deviations * stretch[self.codes]
         shares = totals / totals.sum()
         between = (means - shares @ means) * totals.sum()
         size = self.estimated_from
