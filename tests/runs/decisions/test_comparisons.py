@@ -111,6 +111,10 @@ class TestOnTheSameRows:
         first = api.run("evaluations", body)
         run = compare(api, [first["id"], evaluate(api, **body)], *first["result"]["metrics"], pair_by="position")
         for name, found in run["result"]["pairs"][0]["metrics"].items():
+            if first["result"]["metrics"][name]["value"] is None:
+                assert perfect
+                assert found["p_value"] is None
+                continue
             assert found["p_value"] == 1, name
             assert bounds(found)[0] < -1e-3 < 1e-3 < bounds(found)[1], name
 
@@ -120,8 +124,9 @@ class TestOnTheSameRows:
         forward, backward = (compare(api, order, *names)["result"] for order in (runs, runs[::-1]))
         for name in names:
             one, other = forward["pairs"][0]["metrics"][name], backward["pairs"][0]["metrics"][name]
-            assert one["better"] == other["better"] == runs[0], name
-            assert (one["difference"]["value"] > 0) == METRICS[name].higher_is_better
+            higher = METRICS[name].higher_is_better
+            assert one["better"] == other["better"] == (None if higher is None else runs[0]), name
+            assert higher is None or (one["difference"]["value"] > 0) == higher
             assert bounds(one) == pytest.approx([-each for each in bounds(other)[::-1]])
         assert forward["verdict"] == backward["verdict"]
         assert forward["verdict"].startswith("m0 is better than m1 in accuracy")

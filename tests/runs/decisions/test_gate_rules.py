@@ -140,7 +140,7 @@ class TestSlices:
         made = api.run("gates", {"run": states, "rules": [rule]})
         assert (made["result"]["verdict"], len(made["result"]["rules"][0]["skipped"])) == ("inconclusive", 4)
         assert ElementTree.fromstring(report(api, made, "junit")).get("failures") == "1"
-        assert "Lower min_rows" in report(api, made, "markdown")
+        assert "Lower `min_rows`" in report(api, made, "markdown")
 
     def test_a_slice_that_cannot_be_judged_has_no_estimate(self, api):
         labels, scores = [0, 1] * 20 + [1] + [0] * 19, [0.2, 0.8] * 20 + [0.1] + [0.3] * 19

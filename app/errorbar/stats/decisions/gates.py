@@ -24,7 +24,7 @@ class Hypothesis:
     """Whether it must not lie at the limit either: a model that is known to be as good is not better."""
 
     @classmethod
-    def of(cls, rule: RuleType, amount: float, *, higher_is_better: bool = True) -> "Hypothesis":
+    def of(cls, rule: RuleType, amount: float, *, higher_is_better: bool | None = True) -> "Hypothesis":
         """States a rule about the metric, about its gap between slices, or about the run minus the baseline."""
         if rule in ("at_least", "at_most", "max_gap"):
             return cls(BELOW if rule == "at_least" else ABOVE, amount)

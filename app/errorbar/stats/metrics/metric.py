@@ -244,8 +244,8 @@ class Metric:
     """Whether it is the share of (positive, negative) pairs in the right order, to which DeLong's methods apply."""
 
     @property
-    def higher_is_better(self) -> bool:
-        return self.direction == "higher"
+    def higher_is_better(self) -> bool | None:
+        return None if self.direction is None else self.direction == "higher"
 
     @property
     def also_needs(self) -> str | None:

@@ -85,7 +85,7 @@ class ComparisonKind(RunKind[ComparisonRequest]):
         assert request.runs is not None
         runs, entries, primaries = _load(job, request.runs)
         metrics, groups = _metrics(request, entries, primaries), by_data(entries)
-        _refuse_infinite_ratios(entries, metrics)
+        _check_ranking_metric(entries, metrics[0])
         for first, *others in groups:
             for other in others:
                 first.setup.require_comparable(other.setup, metrics, same_data=request.pair_by != "shared_ids")
@@ -132,7 +132,7 @@ def _load(job: ComparisonJob, references: Sequence[str]) -> tuple[list[FinishedR
     for place, reference in enumerate(references):
         run = FinishedRun.load(job, reference, "runs", place)
         for index, name in enumerate(job.request.metrics or ()):
-            run.metric(find_ranking_metric(name, ("metrics", index)).name, ("metrics", index))
+            run.metric(name, ("metrics", index))
         entries.append(Entry.of(run, job.request.pair_by))
         if primary := asked_primary(run.job.request):
             primaries.add(primary)
@@ -158,12 +158,12 @@ def _metrics(request: ComparisonRequest, entries: Sequence[Entry], primaries: se
     raise InvalidInput("The runs share none of the usual metrics. Name one that they all have.", ("metrics",))
 
 
-def _refuse_infinite_ratios(entries: Sequence[Entry], metrics: Sequence[str]) -> None:
-    """A run without a value ranks last, which would be the very opposite of the truth for one that is infinite."""
-    for name in (name for name in metrics if isinstance(METRICS[name].rule, Ratio)):
-        for entry in entries:
-            if (found := entry.reported.metrics[name]).value is None:
-                raise InvalidInput(f"There is no finite {name} in {entry.setup.title}. {found.reason}", ("metrics",))
+def _check_ranking_metric(entries: Sequence[Entry], name: str) -> None:
+    """A run without a value ranks last, which would be the very opposite of the truth for an infinite ratio."""
+    loc = ("metrics", 0)
+    for entry in entries if isinstance(find_ranking_metric(name, loc).rule, Ratio) else ():
+        if (found := entry.reported.metrics[name]).value is None:
+            raise InvalidInput(f"There is no finite {name} in {entry.setup.title}. {found.reason}", loc)
 
 
 def _check_size(models: int, metrics: int) -> None:

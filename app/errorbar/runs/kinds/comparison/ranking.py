@@ -59,8 +59,8 @@ class ComparedModel:
 @dataclass(frozen=True, eq=False)
 class Ranking:
     compared: Sequence[ComparedModel]
-    higher_is_better: Mapping[str, bool]
-    """The direction of each metric. The first metric ranks the models."""
+    higher_is_better: Mapping[str, bool | None]
+    """The direction of each metric, if it has one. The first metric has, and ranks the models."""
     contrasts: Mapping[PairKey, Contrast]
     options: ContrastOptions
     design: Design
@@ -124,13 +124,16 @@ class Ranking:
 
     @cached_property
     def _withheld(self) -> dict[PairKey, str]:
-        """The reason for each significant difference that has no winner, because a gate would not pass the leader.
+        """The reason for each significant difference that has no winner, such as a lead that no gate would pass.
 
         A classical test takes the spread of the rows for the truth, so it is too sure where they are few.
         """
         alpha, reasons = 1 - self.options.confidence, {}
         for key in filter(self._is_significant, self.contrasts):
-            check = self.contrasts[key].gate_on_leader(higher_is_better=self.higher_is_better[key[2]])
+            if (higher := self.higher_is_better[key[2]]) is None:
+                reasons[key] = "The models differ, but neither a higher nor a lower value is better in itself."
+                continue
+            check = self.contrasts[key].gate_on_leader(higher_is_better=higher)
             if check is None or check.passes(alpha):
                 continue
             if isinstance(check.bounds, NoBounds):
@@ -172,7 +175,7 @@ class Ranking:
     def _difference(self, key: PairKey) -> MetricDifference:
         contrast, winner = self.contrasts[key], self._winner(key)
         test, bayesian = contrast.significance, None
-        if posterior := contrast.posterior:
+        if (posterior := contrast.posterior) and self.higher_is_better[key[2]] is not None:
             a, b = (posterior.above, posterior.below)[:: 1 if self.higher_is_better[key[2]] else -1]
             bayesian = PracticalEquivalence(rope=self.options.rope, p_a_better=a, p_rope=posterior.within, p_b_better=b)
         return MetricDifference(

@@ -30,7 +30,7 @@ class ModelScores:
     models: Sequence[str]
     values: Mapping[str, Floats]
     """For each metric, a row per data set or split and a column per model."""
-    higher_is_better: Mapping[str, bool]
+    higher_is_better: Mapping[str, bool | None]
     complexity: Mapping[str, float]
 
     @property
@@ -93,7 +93,7 @@ def _direction(table: ScoreTable) -> tuple[str, bool]:
             "Nothing says which way these scores are better. Set `higher_is_better`, or a `metric` of /v1/metrics."
         )
         raise InvalidInput(message, ("table", "higher_is_better")) from None
-    return metric.name, metric.higher_is_better
+    return metric.name, bool(metric.higher_is_better)
 
 
 def over_splits(scores: ModelScores, table: ScoreTable, options: ContrastOptions) -> Ranking:
