@@ -52,3 +52,12 @@ def test_equal_weights_and_copies_within_groups_change_nothing(task):
     copies = np.repeat(np.arange(400), 3)
     assert threshold(replace(sample, weights=np.full(400, 0.25)), task) == threshold(sample, task)
     assert threshold(replace(sample.take(copies), groups=copies), task) == threshold(sample, task)
+
+
+@pytest.mark.parametrize(("floor", "is_found"), [(0.15, True), (0.4, False)])
+def test_a_guarantee_on_precision_allows_for_a_false_alarm_among_few_and_heavy_negatives(floor, is_found):
+    """No false alarm in 100 negatives leaves an FPR of 3%, and so a precision of 0.25 at a prevalence of 1%."""
+    labels = np.repeat([0, 1], 100)
+    sample = binary(labels, labels).stratified(labels, np.array([0.99, 0.01]))
+    goal = Task(1, "recall", (("precision", "at_least", floor),)).goal(0.95)
+    assert bool(len(best_cuts(sample, RankedRows.of(sample).table(), goal))) == is_found

@@ -5,6 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.coverage import worlds
+from benchmarks.coverage.worlds import World
+from benchmarks.gates.metrics import Setting, simulate
 from errorbar.stats.evaluation.estimates import estimates
 from errorbar.stats.evaluation.options import Intervals
 from errorbar.stats.inference.design import SamplingDesign
@@ -81,3 +84,9 @@ def test_a_model_that_calls_nothing_positive_has_an_accuracy_close_to_the_negati
     found = estimates(sample, Intervals())["accuracy"]
     # By the rule of three, no false alarm in 1,334 rows leaves a rate of about 3 / 1,334.
     assert 1 - prevalence - 5 / 1334 < found.low < 1 - prevalence - 1 / 1334
+
+
+def test_a_difference_in_precision_between_thinly_sampled_negatives_seldom_passes_wrongly():
+    """A small `python -m benchmarks.gates --only metrics`."""
+    setting = Setting(World(worlds.GOOD, (0.99, 0.01), "known strata"), worlds.OVERCONFIDENT, 200)
+    assert max(each.worst for each in simulate(setting, 80, ["precision_at_recall"])) < 0.1

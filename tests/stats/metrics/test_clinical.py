@@ -191,3 +191,11 @@ def test_the_recall_of_a_tiny_budget_cannot_be_far_above_the_budget_over_the_pre
     sample = binary(np.arange(1000) < 100, np.linspace(1, 0, 1000), options=MetricOptions(at_rate=0.002))
     fewest = stats.binomtest(100, 1000).proportion_ci().low
     assert 0.02 < interval(sample, "recall_at_rate")[1] < 1.5 * 0.002 / fewest
+
+
+def test_where_a_tie_only_just_misses_the_level_the_interval_reaches_past_its_recall():
+    """21 of 200 negatives reach the score 1, whose true FPR may be within 10%, and its recall above the 0.6 seen."""
+    scores = np.repeat([2, 1, 0, 2, 1, 0], [2, 19, 179, 40, 80, 80])
+    sample = binary(np.repeat([0, 1], 200), scores, score_type="raw", options=MetricOptions(at_fpr=0.1))
+    assert values(sample, ["recall_at_fpr"])["recall_at_fpr"] == pytest.approx(0.2)
+    assert interval(sample, "recall_at_fpr")[1] > 0.6 + stats.binom.std(200, 0.6) / 200
