@@ -136,6 +136,7 @@ def calls(of, into, endpoint):
     )
     add("POST /new/{dataset}/read", dataset=of.dataset, content={"data": {"header_row": "1"}})
     add("POST /compare", content={"data": {"run": [of.run, of.rival]}})
+    add("GET /compare/names", f"?run={of.run}")
     add("POST /compare", content={"data": {"run": [into.rival, of.run]}})
     rule = {"metric": "roc_auc", "condition": "better_by", "amount": "0"}
     add("POST /runs/{id}/gate", id=of.run, content={"data": rule | {"baseline": of.rival}})

@@ -75,7 +75,7 @@ def test_from_a_file_to_a_report_a_comparison_and_a_saved_copy(page, start_serve
     download.value.save_as(tmp_path / "report.html")
 
     press(page, "link", "Runs")
-    expect(page.locator(".compare button")).to_be_disabled()
+    expect(page.locator(".compare .primary")).to_be_disabled()
     for name in ("old model", "new model"):
         page.get_by_label(f"Compare {name}").press("Space")
     press(page, "button", "Compare 2 runs")

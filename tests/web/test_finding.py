@@ -183,6 +183,10 @@ def test_ticks_outlast_paging_and_a_double_click_compares_once_by_the_metric_on_
     )
     assert again.headers["location"] == f"/runs/{comparison['id']}"
 
+    page.go_back()
+    expect(page.get_by_label("Compare old")).to_be_checked()
+    press(page, "Compare 2 runs")
+    api.delete(f"/v1/runs/{run_on(page, api)['id']}")
     page.goto("/?project=ticks")
     expect(names(page)).to_have_text(["Comparison of new and old by recall", "new", "old"])
     expect(page.locator(".tick :checked")).to_have_count(0)
@@ -200,6 +204,19 @@ def test_ticks_outlast_paging_and_a_double_click_compares_once_by_the_metric_on_
     with page.expect_navigation():
         press(page, "Test the difference")
     assert run_on(page, api)["result"]["ranked_by"] == "accuracy"
+
+
+def test_a_deleted_run_is_unticked(page, api):
+    made = {name: evaluation(api, "unticked", name, 1)["id"] for name in ("a", "b", "c")}
+    page.goto("/?project=unticked")
+    for name in made:
+        page.get_by_label(f"Compare {name}", exact=True).check()
+    api.delete(f"/v1/runs/{made['c']}")
+    press(page, "Compare 3 runs")
+    expect(page.locator("main")).to_contain_text("One of these runs has been deleted")
+    expect(page.locator("main")).not_to_contain_text(made["c"])
+    page.go_back()
+    expect(page.get_by_role("button", name="Compare 2 runs")).to_be_enabled()
 
 
 def test_no_page_names_a_run_by_its_whole_id(page, api):
@@ -253,6 +270,11 @@ def test_a_gate_is_made_from_a_runs_page(page, api):
         {"metric": "positive_rate", "at_least": 0.1, "each_slice": "sex", "each_class": False},
         {"metric": "accuracy", "better_by": 0, "each_class": False},
     ]
+    for leave in page.go_back, page.reload:
+        leave()
+        expect(second.get_by_label("Amount")).to_have_value("0")
+        expect(second.get_by_label("Condition")).to_have_value("better_by")
+        expect(page.get_by_label("Baseline", exact=True)).to_have_value(old)
 
 
 def test_a_threshold_is_chosen_from_the_page_of_a_run_that_has_scores(page, api):

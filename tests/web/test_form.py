@@ -60,7 +60,8 @@ def test_the_form_takes_a_prevalence_operating_points_and_a_cost_by_row(api):
         ({"threshold": "1,500"}, "threshold", "Write 1500 or 1.500"),
         ({"score_type": "probability"}, "scores", "set “Kind of score” to “Raw scores”"),
         ({"project": "a/b"}, "project", "with no / or @"),
-        ({"metric_options.at_fpr": "5"}, "metric_options.at_fpr", "less than or equal to 1"),
+        ({"metric_options.at_fpr": "5"}, "metric_options.at_fpr", "Write 5% with its sign, or 0.05."),
+        ({"prevalence": "2"}, "prevalence", "Write 2% with its sign, or 0.02."),
         ({"label_separator": ";"}, "label_separator", "“Each row has” to “Any number of labels”"),
         ({"threshold": "1e999"}, "threshold", "Write a number"),
         ({"miss_cost": "5"}, "alarm_cost", "Write a number"),
@@ -128,7 +129,8 @@ def test_a_usual_positive_class_is_never_taken_without_being_shown(api):
 def picked(page):
     """The controls that would send a value, with a list's choice in words."""
     form = by_id(page, "columns")
-    typed = {each.get("name"): each.get("value") for each in form.iter("input") if each.get("value")}
+    seen = [each for each in form.iter("input") if each.get("type") != "hidden"]
+    typed = {each.get("name"): each.get("value") for each in seen if each.get("value")}
     chosen = {each.get("name"): each.find("option[@selected]") for each in form.iter("select")}
     return typed | {name: words(option) for name, option in chosen.items() if option is not None}
 

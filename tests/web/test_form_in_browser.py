@@ -251,3 +251,56 @@ def test_a_key_that_may_not_see_a_page_is_offered_another(page):
     page.get_by_role("link", name="Sign in with another key").click()
     sign_in(page)
     expect(page.locator("h1")).to_have_text("Keys")
+
+
+TWO_WAYS = "label,cat_logit,dog_score\ncat,1.4,.2\ncat,.4,.4\ndog,-.8,.7\ndog,-2.2,.9\n"
+
+
+def test_what_was_suggested_from_a_column_follows_it_until_the_user_sets_it(page):
+    def expect_picked(kind, positive):
+        expect(control(page, "Kind of score")).to_have_value(kind)
+        expect(control(page, "Positive class")).to_have_value(positive)
+
+    upload(page, TWO_WAYS)
+    expect_picked("logit", "cat")
+    pick(page, "Scores", "dog_score")
+    expect_picked("", "dog")
+    assert report(page)["result"]["metrics"]["accuracy"]["value"] == 1
+    page.go_back()
+    pick(page, "Scores", "cat_logit")
+    expect_picked("logit", "cat")
+    pick(page, "Kind of score", "Raw scores")
+    pick(page, "Scores", "dog_score")
+    expect_picked("raw", "dog")
+
+
+def test_without_scripts_a_stale_suggestion_is_mended_and_shown_before_it_is_used(browser, server):
+    with browser.new_context(base_url=server.url, java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto("/new/" + server.api.upload(TWO_WAYS.encode()))
+        control(page, "Scores").select_option(label="dog_score")
+        press(page, "Make the report")
+        expect(page.locator(".error")).to_contain_text("has changed to suit the column")
+        assert report(page)["result"]["metrics"]["accuracy"]["value"] == 1
+
+
+def test_reading_another_sheet_keeps_the_choices_that_still_fit(page):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        for name, columns in ("A", "y score other site"), ("B", "y score other site"), ("C", "other y score"):
+            sheet, cells = book.add_worksheet(name), {"y": [0, 1], "site": ["n", "s"]}
+            for place, column in enumerate(columns.split()):
+                sheet.write_column(0, place, [column, *cells.get(column, [0.2, 0.7])])
+    upload(page, file.getvalue(), "trial.xlsx")
+    page.get_by_text("Threshold, costs").click()
+    for label, choice in ("Scores", "other"), ("Positive class", "0"), ("Slice by", "site"):
+        pick(page, label, choice)
+    control(page, "Name of this run").fill("kept")
+    for sheet, slices in ("B", "site"), ("C", "None"):
+        page.get_by_text("Read it differently").click()
+        control(page, "Sheet").select_option(sheet)
+        press(page, "Read it again")
+        expect(page.locator("#reading")).to_contain_text(f"from the sheet “{sheet}”")
+        for label, choice in ("Scores", "other"), ("Positive class", "0"), ("Slice by", slices):
+            expect(control(page, label).locator("option:checked")).to_have_text(choice)
+        expect(control(page, "Name of this run")).to_have_value("kept")

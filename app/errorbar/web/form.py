@@ -5,10 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, urlencode
 
 from errorbar.errors import ErrorbarError, InvalidInput, Loc
 from errorbar.explanations import Terms
-from errorbar.formatting import capitalised
+from errorbar.formatting import capitalised, in_full
 from errorbar.web.terms import PageTerms
 
 WHOLE_FORM = "form"
@@ -31,6 +32,14 @@ class FormValues:
                 given[name].append(value)
         return FormValues(dict(given))
 
+    @staticmethod
+    def of_query(query: str) -> "FormValues":
+        return FormValues.of(parse_qsl(query, keep_blank_values=True))
+
+    @property
+    def query(self) -> str:
+        return urlencode(self.given, doseq=True)
+
     def one(self, name: str) -> str:
         return next(iter(self.every(name)), "")
 
@@ -45,6 +54,10 @@ class FormValues:
         """Add a value for each field that was not sent at all. One that was left blank stays blank."""
         return FormValues({**{name: [value] for name, value in values.items()}, **self.given})
 
+    def without(self, names: Collection[str]) -> "FormValues":
+        """Return the values as if these fields had not been sent."""
+        return FormValues({name: values for name, values in self.given.items() if name not in names})
+
 
 def number(written: str, loc: Loc) -> float:
     """Read a number as a person types it: with a decimal point or comma, or as a percentage."""
@@ -57,6 +70,13 @@ def number(written: str, loc: Loc) -> float:
         if math.isfinite(value := float(found["digits"].replace(",", ".") + exponent)):
             return value
     raise InvalidInput("Write a number, such as 0.5.", loc)
+
+
+def share(written: str, loc: Loc) -> float:
+    """Read a share, and refuse a percentage that lacks its sign."""
+    if 1 < (value := number(written, loc)) <= 100:
+        raise InvalidInput(f"Write {in_full(value)}% with its sign, or {in_full(value / 100)}.", loc)
+    return value
 
 
 def errors_by_field(error: ErrorbarError, fields: Collection[str], terms: Terms | None = None) -> dict[str, str]:

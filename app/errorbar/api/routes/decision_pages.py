@@ -7,10 +7,11 @@ from fastapi import Response
 
 from errorbar.api.dependencies import RunId, ServiceDep
 from errorbar.api.pages import FORM_WAIT, FormValuesDep, VisitDep, html_page, page_router, see_other
-from errorbar.errors import InvalidInput
+from errorbar.errors import InvalidInput, NotFound
 from errorbar.schemas.runs import RunHead
 from errorbar.service.scoped import ScopedService
-from errorbar.store import runs
+from errorbar.store import ids, runs
+from errorbar.web import text
 from errorbar.web.decision_forms import COMPARISON, GATE, THRESHOLD, DecisionForm
 from errorbar.web.form import FormValues
 from errorbar.web.html import PageContext
@@ -46,7 +47,17 @@ async def _make(
 async def compare_from_page(answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
     if len(ticked := answers.every("run")) < 2:
         raise InvalidInput("Tick at least two runs to compare.")
+    names = await to_thread.run_sync(names_of_ticked, answers, service)
+    if any(ids.is_id(run) and run not in names for run in ticked):
+        raise NotFound("One of these runs has been deleted, or is not in your projects. Go back, and compare the rest.")
     return await _make(COMPARISON, ticked[0], answers, service, visit)
+
+
+@router.get("/compare/names")
+def names_of_ticked(answers: FormValuesDep, service: ServiceDep) -> dict[str, str]:
+    """Return the names of the ticked runs by their ids, without those that are gone."""
+    titles = runs.titles_by_id(service.database, list(filter(ids.is_id, answers.every("run"))))
+    return {run: text.shorten(title, 40) for run, title in titles.items()}
 
 
 @router.get("/runs/{id}/gate")

@@ -58,10 +58,10 @@ async def columns_form(dataset: str, answers: FormValuesDep, service: ServiceDep
 @router.post("/new/{dataset}/read")
 async def read_again(dataset: str, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
     try:
-        again = await service.work(files.read_again, dataset, answers)
+        path = await service.work(columns.read_again, dataset, answers)
     except ErrorbarError as error:
         return html_page(await service.answer(columns.page, dataset, answers, visit, error), error.status)
-    return see_other(visit.url("/new" if again is None else f"/new/{again}"))
+    return see_other(visit.url(path))
 
 
 @router.post("/new/{dataset}")

@@ -20,10 +20,11 @@ _STATIC_FILES = frozenset(path.name for path in STATIC.iterdir())
 
 
 @router.get("/static/{name}")
-def static_file(name: str) -> Response:
+def static_file(name: str, v: str = "") -> Response:
+    """Serve a file. An address without the version `v`, as in a script's import, must not outlast a release."""
     if name not in _STATIC_FILES:
         raise NotFound("There is no such file.")
-    return FileResponse(STATIC / name)
+    return FileResponse(STATIC / name, headers=None if v else {"Cache-Control": "no-cache"})
 
 
 @router.get("/")

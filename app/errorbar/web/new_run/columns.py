@@ -14,10 +14,9 @@ from errorbar.store.resources import Resource
 from errorbar.tables.classes import Classes
 from errorbar.web import html
 from errorbar.web.form import FormValues, errors_by_field
-from errorbar.web.new_run import files
+from errorbar.web.new_run import files, following
 from errorbar.web.new_run.picks import CLASS_OF, PATTERNS, SEVERAL, Picks
 from errorbar.web.new_run.request import request_body
-from errorbar.web.new_run.suggestions import with_suggestions
 from errorbar.web.terms import CHOICES, EVALUATING, JOINING, READING, PageTerms
 from errorbar.web.text import quoted, shorten
 
@@ -25,6 +24,7 @@ CONSTANTS = {
     "LABELS": EVALUATING | JOINING,
     "CHOICES": CHOICES,
     "SEVERAL": SEVERAL,
+    "HIDDEN": following.HIDDEN,
     "PREFIXES": files.PREFIXES,
     "READING_CONTROLS": files.READING_CONTROLS,
     "READING_FIELDS": files.FIELDS,
@@ -37,12 +37,29 @@ _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 30
 _MOST_NAMED_COLUMNS = 500
 """So many columns get a control for their class, since a form may have 1,000 fields. A pattern takes any number."""
 _LISTS_OF_COLUMNS, _OPTION_BYTES = 12, 32
+_LONGEST_QUERY = 7000
+"""Proxies refuse an address that is much longer."""
 
 
 def accept(context: Context, dataset: str, answers: FormValues) -> intake.Submission:
     """Commit the evaluation that the answers ask for."""
     picks = _picks(context, context.resource("dataset", dataset), answers)
+    following.require_followed(picks)
     return intake.accept(context, "evaluation", request_body(picks), None)
+
+
+def read_again(context: Context, dataset: str, answers: FormValues) -> str:
+    """Make another data set of this one's files, and return its form's path with the choices that still fit."""
+    if (again := files.read_again(context, dataset, answers)) is None:
+        return "/new"
+    old, new = (_picks(context, context.resource("dataset", each), _choices(answers)) for each in (dataset, again))
+    query = following.carried_over(old, new).query
+    return f"/new/{again}?{query}" if len(query) <= _LONGEST_QUERY else f"/new/{again}"
+
+
+def _choices(answers: FormValues) -> FormValues:
+    """Return the answers for the columns, which the form that reads the file again sends in one field."""
+    return FormValues.of_query(answers.one("choices"))
 
 
 def page(
@@ -56,10 +73,11 @@ def page(
 ) -> str:
     """Return the form with suggestions for what has not been answered, or else just as it was sent."""
     resource = context.resource("dataset", dataset)
+    answers = FormValues({**_choices(answers).given, **answers.without(["choices"]).given})
     picks = _picks(context, resource, answers)
     origins = origins_of(context, resource)
     terms = PageTerms.of(EVALUATING | READING | JOINING, origins)
-    picks = picks if as_sent else with_suggestions(picks)
+    picks = picks if as_sent and not following.stale(picks) else following.followed(picks)
     errors = {} if refusal is None else _errors(refusal, picks, terms)
     # A control that was refused, or that was sent with a value, stays where it can be seen and cleared.
     unfit = picks.unfit - errors.keys() - (answers.filled(picks.unfit).keys() if as_sent else set())
@@ -70,7 +88,8 @@ def page(
         visit,
         picks=picks,
         answers=picks.answers if upload is None else picks.answers.with_defaults(upload.options),
-        is_suggested=picks.answers != answers,
+        is_suggested=picks.answers.without(following.HIDDEN) != answers.without(following.HIDDEN),
+        choices=picks.answers.without(files.FIELDS).query,
         errors=errors,
         unfit=unfit,
         files=read,

@@ -8,14 +8,14 @@ from typing import Any
 from errorbar.errors import InvalidInput
 from errorbar.formatting import shown
 from errorbar.tables.nested import is_nested
-from errorbar.web.form import number
+from errorbar.web.form import number, share
 from errorbar.web.new_run.picks import COSTS, LEVELS, PATTERNS, ROLES, Picks
 from errorbar.web.terms import EVALUATING
 from errorbar.web.text import quoted, shorten
 
 _TEXTS = ("name", "project", "task", "positive_label", "score_type", "label_format", "primary_metric", "missing")
 _LISTS = ("classes", "ignore_labels", "abstain_label")
-_NUMBERS = ("threshold", "abstain_cost", "prevalence")
+_NUMBERS = ("threshold", "abstain_cost")
 _MEASURED = ("labels", "scores", "confidences")
 """A slice or a cost may come from a column that has another role, such as the groups, but not from one of these."""
 
@@ -32,8 +32,10 @@ def request_body(picks: Picks) -> bytes:
         raise InvalidInput("Pick the class that the model looks for.", ("positive_label",))
     body |= {name: picks.items(name) for name in answers.filled(_LISTS)}
     body |= {name: number(written, (name,)) for name, written in answers.filled(_NUMBERS).items()}
+    if picks.has("prevalence"):
+        body["prevalence"] = share(answers.one("prevalence"), ("prevalence",))
     levels = answers.filled(LEVELS).items()
-    body["metric_options"] = {name.rpartition(".")[2]: number(written, (name,)) for name, written in levels}
+    body["metric_options"] = {name.rpartition(".")[2]: share(written, (name,)) for name, written in levels}
     if picks.has("label_thresholds"):
         body["threshold"] = _label_thresholds(picks)
     if answers.one("label_separator"):

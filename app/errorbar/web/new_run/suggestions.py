@@ -36,8 +36,7 @@ _ROUNDING = 0.02
 
 def with_suggestions(picks: Picks) -> Picks:
     """Fill in the controls that were not sent at all. Each suggestion builds on those before it."""
-    steps: tuple[Callable[[Picks], Suggestion], ...] = (_labels, _task, _scores, _predictions, _positive, _others)
-    for step in steps:
+    for step in _labels, _task, _scores, _score_type, _predictions, _positive, _others:
         picks = replace(picks, answers=picks.answers.with_defaults(step(picks)))
     return picks
 
@@ -117,9 +116,12 @@ def _scores(picks: Picks) -> Suggestion:
         return {}
     if any(name.startswith(CLASS_OF) for name in given):
         return {}
-    found = next(_columns_by_class(picks), None) or ({} if "scores" in given else _one_column_of_scores(picks))
-    names = found.get("score_columns") or picks.names.get(found.get("scores", ""), "")
-    return found | ({"score_type": "logit"} if _words(names) & {"logit", "logits"} else {})
+    return next(_columns_by_class(picks), None) or ({} if "scores" in given else _one_column_of_scores(picks))
+
+
+def _score_type(picks: Picks) -> Suggestion:
+    names = picks.answers.one("score_columns") if picks.is_several("scores") else picks.name("scores") or ""
+    return {"score_type": "logit"} if _words(names) & {"logit", "logits"} else {}
 
 
 def _columns_by_class(picks: Picks) -> Iterator[Suggestion]:
@@ -176,7 +178,7 @@ def _one_column_of_scores(picks: Picks) -> Suggestion:
         return {}
     numeric = _free(picks, lambda name: name in picks.numeric or _words(name) & _SCORE)
     fractions = {place: name for place, name in numeric.items() if _has_fractions(picks, name)}
-    if _predicted(picks):
+    if picks.has("predictions") or _predicted(picks):
         fractions = {place: name for place, name in fractions.items() if not _may_be_confidence(picks, name)}
     named = [place for place, name in (fractions or numeric).items() if _words(name) & _SCORE]
     named += [place for place, name in fractions.items() if _words(name) & _PREDICTION]

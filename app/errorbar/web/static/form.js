@@ -1,11 +1,10 @@
 // Conveniences for the form that evaluates a file, which also works without them.
 // Each asks the server for the page again and takes pieces of the answer, so no markup is written here.
 
-const AS_PAGE = { headers: { Accept: "text/html" } };
-const LONGEST_ADDRESS = 7000; // what proxies take
-const FOLLOW_THE_LABELS = ["scores", "predictions"];
+import { keepInAddress, parse } from "./common.js";
 
-const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
+const AS_PAGE = { headers: { Accept: "text/html" } };
+
 const post = (form, body) => fetch(form.action, { ...AS_PAGE, method: "POST", body }).catch(() => null);
 
 // A control that is not sent gets a suggestion, so a blank one is sent too, bar the many for the columns' classes.
@@ -39,39 +38,26 @@ function sameOptions(old, now) {
   return listed(old) === listed(now);
 }
 
-// The address holds the choices, so that going back, reloading and signing in again all lead to this very form.
 function followChoices(form) {
-  const unanswered = new Set();
-  const remember = () => {
-    const address = `${form.action}?${choices(form)}`;
-    history.replaceState(null, "", address.length > LONGEST_ADDRESS ? form.action : address);
-  };
+  const remember = () => keepInAddress(form, choices(form));
   async function refresh() {
-    const before = String(choices(form));
-    const asked = choices(form);
-    for (const name of unanswered) asked.delete(name);
+    const asked = String(choices(form));
     form.ariaBusy = "true";
     const response = await fetch(`${form.action}?${asked}`, AS_PAGE).catch(() => null);
     const fresh = response?.ok && (await parse(response));
-    if (String(choices(form)) !== before) return refresh();
+    if (String(choices(form)) !== asked) return refresh();
     if (fresh) takeState(fresh);
-    unanswered.clear();
     form.ariaBusy = "false";
     remember();
   }
   form.addEventListener("change", ({ target }) => {
     target.removeAttribute("aria-invalid");
     target.closest(".field")?.querySelector(".error")?.remove();
-    unanswered.delete(target.name);
-    if (target.name === "labels") {
-      form.elements.positive_label.value = "";
-      unanswered.add("positive_label");
-      if (!FOLLOW_THE_LABELS.some((name) => form.elements[name].value)) FOLLOW_THE_LABELS.forEach((name) => unanswered.add(name));
-    }
     remember();
     if (form.ariaBusy !== "true") refresh();
   });
   form.addEventListener("submit", remember);
+  document.getElementById("reading").addEventListener("formdata", ({ formData }) => formData.set("choices", choices(form)));
   remember();
 }
 

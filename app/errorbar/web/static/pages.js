@@ -1,10 +1,10 @@
 // Conveniences for the served pages, all of which also work without them.
 // Each asks the server for the page again and takes pieces of the answer, so no markup is written here.
 
+import { keepInAddress, parse } from "./common.js";
+
 const POLL_MS = 1000;
 const PATIENCE_MS = 10_000;
-
-const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 
 // Replaces only the elements that differ, so that a click or a selection elsewhere is not disturbed.
 function bringUpToDate(old, fresh) {
@@ -73,6 +73,25 @@ function keepTicks(form) {
     show();
   }
 
+  // The ticks of a comparison are spent, except for one who comes back from it.
+  async function arrive({ persisted }) {
+    restore();
+    const isBack = persisted || performance.getEntriesByType("navigation")[0].type === "back_forward";
+    kept = kept.spent && !isBack ? { runs: {} } : { ...kept, spent: false };
+    save();
+    // A run that is not on this page may have been deleted or renamed.
+    const unseen = Object.keys(kept.runs).filter((id) => !document.getElementById(`tick-${id}`));
+    if (!unseen.length) return;
+    const response = await fetch(`${form.action}/names?${new URLSearchParams(unseen.map((id) => ["run", id]))}`).catch(() => null);
+    if (!response?.ok) return;
+    const names = await response.json();
+    for (const id of unseen.filter((id) => id in kept.runs)) {
+      if (id in names) kept.runs[id].name = names[id];
+      else delete kept.runs[id];
+    }
+    save();
+  }
+
   const about = (box) => ({ name: box.dataset.name, metrics: box.dataset.metrics.split(" ") });
   form.addEventListener("change", ({ target }) => {
     if (target.name === "metric") kept.metric = target.value;
@@ -87,9 +106,10 @@ function keepTicks(form) {
   form.addEventListener("formdata", ({ formData }) => {
     formData.delete("run");
     for (const id of Object.keys(kept.runs)) formData.append("run", id);
-    sessionStorage.removeItem(key);
+    sessionStorage.setItem(key, JSON.stringify({ ...kept, spent: true }));
   });
-  for (const event of ["pageshow", "refreshed"]) addEventListener(event, restore);
+  addEventListener("pageshow", arrive);
+  addEventListener("refreshed", restore);
   restore();
 }
 
@@ -109,6 +129,12 @@ function limitConditions(row) {
   update();
 }
 
+// The token is left out, since the page that comes back has a new one.
+function keepConditions(form) {
+  const remember = () => keepInAddress(form, new URLSearchParams([...new FormData(form)].filter(([name]) => name !== "token")));
+  for (const event of ["change", "submit"]) form.addEventListener(event, remember);
+}
+
 // The second click of a double click would ask again for what the first has done, such as a deletion.
 function ignoreSecondClick(event) {
   if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
@@ -117,6 +143,7 @@ function ignoreSecondClick(event) {
 followProgress();
 document.querySelectorAll("#compare:has(.compare)").forEach(keepTicks);
 document.querySelectorAll(".condition").forEach(limitConditions);
+document.querySelectorAll("form:has(.condition)").forEach(keepConditions);
 document.addEventListener("click", ignoreSecondClick);
 // The ticks hold the names of runs, which the next person to sign in may not be allowed to see.
 document.querySelector(".bar form")?.addEventListener("submit", () => sessionStorage.clear());
