@@ -229,9 +229,17 @@ def test_a_form_without_a_page_of_its_own_can_be_sent_again_after_signing_in(pag
     page.context.clear_cookies()
     press(page, "Compare 2 runs")
     sign_in(page)
-    press(page, "Do it now")
+    expect(page.locator("main")).to_contain_text("Compare “one” and “two”?")
+    press(page, "Compare them")
     page.wait_for_url("**/runs/*")
     expect(page.locator("h1")).to_contain_text(re.compile("one.*two|two.*one"))
+
+    page.context.clear_cookies()
+    press(page, "Delete")
+    press(page, "Yes, delete it")
+    sign_in(page)
+    expect(page.locator("main")).to_contain_text("Delete “Comparison of one and two by accuracy”?")
+    expect(page.get_by_role("button", name="Yes, delete it")).not_to_be_focused()
 
 
 @pytest.mark.parametrize(

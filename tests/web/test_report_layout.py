@@ -251,6 +251,25 @@ def test_arabic_names_leave_a_trees_figures_in_order(make, show):
         assert edges == sorted(edges), parts
 
 
+def test_an_arabic_name_with_a_number_or_a_latin_word_reads_from_right_to_left(make, show):
+    names = [f"{ILL} 2024", f"{WELL} (1)", f"{AGE} ABC {WELL}"]
+    page = show(make("evaluations", labels=[names[0], *names], scores={name: [1 / 3] * 4 for name in names}))
+    places = [(at, name) for at in ("tbody th:not(.name)", "#chart-roc text") for name in names]
+    for selector, name in [*places, (".opening .context", names[0])]:
+        edges = page.locator(selector, has_text=name).first.evaluate(_LEFT_EDGES, name.split())
+        assert edges == sorted(edges, reverse=True), (selector, name)
+
+
+def test_the_decision_curve_of_a_rare_class_fills_its_chart_and_paper_has_no_request(make, show):
+    random = np.random.default_rng(0)
+    labels = random.random(400) < 0.5
+    scores = 1 / (1 + np.exp(-random.normal(labels - 0.5, 2)))
+    page = show(make("evaluations", labels=labels.tolist(), scores=scores.tolist(), prevalence=0.02), media="print")
+    ticks = page.locator("#chart-decision .role-axis-label").first.locator("text").all_text_contents()
+    assert 0.1 <= max(map(float, ticks)) <= 0.3
+    assert not page.get_by_text("The request, with").is_visible()
+
+
 def test_a_report_follows_dark_mode_but_paper_and_downloads_stay_light(api, make, show):
     run = with_classes(make, ["a", "b", "var(--ink)"])
 

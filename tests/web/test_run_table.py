@@ -14,5 +14,5 @@ from errorbar.web.run_table import RunTable
     ],
 )
 def test_a_bar_with_one_bound_runs_to_the_end_of_its_scale(low, high, places):
-    table = RunTable([], {"lr_positive": (0, 10)}, {}, "")
+    table = RunTable([], {"lr_positive": (0, 10)}, {}, {}, "")
     assert table.places("lr_positive", Estimate(value=4, low=low, high=high)) == places

@@ -75,6 +75,8 @@ class ThresholdResult(Result):
     """For any other run, the class that a high score stands for."""
     score_type: ScoreType | None = None
     """The type of the scores that were cut. A run of an earlier release lacks this and the two before it."""
+    prevalence: dict[str, float] | None = None
+    """Each class's share in the population that the figures are for, if the run's request gave them."""
     found: bool
     threshold: float | None
     """`score >= threshold` is positive; for a reject band, a row is classified if its sureness is at least this.

@@ -8,11 +8,9 @@ from errorbar.store.cursors import require_name_cursor
 from errorbar.store.database import Database
 from errorbar.store.tables import aliases, key_projects, resources, runs
 
+_TABLES = (runs, resources, aliases, key_projects)
 _FIRST_IN_EACH = union_all(
-    *(
-        select(func.min(table.c.project).label("name")).where(table.c.project > bindparam("after"))
-        for table in (runs, resources, aliases, key_projects)
-    )
+    *(select(func.min(table.c.project).label("name")).where(table.c.project > bindparam("after")) for table in _TABLES)
 ).subquery()
 _NEXT = select(func.min(_FIRST_IN_EACH.c.name))
 """This finds the next name with one step in each index, where `DISTINCT` would read an entry for every run."""
@@ -25,3 +23,9 @@ def page(database: Database, paging: Paging) -> Page[Project]:
         while (name := connection.scalar(_NEXT, {"after": name})) is not None and len(found) < paging.limit:
             found.append(Project(name=name))
     return Page(items=found, next_cursor=None if name is None else found[-1].name)
+
+
+def exists(database: Database, name: str) -> bool:
+    queries = (select(table.c.project).where(table.c.project == name).limit(1) for table in _TABLES)
+    with database.read() as connection:
+        return any(connection.scalar(query) is not None for query in queries)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, case, delete, func, insert, select, update
 
 from errorbar.errors import NotFound
 from errorbar.explanations import explain, offer
@@ -25,6 +25,8 @@ HEAD_COLUMNS = (
     _SUBJECT,
 )
 
+_HAS_PREVALENCE = '"prevalence": ?[{0-9]'
+"""This spares reading the documents of most runs."""
 _THIS = runs.c.id == bindparam("run_id")
 _WHOLE = select(runs, _CREATED_BY, _SUBJECT).where(_THIS)
 _HEAD = select(*HEAD_COLUMNS).where(_THIS)
@@ -148,6 +150,25 @@ def titles_by_id(database: Database, run_ids: Collection[str]) -> dict[str, str]
     wanted = runs.c.id.in_(bindparam("ids", list(run_ids), expanding=True, literal_execute=True))
     with database.read() as connection:
         return {row.id: titles.title(*row) for row in connection.execute(_TITLE_PARTS.where(wanted))}
+
+
+def prevalences(database: Database, run_ids: Collection[str]) -> dict[str, float | None]:
+    """Return the positive class's share for each of these runs whose figures are for a set prevalence.
+
+    The share is `None` where there is one for each of several classes.
+    """
+    # A threshold takes its prevalence from another run, and so has it in its result.
+    document = case((runs.c.kind == "threshold", runs.c.result), else_=runs.c.request)
+    query = select(runs.c.id, document).where(runs.c.id.in_(run_ids), document.regexp_match(_HAS_PREVALENCE))
+    found = {}
+    with database.read() as connection:
+        for run_id, written in connection.execute(query):
+            fields = json.loads(written)
+            if isinstance(given := fields.get("prevalence"), dict):
+                found[run_id] = given.get(fields.get("positive_label"))
+            elif given is not None:
+                found[run_id] = given
+    return found
 
 
 def newest_id(database: Database) -> str | None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from errorbar.errors import InvalidInput, Loc
+from errorbar.formatting import capitalised
 from errorbar.metric_titles import metric_in_sentence, metric_title
 from errorbar.runs.context import Context
 from errorbar.runs.finished.run_sample import RunSample, run_sample
@@ -211,7 +212,8 @@ class DecisionForm:
                     place = self.controls.get(field, form.WHOLE_FORM)
                 case _:
                     place = form.WHOLE_FORM
-            found.setdefault(place, text.with_short_ids(PageTerms.of(EVALUATING | DECIDING).say(fault.message)))
+            said = PageTerms.of(EVALUATING | DECIDING).say(fault.message)
+            found.setdefault(place, capitalised(text.with_short_ids(said)))
         return found
 
     def page(

@@ -1,6 +1,7 @@
 """One metric over a project's runs."""
 
 from dataclasses import dataclass
+from itertools import product
 from math import ceil
 
 from errorbar.metric_titles import metric_title
@@ -15,7 +16,7 @@ from errorbar.web.charts.plot import Plot, Series
 from errorbar.web.charts.vega import NARROW, WIDE, Axis, span
 from errorbar.web.document import Chart, Spec
 from errorbar.web.parts.metrics import range_of
-from errorbar.web.run_table import COMPARABLE, RunTable, closed, is_open
+from errorbar.web.run_table import COMPARABLE, RunTable, closed, is_open, populations
 
 MOST_RUNS = 60
 
@@ -25,15 +26,20 @@ class History:
     metric: str
     runs: list[RunSummary]
     """The runs come oldest first."""
+    populations: dict[str, str]
 
     def __call__(self, width: int) -> Spec:
         estimates = [run.metrics[self.metric] for run in self.runs]
         domain = span((end for it in estimates for end in (it.low, it.value, it.high)), within=range_of(self.metric))
         series = []
-        for look, kind in enumerate(COMPARABLE):
-            mine = {place: closed(estimates[place], domain) for place, run in enumerate(self.runs) if run.kind == kind}
+        for look, (is_set, kind) in enumerate(product((False, True), COMPARABLE)):
+            mine = [at for at, run in enumerate(self.runs) if (run.id in self.populations, run.kind) == (is_set, kind)]
             if mine:
-                series.append(Series.of(text.words(kind), list(mine), list(mine.values()), look=look, joined=False))
+                name, drawn = (
+                    text.words(kind) + " at a set prevalence" * is_set,
+                    [closed(estimates[at], domain) for at in mine],
+                )
+                series.append(Series.of(name, mine, drawn, look=look, joined=False))
         times = [run.created_at for run in self.runs]
         pattern = "%H:%M" if times[0].date() == times[-1].date() else "%d %b"
         labels = [f"{time:{pattern}}" for time in times]
@@ -59,6 +65,7 @@ class Trend:
     runs: list[RunSummary]
     """The runs come oldest first."""
     chart: Chart
+    populations: dict[str, str]
 
     @classmethod
     def of(cls, context: Context, project: str, metric: str | None) -> "Trend":
@@ -79,7 +86,9 @@ class Trend:
         )
         offered = listing.metrics_of(context.database, [run.id for run in (*latest, *runs)], every=False)
         choices = [name for name in METRICS if name in offered or name == shown.name]
-        return cls(shown.name, choices, runs, Chart("history", shown.title, History(shown.name, runs), note, "wide"))
+        marked = populations(context, [run.id for run in runs])
+        chart = Chart("history", shown.title, History(shown.name, runs, marked), note, "wide")
+        return cls(shown.name, choices, runs, chart, marked)
 
     def strips(self, wide: bool) -> list[tuple[RunSummary, str, str]]:
         """Return each run with the left edge and the width of its share of the drawn chart, as percentages."""

@@ -63,6 +63,11 @@ def _svg(chart: Chart, wide: bool = False) -> Markup:
     return Markup(vega.to_svg(chart.spec(vega.WIDE if wide else vega.NARROW)))
 
 
+def _in_order(line: str) -> Markup:
+    """Isolate the names in a line. The line's own such characters are spelt out, and those added here are not."""
+    return escape(text.in_order(formatting.printable(line)))
+
+
 def _message(message: str) -> Markup:
     pieces = text.split_code(text.in_order(formatting.printable(message)))
     return Markup().join(
@@ -100,7 +105,7 @@ def _environment() -> Environment:
     )
     environment.globals |= {"text": text, "asset": _asset, "policy": saved_policy, "version": __version__}
     environment.globals |= {"formatting": formatting, "metric_title": metric_title, "LONGEST_CELL": LONGEST_CELL}
-    environment.filters |= {"svg": _svg, "message": _message, "stops": _stops}
+    environment.filters |= {"svg": _svg, "message": _message, "in_order": _in_order, "stops": _stops}
     environment.tests["instance"] = isinstance
     parts = (Badge, Chart, ConfusionBlock, Estimate, Message, Number, Table)
     environment.globals |= {each.__name__: each for each in parts}

@@ -6,7 +6,7 @@ from errorbar.schemas.runs import Page, Paging, RunFilter
 from errorbar.service import documents
 from errorbar.store import listing, projects, runs
 from errorbar.web import history, html
-from errorbar.web.run_table import RunTable, columns_for
+from errorbar.web.run_table import RunTable, columns_for, populations
 
 _MOST_PROJECTS, _MOST_ALIASES, _MOST_GATES, _MOST_RUNS = 12, 8, 5, 20
 
@@ -28,10 +28,12 @@ def page(context: Context, project: str, metric: str | None, visit: html.PageCon
         visit,
         project=project,
         projects=first_projects(context),
+        exists=projects.exists(context.database, project),
         aliases=aliases,
         alias_count=len(every_alias),
         names=runs.titles_by_id(context.database, [alias.run for alias in aliases]),
         figures=listing.estimates_of(context.database, [alias.run for alias in aliases], trend.metric),
+        populations=populations(context, [alias.run for alias in aliases]),
         gates=documents.page_of_runs(context, RunFilter(project=project, kind="gate", limit=_MOST_GATES)),
         trend=trend,
         table=RunTable.of(context, latest.items, columns_for(latest.items, [trend.metric])),

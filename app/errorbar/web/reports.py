@@ -90,6 +90,7 @@ class _ProblemKey(BaseModel):
 
     classes: list[str]
     positive_label: str | None
+    prevalence: dict[str, float] | None = None
 
 
 def _previous(job: Job[Any], metric: str | None) -> Previous | None:
@@ -110,5 +111,6 @@ def _previous(job: Job[Any], metric: str | None) -> Previous | None:
             if _ProblemKey.model_validate_json(runs.get(database, run.id).result or "") == problem:
                 figure = f"{metric_in_sentence(metric)} {formatting.with_interval(run.metrics[metric])}"
                 name = text.quoted(text.run_name(run))
-                return Previous(run, f"The project's previous run on these classes, {name}, had {figure}.")
+                alike = "on these classes" + " at this prevalence" * (problem.prevalence is not None)
+                return Previous(run, f"The project's previous run {alike}, {name}, had {figure}.")
     return None

@@ -1,5 +1,6 @@
 """The page that lists runs, with its search, its filters and its count."""
 
+import re
 from dataclasses import dataclass
 from typing import get_args
 
@@ -14,16 +15,21 @@ from errorbar.service import documents
 from errorbar.stats.metrics.registry import METRICS
 from errorbar.store import listing
 from errorbar.web import html, project_home, text
-from errorbar.web.form import FormValues, errors_by_field
+from errorbar.web.form import FormValues, errors_by_field, number
 from errorbar.web.run_table import RunTable, columns_for
 
 MOST_COUNTED = 10_000
 """A count stops past this many runs, so that the page's cost has a limit."""
 
 _REPEATABLE = ("tag", "metric")
-_TIMES = ("created_after", "created_before")
 _UNSEEN = ("cursor", "limit")
 """The filter form has no control for these, so their errors are the whole form's."""
+_BOUND = re.compile(r"([^<>]+)([<>]=?)([^<>]+)")
+_LIKE_A_BOUND = "Write a metric, a sign and a number, as in ROC AUC >= 0.9 or log loss < 0.3."
+_REWORDED = {
+    "sort": "Pick one of the orders in the list.",
+    **dict.fromkeys(("created_after", "created_before"), "Write a date like 2026-03-01, and any time like 18:00."),
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,9 @@ def page(context: Context, answers: FormValues, visit: html.PageContext, origin:
     return html.render(
         "list.html",
         visit,
-        found=None if errors else _find(context, validate(RunFilter, filters)),
+        found=None
+        if errors
+        else _find(context, validate(RunFilter, filters | {"metric": list(map(_bound, given["metric"]))})),
         filters=filters,
         answers=answers,
         errors=errors,
@@ -56,9 +64,23 @@ def page(context: Context, answers: FormValues, visit: html.PageContext, origin:
 
 def errors_of(error: InvalidInput) -> dict[str, str]:
     errors = errors_by_field(error, RunFilter.model_fields.keys() - _UNSEEN)
-    return errors | {
-        name: "Write a date like 2026-03-01, and any time like 18:00." for name in _TIMES if name in errors
-    }
+    return {name: _REWORDED.get(name, message) for name, message in errors.items()}
+
+
+def _bound(typed: str) -> str:
+    """Return a bound as the API takes it. A person may type the metric's title, in any letter case."""
+    if (found := _BOUND.fullmatch(typed)) is None:
+        raise InvalidInput(_LIKE_A_BOUND, ("metric",))
+    called, sign, amount = found.groups()
+    known = {_letters(each): metric.name for metric in METRICS.values() for each in (metric.title, *metric.aliases)}
+    known |= {_letters(name): name for name in METRICS}
+    if _letters(called) not in known:
+        raise InvalidInput(f"No metric is called {text.quoted(called)}. {_LIKE_A_BOUND}", ("metric",))
+    return f"{known[_letters(called)]}{sign}{number(amount, ('metric',))!r}"
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _find(context: Context, wanted: RunFilter) -> _Found:

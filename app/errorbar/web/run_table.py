@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from errorbar import formatting
 from errorbar.runs.context import Context
 from errorbar.schemas.base import Estimate
 from errorbar.schemas.runs import RunHead, RunSummary
@@ -39,6 +40,14 @@ def closed(estimate: Estimate, scale: tuple[float, float]) -> Estimate:
     return estimate.model_copy(update={"low": scale[0]} if estimate.low is None else {"high": scale[1]})
 
 
+def populations(context: Context, run_ids: Sequence[str]) -> dict[str, str]:
+    """Return words to stand beside each of these runs whose figures are for a set prevalence, by its id."""
+    return {
+        run_id: "at a set prevalence" if share is None else f"at a prevalence of {formatting.level(round(share, 6))}"
+        for run_id, share in runs.prevalences(context.database, run_ids).items()
+    }
+
+
 def form_token(context: Context) -> str:
     """Return a token for a form that makes a run. It changes once a run is made, so only a repeat of a form has it."""
     return runs.newest_id(context.database) or ""
@@ -50,6 +59,8 @@ class RunTable:
     columns: Mapping[str, tuple[float, float]]
     """Each metric that has a column, with the ends of the scale that the column's error bars share."""
     aliases: Mapping[str, Sequence[str]]
+    populations: Mapping[str, str]
+    """The words that mark each run whose figures are for a set prevalence."""
     token: str
 
     @classmethod
@@ -59,7 +70,8 @@ class RunTable:
             return span(end for each in found for end in (each.low, each.value, each.high))
 
         named = aliases.of_runs(context.database, listed)
-        return cls(listed, {metric: scale(metric) for metric in columns}, named, form_token(context))
+        marked = populations(context, [run.id for run in listed])
+        return cls(listed, {metric: scale(metric) for metric in columns}, named, marked, form_token(context))
 
     @property
     def comparable(self) -> list[str]:

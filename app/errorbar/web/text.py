@@ -14,7 +14,11 @@ _ID = re.compile(rf"(?<!with id ')\b{ID_PATTERN}\b")
 """This finds an id that stands as a name, and not one that a message gives as the id that was asked for."""
 _MARKED = re.compile(r'“[^“”]*”|`([\w"][\w./ ":-]{0,60})`', re.ASCII)
 _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
-_RIGHT_TO_LEFT_WORDS = re.compile(f"[{_RIGHT_TO_LEFT}](?:[{_RIGHT_TO_LEFT}0-9 _…\u200c\u200d-]*[{_RIGHT_TO_LEFT}])?")
+_OWN_WORD = rf"[\w…-]*[{_RIGHT_TO_LEFT}][{_RIGHT_TO_LEFT}\w…\u200c\u200d-]*"
+_OTHER_WORD = r"(?:[A-Z][\w-]*|\(\w+\)|\d+(?![.,]\d|%| of \d))(?!\w)"
+"""A word in a name that is not in its script. The lower-case words and the figures of a report itself are not such."""
+_RIGHT_TO_LEFT_NAME = re.compile(rf"(?<=“)[^“”]*(?=”)|(?<![\w…-]){_OWN_WORD}(?: (?:{_OWN_WORD}|{_OTHER_WORD}))*")
+_RIGHT_TO_LEFT_LETTER = re.compile(f"[{_RIGHT_TO_LEFT}]")
 
 
 def shorten(text: str, most: int = 80) -> str:
@@ -31,11 +35,15 @@ def shorten_all(names: Sequence[str], most: int = 80) -> list[str]:
 def in_order(line: str) -> str:
     """Keep Arabic or Hebrew words from reversing the figures and signs round them, as in `age <= 30`.
 
-    An invisible left-to-right mark goes on each side of them, unless they are the whole line.
+    Each such name is isolated whole by two invisible characters, and so reads as it does alone. A name is what stands
+    in quotes, or else a run of such words with any numbers and capitalised words among or after them.
     """
-    if _RIGHT_TO_LEFT_WORDS.fullmatch(line):
-        return line
-    return _RIGHT_TO_LEFT_WORDS.sub("\N{LEFT-TO-RIGHT MARK}\\g<0>\N{LEFT-TO-RIGHT MARK}", line)
+
+    def isolated(found: re.Match[str]) -> str:
+        needs_it = _RIGHT_TO_LEFT_LETTER.search(found[0])
+        return f"\N{FIRST STRONG ISOLATE}{found[0]}\N{POP DIRECTIONAL ISOLATE}" if needs_it else found[0]
+
+    return _RIGHT_TO_LEFT_NAME.sub(isolated, line) if _RIGHT_TO_LEFT_LETTER.search(line) else line
 
 
 def length(line: str) -> int:

@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 from typing import Annotated
-from urllib.parse import parse_qsl
 
+from anyio import to_thread
 from fastapi import Depends, Request, Response
 
 from errorbar.api import access
@@ -12,7 +12,10 @@ from errorbar.api.dependencies import ServiceDep
 from errorbar.api.error_pages import sign_in_page
 from errorbar.api.pages import FormValuesDep, VisitDep, page, page_router, see_other
 from errorbar.service.keyring import SESSION_SECONDS, Keyring
+from errorbar.service.scoped import ScopedService
 from errorbar.web.form import FormValues
+from errorbar.web.html import PageContext
+from errorbar.web.postponed import Postponed
 
 router = page_router()
 
@@ -31,6 +34,12 @@ KeyringDep = Annotated[Keyring, Depends(_keyring)]
 
 def _destination(answers: FormValues) -> str:
     return answers.one("next") if _OWN_PATH.fullmatch(answers.one("next")) else "/"
+
+
+def _ask_again(service: ScopedService, visit: PageContext, destination: str, answers: FormValues) -> Response:
+    if (postponed := Postponed.of(service.database, destination, answers)) is None:
+        return see_other(visit.url("/"))
+    return page("send_again.html", visit, destination=destination, answers=answers, postponed=postponed)
 
 
 @router.get(access.SIGN_IN)
@@ -57,8 +66,8 @@ async def sign_in(request: Request, keyring: KeyringDep, visit: VisitDep) -> Res
     if form is None:
         response = see_other(visit.url(destination))
     else:
-        fields = parse_qsl(form, keep_blank_values=True)
-        response = page("send_again.html", replace(visit, caller=holder.caller), destination=destination, fields=fields)
+        service, visit = ScopedService(request.app.state.service, holder.caller), replace(visit, caller=holder.caller)
+        response = await to_thread.run_sync(_ask_again, service, visit, destination, FormValues.of_query(form))
     # Behind a proxy that ends TLS, only the browser's `Origin` tells that the page is on HTTPS.
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(

@@ -1,7 +1,7 @@
 """A stored evaluation or resampling, as something to decide about."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -170,8 +170,8 @@ class FinishedRun:
             why = f"It needs {metric.also_needs}."
         else:
             why = _NEEDS[metric.needs]
-        offered = ", ".join(name for name in METRICS if name in self.reported.metrics)
-        raise InvalidInput(f"There is no {metric.name} in {self.title}. {why} That run has: {offered}.", loc)
+        offered = metric_list(name for name in METRICS if name in self.reported.metrics)
+        raise InvalidInput(f"There is no `{metric.name}` in {self.title}. {why} That run has: {offered}.", loc)
 
     def class_metric(self, name: str, loc: Loc) -> Metric:
         """The metric with this name or alias, which the run must have for one class against the rest."""
@@ -183,17 +183,17 @@ class FinishedRun:
             usable = (
                 each.name for each in METRICS.values() if each.scope == "binary" and each.needs != "probabilities"
             )
-            raise InvalidInput(f"{metric.name} {why}. For one class, use: {', '.join(usable)}.", loc)
+            raise InvalidInput(f"`{metric.name}` {why}. For one class, use: {metric_list(usable)}.", loc)
         if None in metric.arguments(against_the_rest(sample.take(np.arange(1)), 0)):
             raise InvalidInput(
-                f"There is no {metric.name} for a class of {self.title}. It needs {metric.also_needs}.", loc
+                f"There is no `{metric.name}` for a class of {self.title}. It needs {metric.also_needs}.", loc
             )
         if metric.needs == "scores":
             has_input = sample.has_scores if isinstance(sample, Sample) else sample.scores is not None
         else:
             has_input = any(METRICS[each].needs == metric.needs for each in self.reported.metrics)
         if not has_input:
-            raise InvalidInput(f"There is no {metric.name} for a class of {self.title}. {_NEEDS[metric.needs]}", loc)
+            raise InvalidInput(f"There is no `{metric.name}` for a class of {self.title}. {_NEEDS[metric.needs]}", loc)
         return metric
 
 
@@ -212,6 +212,11 @@ def _why_no_bounds(result: ResamplingResult) -> str | None:
     return None
 
 
+def metric_list(names: Iterable[str]) -> str:
+    """List metrics for a message. The backticks let a page put each one's title in its place."""
+    return ", ".join(f"`{name}`" for name in names)
+
+
 def require_in_range(metric: Metric, amount: float, loc: Loc, *, is_margin: bool = False) -> None:
     """Refuses an amount outside the metric's range: a ceiling of 5 on a rate would let everything through."""
     low, high = metric.limits
@@ -219,5 +224,5 @@ def require_in_range(metric: Metric, amount: float, loc: Loc, *, is_margin: bool
         start = f"from {formatting.in_full(low)}" if math.isfinite(low) else "up"
         span = f"{start} to {formatting.in_full(high)}" if math.isfinite(high) else f"{start} up"
         raise InvalidInput(
-            f"{metric.name} runs {span}, so {formatting.in_full(amount)} is out of its range. Write 5% as 0.05.", loc
+            f"`{metric.name}` runs {span}, so {formatting.in_full(amount)} is out of its range. Write 5% as 0.05.", loc
         )

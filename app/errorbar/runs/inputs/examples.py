@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from errorbar.errors import InvalidInput, Loc
+from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, shown
 from errorbar.models.protocol import Examples, Learner
 from errorbar.notices import Notice
@@ -164,10 +165,10 @@ def _about_indexes(indexes: Sequence[str], needed: bool) -> Notice:
         f"{listed(indexes)} looks like an index that was saved with the table, which tells only the order of its rows."
     )
     if needed:
-        message = "There are too few features without it, so it was used as one. Check the data set and `features`."
-        return Notice("index_used_as_feature", f"{seen} {message}")
-    message = "It was left out of the features. Name it in `features` to use it, or in `exclude` to confirm this."
-    return Notice("index_left_out", f"{seen} {message}")
+        message = "There are too few features without it, so it was used as one."
+        return Notice("index_used_as_feature", explain(seen, message, offer("Check the data set and `features`.")))
+    remedy = offer("Name it in `features` to use it, or in `exclude` to confirm this.")
+    return Notice("index_left_out", explain(seen, "It was left out of the features.", remedy))
 
 
 def unused_weights(learner: Learner, examples: Examples) -> list[Notice]:
@@ -191,13 +192,14 @@ def suspect_features(examples: Examples) -> list[Notice]:
     if ids := [name for name, column, levels in columns if is_id_like(name, column, levels)]:
         message = (
             f"Nearly every row has its own value of {listed(ids)}, as with an id. A learner can only memorise that, or "
-            "pick up the order of the file. List it in `exclude` unless it really is a measurement."
+            "pick up the order of the file."
         )
-        notices.append(Notice("id_like_feature", message))
+        remedy = offer("List it in `exclude` unless it really is a measurement.")
+        notices.append(Notice("id_like_feature", explain(message, remedy)))
     if telling := [features.names[column] for column in leaking_features(features.values, examples.labels)]:
         message = (
             f"{listed(telling)} alone gives away the label of nearly every row. If it is derived from the label, or "
-            "is not known at the time of a prediction, this is a leak: list it in `exclude`."
+            "is not known at the time of a prediction, this is a leak."
         )
-        notices.append(Notice("feature_reveals_label", message))
+        notices.append(Notice("feature_reveals_label", explain(message, offer("If so, list it in `exclude`."))))
     return notices

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from errorbar.explanations import explain, offer
 from errorbar.formatting import shown
 from errorbar.models.protocol import Examples
 from errorbar.notices import Notice
@@ -97,9 +98,9 @@ def _inflated_winner(examples: Examples, rankings: Mapping[str, list[str]]) -> l
         return []
     message = (
         f"{shown(winner)} has the highest information gain, but also {count:,} values in {len(examples):,} rows, like "
-        "an id. Branches that small look pure by chance and predict nothing. List it in `exclude`."
+        "an id. Branches that small look pure by chance and predict nothing."
     )
-    return [Notice("id_like_feature_wins", message)]
+    return [Notice("id_like_feature_wins", explain(message, offer("List it in `exclude`.")))]
 
 
 KIND = FeatureGainKind()

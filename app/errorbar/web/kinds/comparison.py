@@ -20,6 +20,7 @@ from errorbar.web.charts.vega import COLOURS
 from errorbar.web.document import Block, Body, Cell, Chart, Message, Number, Section, Table
 from errorbar.web.parts.curves import PR_AXES, ROC_AXES, pr_series
 from errorbar.web.parts.metrics import figure, range_of
+from errorbar.web.parts.titles import titles_of
 
 MOST_PAIRS, MOST_METRICS = 15, 4
 _LONGEST_NAME = 70
@@ -29,7 +30,7 @@ Names = Mapping[str, str]
 
 def describe(job: Job[ComparisonRequest]) -> Body:
     result = job.result(ComparisonResult)
-    names = _names(result)
+    names = _names(job, result)
     every_metric = list(dict.fromkeys([result.ranked_by, *result.pairs[0].metrics]))
     metrics = every_metric[:MOST_METRICS]
     ranks = {model.id: model.rank for model in result.ranking}
@@ -76,13 +77,14 @@ def describe(job: Job[ComparisonRequest]) -> Body:
     )
 
 
-def _names(result: ComparisonResult) -> Names:
+def _names(job: Job[ComparisonRequest], result: ComparisonResult) -> Names:
     """Give each model a distinct name to show, since runs may share a name or have only their id."""
     given = [model.name for model in result.ranking]
+    titles = titles_of(job.context.database, filter(is_id, given))
 
     def name(model: RankedModel) -> str:
         if is_id(model.name):
-            return f"Run {text.short_id(model.name)}"
+            return titles[model.name]
         return text.with_short_ids(model.name if given.count(model.name) == 1 else f"{model.name} ({model.id})")
 
     labels = text.shorten_all([name(model) for model in result.ranking], _LONGEST_NAME)

@@ -12,6 +12,7 @@ from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
 from errorbar.web.document import Badge, Body, Cell, Chart, Message, Number, Section, Table, against
 from errorbar.web.parts.metrics import range_of
+from errorbar.web.parts.titles import titles_of
 
 MOST_CHARTS, MOST_SLICES, MOST_SKIPPED = 12, 15, 60
 _URGENCY = {"fail": 0, "inconclusive": 1, "pass": 2}
@@ -26,8 +27,9 @@ def describe(job: Job[GateRequest]) -> Body:
         f"Each end of a bar is a one-sided {formatting.level(result.confidence)} bound. A rule passes only if its "
         "whole bar clears the limit."
     )
-    run = result.run_name or f"Run {text.short_id(result.run)}"
-    baseline = result.baseline and (result.baseline_name or f"Run {text.short_id(result.baseline)}")
+    titles = titles_of(job.context.database, filter(None, (result.run, result.baseline)))
+    run = result.run_name or titles[result.run]
+    baseline = result.baseline and (result.baseline_name or titles[result.baseline])
     return Body(
         result.summary,
         text.sentences(

@@ -7,9 +7,11 @@ from errorbar.metric_titles import metric_in_sentence, metric_title
 from errorbar.runs.job import Job
 from errorbar.schemas.threshold import ThresholdRequest, ThresholdResult
 from errorbar.stats.metrics.registry import find_metric
+from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
 from errorbar.web.document import Block, Body, Cell, Chart, Figure, Section, Table
 from errorbar.web.parts import metrics
+from errorbar.web.parts.opening import about_prevalence
 
 _RATES = ("recall", "specificity", "precision", "accuracy", "f1", "rejection_rate")
 _EXPECTED, _IN_SAMPLE = "Expected on new rows", "On these rows"
@@ -35,7 +37,10 @@ def describe(job: Job[ThresholdRequest]) -> Body:
     about = "A threshold flatters the rows it was chosen on. The expected figures repeat the choice on resamples."
     return Body(
         result.summary,
-        "" if result.threshold is None else f"Chosen on {formatting.plural(result.n, 'row')}.",
+        text.sentences(
+            None if result.threshold is None else f"Chosen on {formatting.plural(result.n, 'row')}.",
+            about_prevalence(result.prevalence, result.positive_label),
+        ),
         tone=None if result.found else "inconclusive" if result.rows_needed else "fail",
         figures=[*_threshold(result), *figures],
         sections=[

@@ -18,6 +18,8 @@ from errorbar.web.document import Chart
 _FLAGGED = share_axis("Share of rows called positive")
 _LEAST_FLAGGED = 0.01
 """The lift of fewer rows than this share swings so widely that it would flatten the rest of its chart."""
+_FURTHEST_ODDS, _USEFUL = 10, 0.1
+"""A decision curve ends at so many times a positive's odds, or later while it has this share of a perfect benefit."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,13 @@ class Acting:
 
     @cached_property
     def _decision(self) -> Plot:
-        """Draw the thresholds up to the first at which no row is called positive, and little of what lies below 0."""
+        """Draw the thresholds at which the model could be of use, and little of what lies below 0."""
         curve, sweep = self._curve("decision"), self.summaries.roc
         thresholds, share = curve["threshold"], sweep.positives / (sweep.positives + sweep.negatives)
         last = np.flatnonzero(curve["net_benefit"]).max(initial=0) + 1
+        is_near = thresholds * (1 - share) <= _FURTHEST_ODDS * share * (1 - thresholds)
+        is_useful = curve["net_benefit"] >= _USEFUL * share
+        last = min(last, np.flatnonzero(is_near | is_useful).max(initial=0))
         shown = np.arange(len(thresholds)) <= max(last, 9)
         low, high = -0.25 * share, 1.06 * float(np.nanmax([share, *curve.get("high", ())]))
         model = {name: each.clip(low) for name, each in curve.items()}

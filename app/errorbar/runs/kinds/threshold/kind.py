@@ -82,6 +82,7 @@ class ThresholdKind(RunKind[ThresholdRequest]):
         method = "in_sample" if goal.confidence is None else "order_statistic" if ordered else "fixed_sequence"
         common = {"run": run.id, "n": run.performance.n, "method": method, "confidence": goal.confidence}
         common |= _about_scores(problem.sample, is_label=request.label is not None)
+        common["prevalence"] = run.reported.prevalence
         cuts = best_cuts(problem.sample, table, goal)
         if not len(cuts):
             why, rows = _why_none(request, ranked, goal, run.performance.n)

@@ -7,7 +7,7 @@ import numpy as np
 
 from errorbar.errors import InvalidInput, Loc
 from errorbar.formatting import listed
-from errorbar.runs.finished.finished_run import FinishedRun, require_in_range
+from errorbar.runs.finished.finished_run import FinishedRun, metric_list, require_in_range
 from errorbar.schemas.threshold import ThresholdRequest
 from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.data.sample import Sample
@@ -58,7 +58,9 @@ def _rule(name: str, loc: Loc, metrics: list[Metric], rejecting: bool) -> CountR
     metric = find_metric(name, loc)
     if metric not in metrics or not isinstance(metric.rule, CountRule):
         what = "A reject band can use" if rejecting else "A threshold on this run moves"
-        raise InvalidInput(f"{what} only these, and not {name}: {', '.join(each.name for each in metrics)}.", loc)
+        raise InvalidInput(
+            f"{what} only these, and not `{metric.name}`: {metric_list(each.name for each in metrics)}.", loc
+        )
     return metric.rule
 
 
