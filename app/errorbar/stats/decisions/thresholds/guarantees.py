@@ -11,7 +11,7 @@ from errorbar.stats.decisions.gates import Hypothesis
 from errorbar.stats.decisions.thresholds.table import Reader, ThresholdTable
 from errorbar.stats.inference.bayesian_bootstrap import margin
 from errorbar.stats.inference.bounds import ABOVE, BELOW
-from errorbar.stats.inference.design import kish_size
+from errorbar.stats.inference.design import Amount, kish_size
 from errorbar.stats.metrics.metric import Cost, CountRule, Proportion, Ratio
 
 _MOST_STARTS = 4
@@ -67,10 +67,10 @@ class Constraint:
             return [slice(start, None, step) for start in np.unique(starts.clip(1, len(above) - 1)) for step in (1, -1)]
         # A share of the rows on one side of the cut, as precision is, starts where a clean record could first pass.
         assert isinstance(self.rule, Proportion)
-        rows = total / self._good_and_bad(self.rule, table)[3]
-        target = min(
-            max(1 - self.hypothesis.limit if self.hypothesis.wrong == ABOVE else self.hypothesis.limit, 1e-9), 1 - 1e-9
-        )
+        is_good, is_bad, squares = self._good_and_bad(self.rule, table)
+        per_good, per_bad = (_row_weight(table, squares, cells) for cells in (is_good, is_bad))
+        share = 1 - self.hypothesis.limit if self.hypothesis.wrong == ABOVE else self.hypothesis.limit
+        rows, target = total / per_good, min(max(_share_of_rows(share, per_good, per_bad), 1e-9), 1 - 1e-9)
         count = int(np.clip(math.log2(rows * math.log(target) / math.log(alpha)), 1, _MOST_STARTS))
         fewest = min(math.ceil(math.log(alpha / count) / math.log(target)), rows)
         depths = np.geomspace(fewest, rows, count, endpoint=False) / rows * total * (1 - 1e-12)
@@ -118,25 +118,21 @@ class Constraint:
         Each sum of weights stands for a gamma variable with its mean and variance. As in Fay and Feuer (1997), the bad
         one has one more row, which is as heavy as a row of the classes that could be bad.
         """
-        is_good, is_bad, squares, unseen = self._good_and_bad(rule, table)
+        is_good, is_bad, squares = self._good_and_bad(rule, table)
+        unseen = _row_weight(table, squares, is_bad)
         cells, share = table.cells, rule.unweighted(self.hypothesis.limit)
         share = 1 - share if self.hypothesis.wrong == ABOVE else share
         good, bad = is_good @ cells[:, cuts], is_bad @ cells[:, cuts] + unseen
         per_good, per_bad = is_good @ squares[:, cuts] / good, (is_bad @ squares[:, cuts] + unseen**2) / bad
-        scaled = share * per_bad / (share * per_bad + (1 - share) * per_good)
+        scaled = _share_of_rows(share, per_good, per_bad)
         return np.where(good > 0, special.betainc(good / per_good, bad / per_bad, scaled), float(share > 0))
 
-    @np.errstate(invalid="ignore")
-    def _good_and_bad(self, rule: Proportion, table: ThresholdTable) -> tuple[Floats, Floats, Floats, float]:
-        """Marks the cells that speak for the bound and those against, with their squares and an unseen row's weight."""
+    def _good_and_bad(self, rule: Proportion, table: ThresholdTable) -> tuple[Floats, Floats, Floats]:
+        """Marks the cells that speak for the bound and those against it, and gives the squares that go with them."""
         events, trials = _by_cell(rule, table.read)
         is_good = trials - events if self.hypothesis.wrong == ABOVE else events
-        one_class, is_bad = not trials[::2].any() or not trials[1::2].any(), trials - is_good
-        squares = table.class_squares if one_class else table.squares
-        # At cut 0 the last two cells hold the whole of each class.
-        typical = np.nan_to_num(squares[2:, 0] / table.cells[2:, 0])
-        unseen = typical[is_bad[:2] + is_bad[2:] > 0].max(initial=0) or typical.max()
-        return is_good, is_bad, squares, float(unseen)
+        one_class = not trials[::2].any() or not trials[1::2].any()
+        return is_good, trials - is_good, table.class_squares if one_class else table.squares
 
     def _of_row_costs(self, table: ThresholdTable, cuts: Bools) -> tuple[Floats, Floats]:
         """As `_of_cells`, from the rows' own costs."""
@@ -157,6 +153,19 @@ class Constraint:
         x = self.hypothesis.wrong * np.array([self.rule(read(*moved)) - value for moved in nearby]) / 1e-7
         sums = np.array([cells * x**power for power in (1, 2, 3)])
         return sums[:, :2] + sums[:, 2:], np.maximum(x[:2], x[2:])
+
+
+@np.errstate(invalid="ignore")
+def _row_weight(table: ThresholdTable, squares: Floats, cells: Floats) -> float:
+    """The typical weight of a row that could fall in one of the marked cells."""
+    # At cut 0 the last two cells hold the whole of each class.
+    typical = np.nan_to_num(squares[2:, 0] / table.cells[2:, 0])
+    return float(typical[cells[:2] + cells[2:] > 0].max(initial=0) or typical.max())
+
+
+def _share_of_rows(share: float, per_good: Amount, per_bad: Amount) -> Amount:
+    """The share of the rows that must be good for them to have this share of the weight."""
+    return share * per_bad / (share * per_bad + (1 - share) * per_good)
 
 
 def _margin(table: ThresholdTable, cuts: Bools, sums: Floats, most: Floats, alpha: float) -> Floats:
