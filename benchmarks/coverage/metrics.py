@@ -142,7 +142,7 @@ def plot(table: pl.DataFrame) -> str:
         "mark": {"type": "rule", "color": "gray", "strokeDash": [4, 4]},
         "encoding": {"x": {"field": "at", **axis}},
     }
-    spec = {"data": {"values": spans.to_dicts()}, "layer": [ranges, medians, guides], "width": 520, "height": 640}
+    spec = {"data": {"values": spans.to_dicts()}, "layer": [ranges, medians, guides], "width": 520, "height": 860}
     return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
 
