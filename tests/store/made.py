@@ -8,12 +8,12 @@ from errorbar.workers.ledger import Ledger
 from errorbar.workers.records import NewRun, RunOutput
 
 
-def new_run(*, tasks=1, attachments=None, key=None, kind="evaluation", run_id=None, **common):
+def new_run(*, tasks=1, attachments=None, key=None, kind="evaluation", run_id=None, request="{}", **common):
     return NewRun(
         id=run_id or ids.new_id(),
         kind=kind,
         common=RunRequest(**common),
-        request="{}",
+        request=request,
         state=None,
         warnings="[]",
         provenance="{}",

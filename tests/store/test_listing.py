@@ -153,3 +153,9 @@ def test_a_count_is_of_what_the_list_would_give_that_caller(database, made, monk
     for wanted, of_all, of_ours in [({}, 6, 3), ({"sort": "roc_auc"}, 5, 2), ({"search": "N3"}, 1, 0)]:
         assert [listing.count(each, RunFilter(**wanted)) for each in (database, ours)] == [of_all, of_ours], wanted
     assert listing.count(database, RunFilter(), most=4) == 4
+
+
+def test_the_runs_with_a_prevalence_are_found_by_their_requests(database):
+    requests = ['{"prevalence":0.02}', '{"prevalence":{"a":0.1},"positive_label":"a"}', '{"prevalence":null}', "{}"]
+    made = [succeeded_run(database, request=request) for request in requests]
+    assert runs.prevalences(database, made) == {made[0]: 0.02, made[1]: 0.1}
