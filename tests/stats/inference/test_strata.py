@@ -90,3 +90,10 @@ def test_a_difference_in_precision_between_thinly_sampled_negatives_seldom_passe
     """A small `python -m benchmarks.gates --only metrics`."""
     setting = Setting(World(worlds.GOOD, (0.99, 0.01), "known strata"), worlds.OVERCONFIDENT, 200)
     assert max(each.worst for each in simulate(setting, 80, ["precision_at_recall"])) < 0.1
+
+
+def test_without_a_false_alarm_the_f1_reaches_down_to_what_the_bound_on_the_fpr_implies():
+    labels = np.repeat([0, 1], 100)
+    sample = binary(labels, None, labels).stratified(labels, np.array([0.99, 0.01]))
+    fpr = estimates(binary(labels, None, labels), Intervals())["fpr"].high
+    assert estimates(sample, Intervals())["f1"].low == pytest.approx(0.02 / (0.02 + 0.99 * fpr), rel=0.01)

@@ -92,6 +92,8 @@ class Linearization:
     """Draws bootstrap replicates, for a figure that bends too much for a straight line to show all its spread."""
     in_denominator: Floats | None = None
     """For a ratio, the share of its denominator that each row makes up, per unit of the row's weight."""
+    of_shares: "tuple[Share, Share, Callable[[Floats, Floats], Floats]] | None" = None
+    """Two independent proportions that decide the figure, if there are such, and the function that gives it of them."""
 
     def unseen_steps(self, design: SamplingDesign) -> tuple[Step, Step]:
         """The unseen rows that would move the figure furthest down and furthest up."""

@@ -12,6 +12,7 @@ from errorbar.stats.inference.design import SamplingDesign
 from errorbar.stats.inference.difference import DifferenceBounds, PairedDifference, ShareDifference
 from errorbar.stats.inference.folded_normal import CalibrationError, folded_normal_bounds
 from errorbar.stats.inference.linearization import Linearization, Share
+from errorbar.stats.inference.projection import Projected
 from errorbar.stats.inference.proportions import BinomialMethod, binomial_bounds
 from errorbar.stats.inference.ratio import RatioBounds, ShareRatio, odds_across_strata
 from errorbar.stats.inference.score import score_bounds
@@ -35,6 +36,10 @@ def bounds(
     """The bounds on a figure, or the reason why it has none."""
     if isinstance(figure, NoBounds):
         return figure
+    if figure.of_shares is not None and policy != "conservative":
+        if isinstance(both := _of_two(figure, *figure.of_shares[:2], design, policy), NoBounds):
+            return both
+        return Projected(figure.value, "mover", figure.limits, both[:2], figure.of_shares[2])
     if isinstance(figure, Share) and figure.event_weight != 1:
         return _transformed(figure, bounds(figure.unweighted, design, policy), figure.from_unweighted)
     if isinstance(figure, ShareRatio):

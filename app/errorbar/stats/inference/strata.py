@@ -52,6 +52,12 @@ class Strata:
     def take(self, rows: Ints | Bools) -> Self:
         return replace(self, present=self.present[rows])
 
+    def are_just(self, kinds: Ints) -> bool:
+        """Whether the rows at hand are the whole sample, and its strata are two kinds of row whose shares are known."""
+        if len(kinds) != len(self.codes) or len(self.totals) != 2 or math.isfinite(self.estimated_from):
+            return False
+        return np.count_nonzero(self.codes[self.present] == kinds) in (0, len(kinds))
+
     def has_one_of(self, rows: Bools) -> bool:
         """Whether the marked rows at hand all lie in one stratum, so that the shares do not matter to them."""
         codes = self.codes[self.present[rows]]

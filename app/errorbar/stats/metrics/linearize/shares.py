@@ -1,8 +1,9 @@
 """The proportions of a confusion matrix, as linearizations that share one tally."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 
@@ -11,12 +12,13 @@ from errorbar.stats.data.counts import Counts
 from errorbar.stats.data.sample import ABSTAINED
 from errorbar.stats.inference.bounds import NoBounds
 from errorbar.stats.inference.difference import ShareDifference
-from errorbar.stats.inference.linearization import Share, Tally, Unseen
+from errorbar.stats.inference.linearization import Linearization, Share, Tally, Unseen
 from errorbar.stats.inference.ratio import ShareRatio
 from errorbar.stats.metrics.linearize.cells import CellInfluence
-from errorbar.stats.metrics.metric import Metric, Proportion, Ratio
+from errorbar.stats.metrics.metric import ClassAverage, CountRule, Metric, OfCounts, Proportion, Ratio
 from errorbar.stats.metrics.summaries import Summaries
 
+_RECALL = Proportion(lambda c: c.tp, lambda c: c.fn)
 _TRUE_POSITIVES = Proportion(lambda c: c.tp, lambda c: c.fp + c.fn + c.tn)
 _FALSE_POSITIVES = Proportion(lambda c: c.fp, lambda c: c.tp + c.fn + c.tn)
 
@@ -66,6 +68,28 @@ def net_benefit_linearization(summaries: Summaries, odds: float) -> ShareDiffere
         second=losses,
         factor=odds,
     )
+
+
+def give_rates(summaries: Summaries, metrics: Sequence[Metric], figures: Mapping[str, object]) -> None:
+    """Where two classes have known shares, tells the curved figures that the two classes' recalls decide them."""
+    sample = summaries.sample
+    if sample.strata is None or not sample.is_binary or sample.groups is not None or sample.may_abstain:
+        return
+    if not sample.strata.are_just(sample.labels):
+        return
+    tally, support = _CountTally(summaries, [_RECALL], each_class=True), sample.support[:, None]
+
+    def formula(rule: CountRule, first: Floats, second: Floats) -> Floats:
+        hits = support * np.array([first, second])
+        return rule(Counts.about(sample, hits, support - hits, (support - hits)[::-1], 0 * hits, np.zeros(())))
+
+    for metric in metrics:
+        rule, figure = metric.rule, figures.get(metric.name)
+        is_curved = isinstance(rule, OfCounts | ClassAverage) or (
+            isinstance(rule, Proportion) and rule.event_weight > 1
+        )
+        if is_curved and isinstance(figure, Linearization):
+            figure.of_shares = Share.of(tally, 0), Share.of(tally, 1), partial(formula, cast("CountRule", rule))
 
 
 def _slopes(*proportions: Share) -> Floats:

@@ -13,7 +13,7 @@ from errorbar.stats.metrics.formulas.agreement import weighted_kappa_influence
 from errorbar.stats.metrics.linearize.averages import average_linearizations
 from errorbar.stats.metrics.linearize.cells import CellInfluence
 from errorbar.stats.metrics.linearize.gradients import formula_linearizations
-from errorbar.stats.metrics.linearize.shares import share_ratio, shares
+from errorbar.stats.metrics.linearize.shares import give_rates, share_ratio, shares
 from errorbar.stats.metrics.metric import Cost, Metric, Ratio, WeightedKappa
 from errorbar.stats.metrics.summaries import Summaries
 
@@ -30,6 +30,7 @@ def table_linearizations(
     for table, formulas in zip(tables, formula_linearizations(tables, classifying), strict=True):
         singly = {metric.name: _by_itself(table, metric) for metric in metrics}
         figures = {**singly, **formulas, **average_linearizations(table, classifying), **shares(table, metrics)}
+        give_rates(table, metrics, figures)
         found.append({metric.name: _if_defined(metric, figures.get(metric.name)) for metric in metrics})
     return found
 
