@@ -73,7 +73,7 @@ def test_comparing_takes_two_runs_and_pairs_by_position_only_if_asked(api, proje
     [
         ({"scope": '{"each_class": true}'}, "rules-0", "Accuracy is about all the classes at once"),
         ({"metric": "error_rate", "amount": "90"}, "rules-0", "Error rate runs from 0 to 1"),
-        ({"scope": '{"each_class": true}', "min_rows": "abc"}, "min_rows", "Write a whole number"),
+        ({"scope": '{"each_class": true}', "min_rows": "abc"}, "min_rows", "Write an integer"),
     ],
 )
 def test_a_gates_refusals_are_in_the_pages_words(api, project, rule, place, said):

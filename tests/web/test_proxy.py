@@ -171,7 +171,7 @@ def test_a_visitor_signs_in_and_all_that_the_pages_refer_to_is_under_the_prefix(
         arrived = visitor.post(form.get("action"), data=fields, follow_redirects=True)
         assert (arrived.status_code, arrived.url) == (200, f"{nginx.url}/runs/{run}")
         pages = arrived.text + "".join(visitor.get(PREFIX + path).text for path in ("/", "/history", "/new", "/runs/x"))
-        targets = set(re.findall(r'(?:href|src|action)="([^"#]+)"', pages))
+        targets = set(re.findall(r'\b(?:href|src|action)="([^"#]+)"', pages))
         assert len(targets) > 15
         assert [target for target in targets if not target.startswith(f"{PREFIX}/")] == []
         for target in {*re.findall(r'(?:href|src)="([^"]*/static[^"]+)"', pages + visitor.get(f"{PREFIX}/docs").text)}:

@@ -57,7 +57,7 @@ def _fault(error: Any) -> Fault:
     message = {
         "extra_forbidden": "unknown field; check its spelling against /docs",
         "missing": "this field is required",
-        **dict.fromkeys(("int_parsing", "int_from_float"), "write a whole number, such as 2"),
+        **dict.fromkeys(("int_parsing", "int_from_float"), "write an integer, such as 2"),
         "float_parsing": "write a number, such as 0.5",
     }.get(error["type"], error["msg"].removeprefix("Value error, "))
     return Fault(loc, message[:_MAX_TEXT])

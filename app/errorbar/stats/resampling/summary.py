@@ -25,12 +25,13 @@ from errorbar.stats.resampling.standard_errors import (
     nested_estimates,
 )
 from errorbar.stats.splitting.draws import PairedSubsampling
-from errorbar.stats.splitting.folds import NestedKFold
+from errorbar.stats.splitting.folds import LeavePOut, NestedKFold
 from errorbar.stats.splitting.scheme import Scheme
 from errorbar.vocabulary import Aggregate
 
 _ROWS_PER_BIN = 10
 """With fewer rows to a bin, a split's calibration error is mostly upward bias, which averaging does not remove."""
+_FEWEST_WEIGHTED_ROWS = 10
 _UNEVEN_WEIGHTS = 2
 """Where one class's rows weigh more than this many times as much as another's, most metrics are pooled."""
 _NO_SPREAD = "Every split gave the same value, which does not make it certain. The `auto` interval allows for that."
@@ -104,26 +105,32 @@ class Resampled:
     @cached_property
     def averaged(self) -> frozenset[str]:
         """The metrics for which every test set is large enough; the others are pooled."""
-        tested, sample = self.estimating, self.estimating.sample
-        by_row = frozenset(row_losses(sample.take(np.arange(1))))
         if self.scheme.count == 1:
             return frozenset(self.figures)
+        sample = self.estimating.sample
+        by_row, found = frozenset(row_losses(sample.take(np.arange(1)))), self._large_enough()
+        is_tiny = isinstance(self.scheme, LeavePOut) or sample.n < _FEWEST_WEIGHTED_ROWS * self.scheme.count
         # A mean of the splits' weighted means forgets how much each split weighs, which matters where they are tiny.
-        of_small_splits = by_row if sample.weights is None else frozenset()
-        if self.figures.keys() <= by_row:
-            return of_small_splits
+        found = found - by_row if is_tiny and sample.weights is not None else found | by_row
+        if _weighs_classes_apart(sample):
+            # One heavy false alarm outweighs many hits, so the many splits without one would flatter precision.
+            return frozenset(name for name in found if METRICS[name].is_unbiased)
+        return found
+
+    def _large_enough(self) -> frozenset[str]:
+        """The metrics that have a value in every test set, if each of those has every class."""
+        tested, sample = self.estimating, self.estimating.sample
+        if all(METRICS[name].per_row for name in self.figures):
+            return frozenset()
         sizes = np.bincount(tested.splits, minlength=self.scheme.count)
         held = np.zeros((self.scheme.count, len(sample.classes)), dtype=bool)
         held[tested.splits, sample.labels] = True
         if not held[sizes > 0][:, held.any(axis=0)].all():
-            return of_small_splits
+            return frozenset()
         defined = {name for name, each in self.figures.items() if np.isfinite(each[: len(sizes)][sizes > 0]).all()}
         if sizes.mean() < _ROWS_PER_BIN * sample.options.ece_bins:
             defined = {name for name in defined if not METRICS[name].is_binned}
-        if _weighs_classes_apart(sample):
-            # One heavy false alarm outweighs many hits, so the many splits without one would flatter precision.
-            return frozenset(name for name in by_row | defined if METRICS[name].is_unbiased)
-        return by_row | defined
+        return frozenset(defined)
 
 
 def _weighs_classes_apart(sample: Sample) -> bool:
