@@ -101,7 +101,8 @@ def test_weighted_kappas_follow_the_listed_order_and_need_one(api, evaluate):
 def test_the_reports_name_the_levels_and_the_population(api, evaluate):
     run = evaluate(**ROWS, scores=GOOD.tolist(), **BUDGET, primary_metric="recall_at_rate", prevalence=0.02)["id"]
     report = " ".join(api.get(f"/v1/runs/{run}/report", params={"format": "markdown"}).text.split())
-    assert "That rate is fixed at 5%. The majority baseline, which knows only the classes' shares, has 0.050." in report
+    assert ") at a fixed positive rate of 5%." in report
+    assert "The majority baseline, which knows only the classes' shares, has 0.050." in report
     assert "Every figure is for a population that is 2% “1”." in report
     assert "| Precision at a fixed recall | 80% |" in report
     gate = api.run("gates", {"run": run, "rules": [{"metric": "recall_at_fpr", "at_least": 0.1}]})["id"]

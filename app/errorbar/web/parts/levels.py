@@ -10,12 +10,6 @@ from errorbar.stats.metrics.registry import levels_of
 from errorbar.web.document import Cell, Table
 
 
-def about_level(name: str, sample: Sample) -> str:
-    """Say which level a metric is at, if it is at one."""
-    levels = levels_of(sample, [name])
-    return f"That rate is fixed at {formatting.level(levels[name])}." if levels else ""
-
-
 def level_table(metrics: Mapping[str, Estimate], sample: Sample) -> Iterator[Table]:
     rows: list[Sequence[Cell]] = [
         (metric_title(name), formatting.level(level), metrics[name])

@@ -18,12 +18,11 @@ from errorbar.stats.data.sample import Sample
 from errorbar.stats.evaluation.baseline import majority_sample
 from errorbar.stats.evaluation.default_threshold import BetterThreshold
 from errorbar.stats.metrics.metric import Cost
-from errorbar.stats.metrics.registry import METRICS
+from errorbar.stats.metrics.registry import METRICS, levels_of
 from errorbar.stats.metrics.values import values
 from errorbar.web import text
 from errorbar.web.document import Figure
 from errorbar.web.parts import metrics
-from errorbar.web.parts.levels import about_level
 
 
 def about_threshold(better: BetterThreshold | None) -> str:
@@ -48,6 +47,8 @@ class Opening:
     positive_label: str | None
     level: float
     is_weighted: bool
+    fixed_at: float | None
+    """The level of the operating point that the metric is at, if it is at one."""
 
     @classmethod
     def of(cls, job: Job[Any], result: EvaluationResult | ResamplingResult, found: RunSample, level: float) -> Self:
@@ -57,7 +58,8 @@ class Opening:
             known = overview(job.request, found.sample, result.metrics, found.rows)
         assert known.primary_metric is not None
         is_weighted = job.request.weights is not None
-        return cls(known, known.primary_metric, result.metrics, result.positive_label, level, is_weighted)
+        fixed_at = levels_of(found.sample, [known.primary_metric]).get(known.primary_metric)
+        return cls(known, known.primary_metric, result.metrics, result.positive_label, level, is_weighted, fixed_at)
 
     @property
     def estimate(self) -> Estimate:
@@ -77,7 +79,9 @@ class Opening:
             return f"is right {text.of_the_time(self.estimate, self.level)}."
         bounds = formatting.interval(self.estimate)
         interval = bounds and f" ({formatting.level(self.level)} interval {bounds})"
-        return f"has {text.with_article(title)} of {formatting.point(self.estimate)}{interval}."
+        title, fixed, rate = title.partition(" at a fixed ")
+        where = "" if self.fixed_at is None else f"{fixed}{rate} of {formatting.level(self.fixed_at)}"
+        return f"has {text.with_article(title)} of {formatting.point(self.estimate)}{interval}{where}."
 
     def undefined(self, rows: str) -> str:
         """Say why the primary metric has no value on these rows."""
@@ -100,8 +104,7 @@ class Opening:
             return f"Always answering {answer}, the cheapest fixed answer, costs {formatting.number(costs.min())}."
         mark = values(majority_sample(rows), [self.metric]).get(self.metric, math.nan)
         knowing = "The majority baseline, which knows only the classes' shares,"
-        baseline = "" if math.isnan(mark) else f"{knowing} has {formatting.number(mark)}."
-        return text.sentences(about_level(self.metric, sample), baseline)
+        return "" if math.isnan(mark) else f"{knowing} has {formatting.number(mark)}."
 
     def _against_chance(self, *, is_of_scores: bool) -> str:
         area, low = self.estimate.value or 0, self.estimate.low
