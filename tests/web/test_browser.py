@@ -81,6 +81,8 @@ def test_from_a_file_to_a_report_a_comparison_and_a_saved_copy(page, start_serve
     press(page, "button", "Compare 2 runs")
     expect(page.locator(".verdict")).to_contain_text("new model is better than old model")
 
+    # The verdict shows before the page has fetched all its files.
+    page.goto("about:blank")
     server.close()
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto((tmp_path / "report.html").as_uri())
