@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from errorbar.stats.arrays import Bools, Floats, Ints
+from errorbar.stats.arrays import Bools, Floats, Ints, on_all
 from errorbar.stats.data.listed import ListedScores
 from errorbar.stats.data.row_costs import RowCosts
 from errorbar.stats.inference.design import SamplingDesign
@@ -240,11 +240,7 @@ class Sample:
 
     def on_all_rows(self, of_classified: Floats) -> Floats:
         """Spreads a value for each classified row over all the rows, with 0 for an abstention."""
-        if self.is_classified is None:
-            return of_classified
-        spread = np.zeros(len(self.labels))
-        spread[self.is_classified] = of_classified
-        return spread
+        return on_all(self.is_classified, of_classified)
 
     @cached_property
     def prices(self) -> Floats | None:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from errorbar.stats.arrays import Bools, Floats
 from errorbar.stats.data.counts import Counts
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.inference.design import Moments, SamplingDesign, tallied_moments
-from errorbar.stats.inference.linearization import Influence
+from errorbar.stats.inference.linearization import Influence, Unseen
 from errorbar.stats.metrics.summaries import Summaries
 
 
@@ -38,6 +40,12 @@ def padding(summaries: Summaries) -> Floats:
     sample, occurs = summaries.sample, _occurring(summaries.counts)
     half: Floats = occurs * sample.design.heavy_weights(sample.labels, len(sample.classes))[occurs].min() / 2
     return half
+
+
+def unseen_by_side(sample: Sample, of_positives: ArrayLike, of_negatives: ArrayLike) -> Unseen:
+    """Picks the extremes among the influences that a positive could have, and a negative."""
+    of_class = np.where(np.arange(len(sample.classes))[:, None] == sample.positive, of_positives, of_negatives)
+    return Unseen(of_class.min(axis=1), of_class.max(axis=1), sample.labels)
 
 
 def _occurring(counts: Counts) -> Bools:

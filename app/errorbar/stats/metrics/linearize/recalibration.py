@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from errorbar.stats.arrays import Floats
+from errorbar.stats.arrays import Floats, on_all
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.inference.bounds import UNBOUNDED
 from errorbar.stats.inference.linearization import Linearization, RowInfluence, Unseen
 from errorbar.stats.metrics.formulas.recalibration import LogisticFit
+from errorbar.stats.metrics.linearize.cells import unseen_by_side
 
 _MOST_LEVERAGE = 0.9
 """A row that alone decides the fit has a leverage of 1, by which its residual of 0 cannot be stretched."""
@@ -34,7 +35,7 @@ def recalibration_linearization(sample: Sample, fit: LogisticFit) -> Linearizati
     stretched = squares / np.square(1 - np.minimum(leverages, _MOST_LEVERAGE))
     return Linearization(
         value=fit.value,
-        influence=RowInfluence(sample.on_all_rows(_on_classified(fit, influence)), sample.is_classified),
+        influence=RowInfluence(sample.on_all_rows(on_all(rows.kept, influence)), sample.is_classified),
         unseen=_unseen(sample, coarse.happened - fit.residuals(coarse)[0], pull(coarse.x), coarse.weights),
         limits=UNBOUNDED,
         leverage=float(stretched.sum() / squares.sum()) - 1 if squares.any() else 0.0,
@@ -50,13 +51,4 @@ def _unseen(sample: Sample, fitted: Floats, pull: Floats, weights: Floats | None
         return [float(mass * tail @ (tail * tail) / (mass * tail @ tail or 1)) for tail in (influence - up, up)]
 
     of_positives, of_negatives = tails((1 - fitted) * pull, fitted), tails(-fitted * pull, 1 - fitted)
-    downs, ups = np.where(np.arange(len(sample.classes))[:, None] == sample.positive, of_positives, of_negatives).T
-    return Unseen(downs, ups, sample.labels)
-
-
-def _on_classified(fit: LogisticFit, influence: Floats) -> Floats:
-    if fit.rows.kept is None:
-        return influence
-    spread = np.zeros(len(fit.rows.kept))
-    spread[fit.rows.kept] = influence
-    return spread
+    return unseen_by_side(sample, of_positives, of_negatives)

@@ -12,9 +12,9 @@ from errorbar.stats.data.counts import Counts
 from errorbar.stats.data.sample import ABSTAINED
 from errorbar.stats.inference.bounds import NoBounds
 from errorbar.stats.inference.difference import ShareDifference
-from errorbar.stats.inference.linearization import Linearization, Share, Tally, Unseen
+from errorbar.stats.inference.linearization import Linearization, Share, Tally
 from errorbar.stats.inference.ratio import ShareRatio
-from errorbar.stats.metrics.linearize.cells import CellInfluence
+from errorbar.stats.metrics.linearize.cells import CellInfluence, unseen_by_side
 from errorbar.stats.metrics.metric import ClassAverage, CountRule, Metric, OfCounts, Proportion, Ratio
 from errorbar.stats.metrics.summaries import Summaries
 
@@ -44,7 +44,7 @@ def share_ratio(summaries: Summaries, metric: Metric, rule: Ratio) -> ShareRatio
     return ShareRatio(
         value=value,
         influence=CellInfluence(summaries, tally.by_cell(slopes)),
-        unseen=_unseen(summaries, *slopes.T),
+        unseen=unseen_by_side(summaries.sample, *slopes.T),
         limits=metric.limits,
         is_discrete=True,
         numerator=top,
@@ -61,7 +61,7 @@ def net_benefit_linearization(summaries: Summaries, odds: float) -> ShareDiffere
     return ShareDifference(
         value=value,
         influence=CellInfluence(summaries, tally.by_cell(_slopes(gains, losses) * np.array([1, -odds]))),
-        unseen=_unseen(summaries, of_positives, of_negatives),
+        unseen=unseen_by_side(summaries.sample, of_positives, of_negatives),
         limits=(-odds, 1.0),
         is_discrete=True,
         first=gains,
@@ -95,13 +95,6 @@ def give_rates(summaries: Summaries, metrics: Sequence[Metric], figures: Mapping
 def _slopes(*proportions: Share) -> Floats:
     """The influence of an event and of another row (first axis) on each of the proportions (second axis)."""
     return np.array([[each.influence.of_event, each.influence.of_other] for each in proportions]).T
-
-
-def _unseen(summaries: Summaries, of_positives: Floats, of_negatives: Floats) -> Unseen:
-    """Picks the extremes among the influences that a positive could have, and a negative."""
-    sample = summaries.sample
-    of_class = np.where(np.arange(len(sample.classes))[:, None] == sample.positive, of_positives, of_negatives)
-    return Unseen(of_class.min(axis=1), of_class.max(axis=1), sample.labels)
 
 
 def _shares(summaries: Summaries, metrics: Sequence[Metric], *, each_class: bool) -> dict[str, list[Share | NoBounds]]:
