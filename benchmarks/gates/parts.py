@@ -12,7 +12,7 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import laplace
 
 from benchmarks.gates.misses import ALPHA
-from errorbar.runs.kinds.gate.checks import CheckedRule, RuleChecker
+from errorbar.runs.finished.rule_checks import CheckedRule, RuleChecker
 from errorbar.schemas.gate import GateRule
 from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.data.sample import Sample

@@ -5,21 +5,21 @@ from typing import ClassVar
 
 from pydantic import BaseModel
 
-from errorbar.errors import InvalidInput, Loc
+from errorbar.errors import InvalidInput
 from errorbar.explanations import explain, offer
 from errorbar.notices import Notice
-from errorbar.runs.finished.finished_run import FinishedRun, require_in_range
+from errorbar.runs.finished.finished_run import FinishedRun
 from errorbar.runs.finished.pairing import MetricSetup, Paired, Unpaired, data_marks, pair
+from errorbar.runs.finished.rule_checks import CheckedRule, RuleChecker, read_rules, require_slices
 from errorbar.runs.finished.shared_rows import SharedRows
 from errorbar.runs.finished.unlike_measures import unlike_measures
 from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
-from errorbar.runs.kinds.gate.checks import CheckedRule, RuleChecker, require_slices
 from errorbar.runs.kinds.gate.outcomes import Judge
 from errorbar.runs.kinds.gate.thresholds import one_sided_rules, thresholds_of
 from errorbar.runs.kinds.gate.wording import next_step, summary
 from errorbar.schemas.comparison import MAX_TESTS
-from errorbar.schemas.gate import GatedRun, GateRequest, GateResult, GateRule
+from errorbar.schemas.gate import GatedRun, GateRequest, GateResult
 from errorbar.schemas.runs import Provenance
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.gates import overall
@@ -63,8 +63,7 @@ class GateKind(RunKind[GateRequest]):
         request = job.request
         run = FinishedRun.load(job, request.run, "run")
         baseline = None if request.baseline is None else FinishedRun.load(job, request.baseline, "baseline")
-        rules = [_check_rule(rule, ("rules", place), run, baseline) for place, rule in enumerate(request.rules)]
-        _check_abstentions(run, request.rules)
+        rules = read_rules(request.rules, run, baseline)
         warnings = [] if baseline is None else _check_baseline(request, run, baseline, rules)
         slices = [
             len(run.predictions.slices[each.each_slice].names) if each.each_slice else 1 for each in request.rules
@@ -136,42 +135,6 @@ def _details(run: FinishedRun, metrics: Sequence[str], level: float) -> GatedRun
         hashes=Provenance.model_validate_json(run.job.stored.provenance).hashes,
         metrics={name: run.estimate(name, level) for name in metrics if name in run.reported.metrics},
     )
-
-
-def _check_rule(rule: GateRule, loc: Loc, run: FinishedRun, baseline: FinishedRun | None) -> CheckedRule:
-    metric_of, (condition, amount) = (
-        FinishedRun.class_metric if rule.is_by_class else FinishedRun.metric,
-        rule.condition,
-    )
-    metric = metric_of(run, rule.metric, (*loc, "metric"))
-    require_in_range(metric, amount, (*loc, condition), is_margin=rule.needs_baseline or rule.max_gap is not None)
-    if rule.max_gap is not None and metric.is_total:
-        message = "Totals over slices of different sizes do not compare. Use `mean_cost`."
-        raise InvalidInput(message, (*loc, "metric"))
-    if rule.needs_baseline:
-        if metric.direction is None:
-            message = f"Neither a higher nor a lower {metric.name} is better in itself, so `{condition}` means nothing."
-            raise InvalidInput(f"{message} Hold it to limits with `at_least` and `at_most`.", (*loc, condition))
-        if baseline is None:
-            raise InvalidInput(f"`{condition}` needs a `baseline` run to be set against. Name one.", (*loc, condition))
-        metric_of(baseline, rule.metric, (*loc, "metric"))
-    return CheckedRule.of(rule, run, loc)
-
-
-def _check_abstentions(run: FinishedRun, rules: Sequence[GateRule]) -> None:
-    sample = run.predictions.sample
-    on_all_rows = [rule for rule in rules if rule.slice is None and rule.class_ is None and rule.min_rows is None]
-    limited = any(
-        find_metric(rule.metric).counts_abstentions and rule.at_least is None and rule.max_gap is None
-        for rule in on_all_rows
-    )
-    if not limited and (abstained := sample.n - sample.classified.n):
-        message = explain(
-            f"The run abstains on {abstained:,} of {sample.n:,} rows,",
-            "and a model can pass any rule by declining the hard ones. Add a rule on all rows that limits that.",
-            offer('One for `rules` is {"metric": "rejection_rate", "at_most": 0.1}.'),
-        )
-        raise InvalidInput(message, ("rules",))
 
 
 def _check_baseline(

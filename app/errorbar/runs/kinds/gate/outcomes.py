@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from errorbar import formatting
 from errorbar.formatting import listed, shown
-from errorbar.runs.kinds.gate.checks import Case, Check, CheckedRule
+from errorbar.runs.finished.rule_checks import Case, Check, CheckedRule
 from errorbar.runs.kinds.gate.wording import place, statement
 from errorbar.schemas.base import Estimate
 from errorbar.schemas.gate import RuleEvidence, RuleOutcome

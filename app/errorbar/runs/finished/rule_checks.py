@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from errorbar.errors import InvalidInput, Loc
+from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, shown
-from errorbar.runs.finished.finished_run import FinishedRun
+from errorbar.runs.finished.finished_run import FinishedRun, require_in_range
 from errorbar.runs.finished.pairing import Paired, Unpaired
 from errorbar.schemas.gate import GateRule
 from errorbar.stats.arrays import Ints
@@ -96,6 +97,49 @@ class CheckedRule:
     @property
     def hypothesis(self) -> Hypothesis:
         return Hypothesis.of(*self.rule.condition, higher_is_better=find_metric(self.metric).higher_is_better)
+
+
+def read_rules(rules: Sequence[GateRule], run: FinishedRun, baseline: FinishedRun | None) -> list[CheckedRule]:
+    """Set a request's `rules` against the runs, and raise `InvalidInput` for any that they cannot be judged by."""
+    read = [_check_rule(rule, ("rules", place), run, baseline) for place, rule in enumerate(rules)]
+    _check_abstentions(run, rules)
+    return read
+
+
+def _check_rule(rule: GateRule, loc: Loc, run: FinishedRun, baseline: FinishedRun | None) -> CheckedRule:
+    metric_of, (condition, amount) = (
+        FinishedRun.class_metric if rule.is_by_class else FinishedRun.metric,
+        rule.condition,
+    )
+    metric = metric_of(run, rule.metric, (*loc, "metric"))
+    require_in_range(metric, amount, (*loc, condition), is_margin=rule.needs_baseline or rule.max_gap is not None)
+    if rule.max_gap is not None and metric.is_total:
+        message = "Totals over slices of different sizes do not compare. Use `mean_cost`."
+        raise InvalidInput(message, (*loc, "metric"))
+    if rule.needs_baseline:
+        if metric.direction is None:
+            message = f"Neither a higher nor a lower {metric.name} is better in itself, so `{condition}` means nothing."
+            raise InvalidInput(f"{message} Hold it to limits with `at_least` and `at_most`.", (*loc, condition))
+        if baseline is None:
+            raise InvalidInput(f"`{condition}` needs a `baseline` run to be set against. Name one.", (*loc, condition))
+        metric_of(baseline, rule.metric, (*loc, "metric"))
+    return CheckedRule.of(rule, run, loc)
+
+
+def _check_abstentions(run: FinishedRun, rules: Sequence[GateRule]) -> None:
+    sample = run.predictions.sample
+    on_all_rows = [rule for rule in rules if rule.slice is None and rule.class_ is None and rule.min_rows is None]
+    limited = any(
+        find_metric(rule.metric).counts_abstentions and rule.at_least is None and rule.max_gap is None
+        for rule in on_all_rows
+    )
+    if not limited and (abstained := sample.n - sample.classified.n):
+        message = explain(
+            f"The run abstains on {abstained:,} of {sample.n:,} rows,",
+            "and a model can pass any rule by declining the hard ones. Add a rule on all rows that limits that.",
+            offer('One for `rules` is {"metric": "rejection_rate", "at_most": 0.1}.'),
+        )
+        raise InvalidInput(message, ("rules",))
 
 
 def require_slices(rule: GateRule, run: FinishedRun, loc: Loc) -> None:
