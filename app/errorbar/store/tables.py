@@ -221,3 +221,36 @@ audit = Table(
     Index(None, "project", "number"),
     Index(None, "target", "number"),
 )
+
+# The next three tables name runs without a foreign key, since what they count must outlive those runs.
+looks = Table(
+    "looks",
+    metadata,
+    Column("project", String, primary_key=True),
+    # SHA-256 of the test set's labels in their order, and of its ids with their labels in any order, if it has ids.
+    Column("by_position", String, primary_key=True),
+    Column("run_id", String, primary_key=True),
+    Column("by_ids", String),
+    Index(None, "project", "by_ids"),
+)
+
+budgets = Table(
+    "budgets",
+    metadata,
+    Column("project", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("gates", Integer, nullable=False),
+    Column("confidence", Double, nullable=False),
+    Column("used", Integer, nullable=False),
+)
+
+budget_claims = Table(
+    "budget_claims",
+    metadata,
+    Column("project", String, primary_key=True),
+    Column("budget", String, primary_key=True),
+    # SHA-256 of a gate's run, baseline, rules and pairing.
+    Column("claim", String, primary_key=True),
+    Column("gate_id", String, nullable=False),
+    Column("seed", BigInteger, nullable=False),
+)
