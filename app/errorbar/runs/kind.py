@@ -1,12 +1,13 @@
 """What a kind of run has to provide: check a request, plan tasks, compute one, combine them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
 from numpy.typing import NDArray
 from pydantic import BaseModel, JsonValue
+from sqlalchemy import Connection
 
 from errorbar.notices import Notice
 from errorbar.runs.job import Job
@@ -17,6 +18,9 @@ RequestT = TypeVar("RequestT", bound=RunRequest)
 
 Part = Mapping[str, NDArray[Any]]
 """One task's output: named arrays of numbers or text, not of objects. It is stored until the run ends."""
+
+Write = Callable[[Connection, str], BaseModel | None]
+"""A kind's own change to the database, given the transaction that accepts a run and that run's id."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,10 @@ class Plan:
     """Bytes to keep with the run, or the address of a blob that is already stored and must outlive its owner."""
     subject: str | None = None
     """The runs or models that this run is about, in a few words. They stand in for its name if it has none."""
+    write: Write | None = None
+    """This is committed with the run or not at all, and may refuse the run by raising. Whatever it returns is the
+    run's state in place of `state`. It holds the database's write lock, so it must be quick.
+    """
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,7 @@ def _checked(kind: str, job: Job[Any], arrays: bytes, key: str | None, fingerpri
         idempotency_key=key,
         fingerprint=fingerprint,
         subject=plan.subject,
+        write=plan.write,
     )
 
 

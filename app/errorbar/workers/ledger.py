@@ -96,7 +96,7 @@ class Ledger:
         return [Offer(run_id, number, 0, queue) for number in specs]
 
     def accept(self, run: NewRun) -> list[Offer]:
-        """Commit the run, its input and its tasks. A taken idempotency key raises `IntegrityError`."""
+        """Commit the run, its input, tasks and `write`. A taken idempotency key raises `IntegrityError`."""
         row = {
             "id": run.id,
             "kind": run.kind,
@@ -125,6 +125,8 @@ class Ledger:
                 secret = json.dumps(hook.secret.get_secret_value())
                 values = {"run_id": run.id, "url": hook.url, "secret": secret, "attempts": 0, "due_at": 0}
                 connection.execute(insert(webhooks), values)
+            if run.write is not None and (state := run.write(connection, run.id)) is not None:
+                connection.execute(update(runs).where(_RUN), {"run": run.id, "state": state.model_dump_json()})
             return self._add_tasks(connection, run.id, run.queue, dict(enumerate(run.specs)))
 
     def claim(self, offer: Offer) -> Claim | None:

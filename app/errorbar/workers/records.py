@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from errorbar.runs.kind import Write
 from errorbar.schemas.base import Estimate, RunRequest
 from errorbar.store.resources import NewResource
 
@@ -51,6 +52,7 @@ class NewRun:
     idempotency_key: str | None
     fingerprint: str | None
     subject: str | None = None
+    write: Write | None = None
 
 
 @dataclass(frozen=True)
