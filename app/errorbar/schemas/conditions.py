@@ -2,9 +2,10 @@
 
 import math
 from datetime import date
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
+from typing_extensions import Self
 
 from errorbar.schemas.base import Request
 
