@@ -5,7 +5,7 @@ import functools
 import inspect
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -47,6 +47,7 @@ def _flag(panel: str, help: str, *names: str, **more: Any) -> Any:
 
 _rows = functools.partial(_flag, "Rows")
 _report = functools.partial(_flag, "The report")
+_slicing = functools.partial(_flag, "Slices (each flag is repeatable)")
 _learning = functools.partial(_flag, "Learning")
 _reading = functools.partial(_flag, "Reading the file (all inferred)")
 _apart = functools.partial(_flag, "Labels in a file of their own")
@@ -94,9 +95,6 @@ class ReportFlags:
     ids: Annotated[
         str | None, _report("Unique row ids, by which runs are paired and a --labels-file is joined.", metavar="COLUMN")
     ] = None
-    slices: Annotated[
-        list[str] | None, _report("Give the metrics for each value. Repeatable.", "--slice", metavar="COLUMN")
-    ] = None
     prevalence: Annotated[
         list[str] | None,
         _report("The positive class's share in the population. Or repeat it as CLASS=SHARE.", metavar="SHARE"),
@@ -114,11 +112,76 @@ class ReportFlags:
         return {
             "primary_metric": self.primary_metric,
             "ids": self.ids,
-            "slices": {column: column for column in self.slices} if self.slices else None,
             "prevalence": number_or_by_class(self.prevalence, "--prevalence"),
             "metric_options": levels or None,
             "intervals": given({"method": self.intervals, "level": self.level}) or None,
         }
+
+
+@dataclass(frozen=True)
+class SliceFlags:
+    slices: Annotated[list[str] | None, _slicing("Give the metrics for each value.", "--slice", metavar="COLUMN")] = (
+        None
+    )
+    bins: Annotated[
+        list[str] | None, _slicing("Slice numbers or dates into ranges of equal size: income=5.", metavar="COLUMN=N")
+    ] = None
+    edges: Annotated[
+        list[str] | None, _slicing("Slice into ranges that start here: age=18,40,65.", metavar="COLUMN=A,B")
+    ] = None
+    cross: Annotated[
+        list[str] | None,
+        _slicing("Slice by each combination: sex,age. Columns keep their --bins or --edges.", metavar="COLUMN,COLUMN"),
+    ] = None
+    weak_slices: Annotated[
+        list[str] | None, _slicing("Add the slices that this search found, as weak_1 and so on.", metavar="RUN")
+    ] = None
+
+    def fields(self) -> dict[str, Any]:
+        cut = [(column, {"bins": typed(text)}) for column, text in _by_column(self.bins, "--bins", "income=5")]
+        for column, text in _by_column(self.edges, "--edges", "age=18,40,65"):
+            cut.append((column, {"edges": [_edge(each.strip()) for each in text.split(",")]}))
+        if len(dict(cut)) < len(cut):
+            raise ErrorbarError("A column is in --bins or --edges more than once. Cut each in one way.")
+        slices: dict[str, Any] = {column: column for column in self.slices or ()}
+        slices |= {column: {"column": column, **how} for column, how in cut}
+        slices |= {f"weak_{number}": each for number, each in enumerate(_found_by(self.weak_slices or []), 1)}
+        for columns in map(_class_list, self.cross or ()):
+            names = [str(each).strip() for each in columns]
+            slices[" and ".join(names)] = {"cross": [slices.get(name, name) for name in names]}
+        return {"slices": slices or None}
+
+
+def _by_column(items: list[str] | None, flag: str, example: str) -> Iterator[tuple[str, str]]:
+    for item in items or ():
+        column, equals, text = item.rpartition("=")
+        if not equals:
+            raise ErrorbarError(f"{flag} takes a column too, as in {flag} {example}, but got {item!r}.")
+        yield column, text
+
+
+def _edge(text: str) -> Any:
+    """Read a number in any of its spellings, such as `.5`. Anything else may be a day."""
+    try:
+        return number if isinstance(number := typed(text), int) else float(text)
+    except ValueError:
+        return text
+
+
+def _found_by(searches: list[str]) -> Iterator[dict[str, Any]]:
+    """Yield the definition of each weak slice that these runs found."""
+    from errorbar.cli import terminal
+    from errorbar.cli.connection import connect
+
+    for search in searches:
+        with connect() as client:
+            run = client.get(search)
+            run.raise_for_status()
+        if run.kind != "weak_slices":
+            raise ErrorbarError(f"--weak-slices takes a search for weak slices, but {search} is a {run.kind} run.")
+        if not (found := run.json["result"]["slices"]):
+            terminal.warn(f"The search {search} found no weak slice, so it adds none.")
+        yield from ({"conditions": each["conditions"]} for each in found)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """A request's row data: sent inline if it is small, and otherwise as one Parquet file."""
 
+import math
 from collections.abc import Callable, Mapping
+from datetime import date
 from typing import Any
 
 from errorbar.client.arrays import is_frame, is_matrix, stacked, to_columns, to_lists, to_python, to_series
@@ -45,11 +47,36 @@ def _read(name: str, value: Any, fields: Mapping[str, Any]) -> Any:
     if name in _OUTPUTS:
         is_top_k = name in ("scores", "score_classes") and "score_classes" in fields
         return _outputs(value, name, lists=is_top_k or fields.get("task") == "multilabel")
-    if name in ("features", "slices") and isinstance(value, Mapping):
+    if name == "slices" and isinstance(value, Mapping):
+        return {str(key): _slice(each, f"slices.{key}") for key, each in value.items()}
+    if name == "features" and isinstance(value, Mapping):
         return _each_column(value, name, outputs=False)
     if name in ("features", "slices") and (is_frame(value) or is_matrix(value)):
         return to_columns(value, name)
     return to_series(value, name) if name in _COLUMNS and not isinstance(value, Mapping) else value
+
+
+def _slice(given: Any, field: str) -> Any:
+    """Return a slice's definition with its arrays as columns. A weak slice stands for its conditions."""
+    if hasattr(type(given), "model_dump"):
+        given = given.model_dump(mode="json", exclude_none=True)
+    if not isinstance(given, Mapping):
+        return given if isinstance(given, str) else to_series(given, field)
+    if "conditions" in given and "p_adjusted" in given:
+        return {"conditions": given["conditions"]}
+    read = dict(given)
+    if "column" in read:
+        read["column"] = _slice(read["column"], f"{field}.column")
+    if isinstance(read.get("cross"), list | tuple):
+        read["cross"] = [_slice(part, f"{field}.cross.{place}") for place, part in enumerate(read["cross"])]
+    if isinstance(edges := to_python(read.get("edges")), list | tuple | range):
+        # The outer ranges are open anyway, so the infinite ends that `pandas.cut` needs say nothing.
+        read["edges"] = [_edge(edge) for edge in edges if edge not in (-math.inf, math.inf)]
+    return read
+
+
+def _edge(edge: Any) -> Any:
+    return edge.isoformat().removesuffix("T00:00:00") if isinstance(edge, date) else edge
 
 
 def _costs_of_class(row: Any, field: str) -> Any:
@@ -113,4 +140,6 @@ def _replaced(value: Any, replace: Callable[[Series, str], Any], place: str = ""
         return replace(value, place)
     if isinstance(value, dict):
         return {key: _replaced(item, replace, f"{place}.{key}" if place else key) for key, item in value.items()}
+    if isinstance(value, list) and place.endswith(".cross"):
+        return [_replaced(item, replace, f"{place}.{key}") for key, item in enumerate(value)]
     return value

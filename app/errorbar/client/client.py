@@ -8,7 +8,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from typing_extensions import Self, Unpack
 
@@ -19,6 +19,7 @@ from errorbar.client.errors import ClientError
 from errorbar.client.estimators import predict_splits
 from errorbar.client.labels_file import with_labels
 from errorbar.client.parquet import as_parquet
+from errorbar.client.rows import FetchedRows, frame_library
 from errorbar.client.run import Run
 from errorbar.client.sources import STANDARD_INPUT, fetched, is_file
 from errorbar.client.transport import Transport
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     import httpx
 
     from errorbar.schemas.audit import AliasChange, AuditEntry
+    from errorbar.schemas.budgets import Budget
     from errorbar.schemas.comparison import ComparisonResult
     from errorbar.schemas.datasets import Dataset, JoinedDataset
     from errorbar.schemas.evaluation import EvaluationResult
@@ -279,6 +281,12 @@ class Client:
 
         return map(AliasChange.model_validate, self._pages(f"{alias_path(alias)}/history", {}))
 
+    def budgets(self, project: str) -> Iterator[Budget]:
+        """Yield the project's budgets by name, with how many of each one's gates are `used`."""
+        from errorbar.schemas.budgets import Budget
+
+        return map(Budget.model_validate, self._pages(f"/v1/projects/{segment(project)}/budgets", {}))
+
     def report(self, run: Run[Any] | str, format: str = "html") -> str:
         """Return a self-contained `html` page, `markdown`, or `junit` XML for a gate."""
         return self._http.send("GET", f"{run_path(run)}/report", params={"format": format}).text
@@ -286,9 +294,27 @@ class Client:
     def curve(
         self, run: Run[Any] | str, name: str, **options: Unpack[takes.CurveOptions]
     ) -> dict[str, list[float | None]]:
-        """Return one of the run's `curves`, such as `roc`, as parallel lists. `label` picks one label or class."""
+        """Return one of the run's `curves`, such as `roc`, as parallel lists.
+
+        `label` picks one label or class, and `slice`, as `NAME=VALUE`, the rows of one slice.
+        """
         wanted = {option: str(value) for option, value in given(options).items()}
         return dict(self._http.json("GET", f"{run_path(run)}/curves/{segment(name)}", params=wanted))
+
+    def rows(
+        self,
+        run: Run[Any] | str,
+        *,
+        limit: int | None = None,
+        library: Literal["pandas", "polars"] | None = None,
+        **filters: Unpack[takes.RowFilters],
+    ) -> Any:
+        """Return the run's rows that pass the filters as a frame: all of them, or the first `limit`.
+
+        The frame is pandas' unless `library` says otherwise, or only Polars is installed.
+        """
+        chosen = frame_library(library)
+        return FetchedRows.of(self.request, run, filters, limit).frame(chosen)
 
     def create_key(
         self, name: str, *, projects: Sequence[str], role: Role, expires_at: date | str | None = None

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from errorbar.client.run import Run
     from errorbar.schemas.datasets import Dataset
     from errorbar.schemas.models import StoredEndpoint, StoredModelFile
+    from errorbar.schemas.weak_slices import WeakSlice
 
 
 class Array(Protocol):
@@ -102,7 +103,7 @@ class RowOptions(RunOptions, total=False):
 
 class ReportOptions(RowOptions, total=False):
     ids: Column | None
-    slices: Table
+    slices: "Mapping[str, Column | Settings | WeakSlice] | Array"
     metric_options: Settings
     prevalence: float | Mapping[Any, float] | None
     complexity: float | None
@@ -159,6 +160,7 @@ class ComparisonOptions(PairingOptions, total=False):
 
 class GateOptions(PairingOptions, total=False):
     allow_unpaired: bool
+    budget: Settings | None
 
 
 class ThresholdOptions(RunOptions, total=False):
@@ -173,8 +175,27 @@ class ThresholdOptions(RunOptions, total=False):
 
 class CurveOptions(TypedDict, total=False):
     label: ClassName | None
+    slice: str | None
     x: str | None
     y: str | None
+
+
+class RowFilters(TypedDict, total=False):
+    wrong: bool | None
+    abstained: bool | None
+    label: ClassName | Sequence[ClassName] | None
+    prediction: ClassName | Sequence[ClassName] | None
+    not_label: ClassName | Sequence[ClassName] | None
+    not_prediction: ClassName | Sequence[ClassName] | None
+    score_at_least: float | None
+    score_below: float | None
+    slice: str | Sequence[str] | Mapping[str, ClassName] | None
+    row: int | None
+    against: Run[Any] | str | None
+    change: Literal["broke", "fixed"] | None
+    pair_by: Literal["auto", "position", "shared_ids"]
+    columns: str | Sequence[str]
+    sort: Literal["row", "-loss", "loss"]
 
 
 class RunFilters(TypedDict, total=False):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from errorbar.schemas.gate import GateResult
     from errorbar.schemas.resampling import ResamplingResult
     from errorbar.schemas.rows import Confusion, Overview
+    from errorbar.schemas.slices import SliceReport
     from errorbar.schemas.threshold import ThresholdResult
     from errorbar.schemas.trees import FeatureGainsResult, TreeResult
     from errorbar.vocabulary import Verdict
@@ -170,7 +171,10 @@ def _gate(result: GateResult, _: Mapping[str, Any]) -> Blocks:
         for rule in result.rules
     ]
     yield Grid(["verdict", "rule", "estimate", "evidence"], rows)
-    yield Words(f"In brackets, each end is a one-sided {formatting.level(result.confidence)} bound.", "faint")
+    yield Words(f"In brackets, each end is a one-sided {result.bound_level} bound.", "faint")
+    if budget := result.budget:
+        repeat = f" This one repeats gate {result.repeat_of}, and cost nothing." if result.repeat_of else ""
+        yield Words(f"Budget {formatting.shown(budget.name)}: {budget.used:,} of {budget.gates:,} gates used.{repeat}")
     for rule in result.rules:
         if rule.skipped:
             yield Words(f"Too small to judge whether {rule.statement}: {formatting.listed(rule.skipped)}.")
@@ -335,13 +339,29 @@ def _labels(result: EvaluationResult) -> Blocks:
 def _slices(result: EvaluationResult | ResamplingResult) -> Blocks:
     metrics = headline_metrics(result.metrics, result.primary_metric)
     for name, values in result.slices.items():
-        # Where some must go, it is the smallest, whose figures say least.
-        order = sorted(values.items(), key=lambda item: -item[1].n) if len(values) > _MOST_ROWS else values.items()
+        # Where some must go, it is the smallest of those that do not differ, whose figures say least.
+        kept = sorted(values, key=lambda value: (not values[value].differs, -values[value].n))[:_MOST_ROWS]
+        is_tested = any(report.differs is not None for report in values.values())
         rows = [
-            (value, f"{report.n:,}", *(estimate_text(report.metrics.get(metric)) for metric in metrics))
-            for value, report in order
+            (
+                value,
+                f"{report.n:,}",
+                *(estimate_text(report.metrics.get(metric)) for metric in metrics),
+                *[_against_rest(report)] * is_tested,
+            )
+            for value, report in values.items()
+            if value in kept
         ]
-        yield _capped([name, "rows", *metrics], rows, right=[1])
+        headers = [name, "rows", *metrics, *[f"{result.primary_metric} against the rest"] * is_tested]
+        yield Grid(headers, rows, [1], len(values) - len(rows))
+
+
+def _against_rest(report: SliceReport) -> str:
+    if report.difference is None or report.differs is None:
+        return "not tested"
+    if not report.differs:
+        return "no clear difference"
+    return f"{'higher' if (report.difference.value or 0) > 0 else 'lower'}: {estimate_text(report.difference)}"
 
 
 def _errors(axis: str, metric: str, points: Sequence[tuple[str, CurvePoint]]) -> Grid:

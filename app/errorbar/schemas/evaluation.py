@@ -19,8 +19,8 @@ from errorbar.schemas.rows import (
     Metrics,
     Overview,
     ReportedRows,
-    SliceReport,
 )
+from errorbar.schemas.slices import SliceReport
 from errorbar.vocabulary import IntervalMethod, ScoreType
 
 Task = Literal["single_label", "multilabel"]

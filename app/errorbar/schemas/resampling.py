@@ -10,7 +10,8 @@ from errorbar.schemas.learners import InlineLearner
 from errorbar.schemas.learning import LearningRequest
 from errorbar.schemas.methods import AutoMethod, ChosenMethod, Method
 from errorbar.schemas.nested import NestedColumnRef, ScoresRef
-from errorbar.schemas.rows import ClassMap, Confusion, Metrics, Overview, ReportedRows, SliceReport
+from errorbar.schemas.rows import ClassMap, Confusion, Metrics, Overview, ReportedRows
+from errorbar.schemas.slices import SliceReport
 from errorbar.vocabulary import Aggregate, ResamplingIntervalMethod, ScoreType
 
 

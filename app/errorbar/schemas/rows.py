@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, TypeAda
 
 from errorbar import formatting
 from errorbar.schemas.base import ColumnRef, Estimate, Name, Request, Result, UsesDataset
+from errorbar.schemas.conditions import Limit
+from errorbar.schemas.slices import Slice
 
 LARGEST = 1e30
 """The bound on costs, weights and logits, within which their fourth powers still fit a float."""
@@ -100,8 +102,9 @@ class ReportedRows(RowRoles):
 
     ids: ColumnRef | None = None
     """A unique id for each row, by which runs are paired."""
-    slices: dict[Name, ColumnRef] = Field({}, max_length=50)
-    """Name to column. The metrics are given again for each of its values."""
+    slices: dict[Name, Slice] = Field({}, max_length=50)
+    """Name to a column, to its bins, to a cross, or to conditions. The metrics are given again for each value, with a
+    test of whether it differs from the other rows."""
     metric_options: MetricOptions = MetricOptions()
     prevalence: Prevalence | None = None
     """The positive class's share in the population, or a map of class to share. The rows then count as a sample drawn
@@ -126,6 +129,12 @@ class Overview(Result):
     """The number of groups, if the request has `groups`."""
     prevalence: dict[str, float] | None = None
     """Each class's share in the population, if the request has `prevalence`."""
+    slice_edges: dict[str, list[Limit]] | None = None
+    """The edges at which each binned slice was cut, by its name. A part of a cross is under `NAME.cross.0`, and so on.
+    Give them as `edges` to cut other rows at the same places."""
+    slice_tests: int | None = None
+    """The number of tests that the slices' `difference` is corrected for: one for each value that could be tested, and
+    just one for a slice of two values."""
 
 
 class Confusion(Result):
@@ -139,9 +148,4 @@ class ClassReport(Result):
 
     support: int | float
     """Its rows or, with `weights` or `prevalence`, their weight."""
-    metrics: Metrics
-
-
-class SliceReport(Result):
-    n: int
     metrics: Metrics

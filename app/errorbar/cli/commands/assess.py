@@ -12,6 +12,7 @@ from errorbar.cli.flags import (
     ReportFlags,
     RowFlags,
     RunFlags,
+    SliceFlags,
     by_class,
     class_columns,
     column_per_class,
@@ -26,6 +27,7 @@ def evaluate(
     file: File,
     rows: RowFlags,
     reporting: ReportFlags,
+    slicing: SliceFlags,
     apart: LabelsFileFlags,
     reading: ReadingFlags,
     flags: RunFlags,
@@ -75,7 +77,7 @@ def evaluate(
     from errorbar.cli.running import execute
 
     multilabel = task == "multilabel"
-    fields = rows.fields(multilabel=multilabel) | reporting.fields()
+    fields = rows.fields(multilabel=multilabel) | reporting.fields() | slicing.fields()
     fields |= {"task": task, "label_format": label_format, "label_separator": label_separator}
     fields |= {"predictions": class_columns(predictions, "--predictions", multilabel=multilabel)}
     fields |= {"scores": column_per_class(scores), "confidences": confidences, "score_type": score_type}
@@ -92,6 +94,7 @@ def resample(
     file: File,
     rows: RowFlags,
     reporting: ReportFlags,
+    slicing: SliceFlags,
     learning: LearningFlags,
     apart: LabelsFileFlags,
     reading: ReadingFlags,
@@ -110,7 +113,7 @@ def resample(
 
     if (learner is None) == (model is None) or (model and learning.param):
         raise ErrorbarError("Give either --learner, such as lda, with any --param, or a skops --model.")
-    fields = rows.fields() | learning.fields(learner) | reporting.fields()
+    fields = rows.fields() | learning.fields(learner) | reporting.fields() | slicing.fields()
     if design := given({"type": method, "folds": folds, "repeats": repeats}):
         fields["method"] = {"type": "kfold"} | design
     execute("resamplings", fields | given({"model": model}), flags, Data(file, reading, apart))

@@ -82,6 +82,7 @@ def curve(
     run: RunArgument,
     name: Annotated[str, typer.Argument(help="Such as roc, pr or calibration.")],
     label: Annotated[str | None, typer.Option(help="The label or class to draw it for.")] = None,
+    slice: Annotated[str | None, typer.Option(metavar="NAME=VALUE", help="The slice to draw it for.")] = None,
     x: Annotated[str | None, typer.Option(metavar="METRIC", help="An axis of the tradeoff curve.")] = None,
     y: Annotated[str | None, typer.Option(metavar="METRIC", help="Its other axis.")] = None,
     as_json: AsJson = False,
@@ -90,7 +91,7 @@ def curve(
     from errorbar.cli import terminal
 
     with connect() as client:
-        arrays = client.curve(run, name, label=label, x=x, y=y)
+        arrays = client.curve(run, name, label=label, slice=slice, x=x, y=y)
     if as_json:
         terminal.print_json(arrays)
     else:

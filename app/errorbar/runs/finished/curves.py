@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from errorbar.errors import InvalidInput, InvalidQuery, NotFound
-from errorbar.runs.finished.run_sample import run_sample
+from errorbar.runs.finished.run_sample import RunSample, run_sample
+from errorbar.runs.finished.slice_rows import slice_entries
 from errorbar.runs.job import Job
 from errorbar.schemas.curves import CURVE_TYPES, CurveName
 from errorbar.schemas.resampling import ResamplingResult
@@ -30,18 +31,25 @@ def curve_attachments(summaries: Summaries) -> dict[str, bytes]:
 
 
 def curve_json(
-    job: Job[Any], name: CurveName, x: str | None = None, y: str | None = None, label: str | None = None
+    job: Job[Any],
+    name: CurveName,
+    x: str | None = None,
+    y: str | None = None,
+    label: str | None = None,
+    slice_: str | None = None,
 ) -> bytes:
     """Return the curve as its schema in `CURVE_TYPES` has it. `x` and `y` are the metrics of a `tradeoff`.
 
-    With `label`, it is the curve of that label or class. Without it, a multilabel run's labels are pooled.
+    With `label`, it is the curve of that label or class. Without it, a multilabel run's labels are pooled. With
+    `slice_`, which is `NAME=VALUE`, it is the curve of that slice's rows.
     """
     if name != "tradeoff" and (x or y):
         raise InvalidQuery(f"The {name} curve has fixed axes. Ask for the tradeoff curve.", ("x" if x else "y",))
-    if label is None and (kept := _ATTACHMENT.format(name)) in job.attachments:
+    is_whole = label is None and slice_ is None
+    if is_whole and (kept := _ATTACHMENT.format(name)) in job.attachments:
         return job.attachment(kept)
     try:
-        summaries = job.once(_summaries) if label is None else Summaries(run_sample(job).of_label(label, ("label",)))
+        summaries = job.once(_summaries) if is_whole else _summaries(job, label, slice_)
     except InvalidInput as error:
         raise InvalidQuery(str(error), error.loc) from None
     if name == "reject" and label is None and isinstance(run_sample(job).sample, MultilabelSample):
@@ -51,7 +59,8 @@ def curve_json(
     except InvalidInput as error:
         if error.loc:
             raise InvalidQuery(str(error), error.loc) from None
-        raise NotFound(f"{error} Its curves: {', '.join(curves_for(summaries.sample)) or 'none'}.") from None
+        curves = ", ".join(curves_for(summaries.sample)) or "none"
+        raise NotFound(f"{error} {'Its' if slice_ is None else 'In this slice, its'} curves: {curves}.") from None
 
 
 def has_bands(job: Job[Any]) -> bool:
@@ -60,8 +69,13 @@ def has_bands(job: Job[Any]) -> bool:
     return splits is None or bool(splits.min() == splits.max() and job.result(ResamplingResult).intervals.method)
 
 
-def _summaries(job: Job[Any]) -> Summaries:
-    sample = run_sample(job).sample
+def _summaries(job: Job[Any], label: str | None = None, slice_: str | None = None) -> Summaries:
+    found = run_sample(job)
+    if slice_ is not None:
+        if not (inside := slice_entries(found, slice_)).any():
+            raise InvalidQuery("No row of this slice was tested. Name another.", ("slice",))
+        found = RunSample(found.sample.take(inside), None)
+    sample = found.sample if label is None else found.of_label(label, ("label",))
     return Summaries(sample.pooled(by_row=True) if isinstance(sample, MultilabelSample) else sample)
 
 

@@ -1,5 +1,6 @@
 """A gate's rules, set against the runs: one check for each rule on each of its slices and classes."""
 
+import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,7 @@ from errorbar.stats.arrays import Ints
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.gaps import Gap, SliceFigure
 from errorbar.stats.decisions.gates import FEWEST_ROWS, Hypothesis, RuleCheck
-from errorbar.stats.decisions.performance import Performance, difference
+from errorbar.stats.decisions.performance import EventCounts, Performance, difference
 from errorbar.stats.inference.bounds import Bounds, NoBounds
 from errorbar.stats.metrics.registry import find_metric, measured_metrics
 from errorbar.tables.classes import Classes
@@ -37,6 +38,8 @@ class Check(RuleCheck):
     rows_behind: int = 0
     run_value: float = math.nan
     baseline_value: float = math.nan
+    counts: EventCounts | None = None
+    """For a floor or a ceiling on a plain proportion, these are the counts behind it."""
     figure: SliceFigure | None = None
     """For a slice of a `max_gap` rule, this is its part in the gap."""
     slices: Mapping[str, "Check"] = field(default_factory=dict)
@@ -144,11 +147,32 @@ def _check_abstentions(run: FinishedRun, rules: Sequence[GateRule]) -> None:
 
 def require_slices(rule: GateRule, run: FinishedRun, loc: Loc) -> None:
     slices = run.predictions.slices
-    for place, name in (("each_slice", rule.each_slice), ("slice", next(iter(rule.slice or ()), None))):
-        if name is not None and name not in slices:
+    for place, name in _slices_named(rule):
+        if name not in slices:
             known = f"It has {listed(list(slices))}." if slices else "It has none."
             message = f"There is no slice {shown(name)} in {run.title}. {known} Add it to that run's `slices`."
             raise InvalidInput(message, (*loc, place))
+
+
+def require_like_slices(rule: GateRule, run: FinishedRun, baseline: FinishedRun, loc: Loc) -> None:
+    """Refuse a rule on unpaired runs, which are each cut by their own slices, unless both define those alike."""
+    require_slices(rule, baseline, loc)
+    ours, theirs = run.predictions.rows, baseline.predictions.rows
+    for place, name in _slices_named(rule):
+        if ours and theirs and ours.slice_meanings[name] != theirs.slice_meanings[name]:
+            message = (
+                f"The slice {shown(name)} is not cut alike in {run.title} and in {baseline.title}, so its values stand "
+                "for other kinds of row. Evaluate both with the same edges or conditions."
+            )
+            if name in theirs.slice_edges:
+                message += f" The baseline's edges are {json.dumps(theirs.slice_edges[name])}."
+            raise InvalidInput(message, (*loc, place))
+
+
+def _slices_named(rule: GateRule) -> list[tuple[str, str]]:
+    """Return each field of the rule that names a slice, with that name."""
+    named = ("each_slice", rule.each_slice), ("slice", next(iter(rule.slice or ()), None))
+    return [(place, name) for place, name in named if name is not None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,7 +252,7 @@ class RuleChecker:
             figure = SliceFigure.of(run, name, self.seed)
             return replace(found, bounds=figure.bounds, figure=figure)
         if not rule.needs_baseline:
-            return replace(found, bounds=run.bounds(name, "conservative", self.seed))
+            return replace(found, bounds=run.bounds(name, "conservative", self.seed), counts=run.counts(name))
         if baseline is None or self.pairing is None:
             return replace(found, bounds=NoBounds(math.nan, "The baseline has no such rows."))
         bounds = difference(run, baseline, name, self.pairing.relation, self.seed)

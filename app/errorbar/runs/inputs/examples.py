@@ -15,12 +15,14 @@ from errorbar.models.protocol import Examples, Learner
 from errorbar.notices import Notice
 from errorbar.runs.inputs.costs import cost_columns, refuse_cost_columns
 from errorbar.runs.inputs.model_record import record_of
+from errorbar.runs.inputs.roles import own_columns
 from errorbar.runs.inputs.rows import RowReader, Rows
 from errorbar.runs.job import Job
 from errorbar.schemas.base import Cells
 from errorbar.schemas.learning import LearningRequest
 from errorbar.schemas.methods import PredefinedMethod, TimeSeriesMethod
 from errorbar.schemas.rows import ReportedRows
+from errorbar.schemas.slices import columns_of
 from errorbar.stats.splitting.leaks import is_id_like, leaking_features
 from errorbar.tables.columns import Column, numbers
 from errorbar.tables.features import read_features, words_among_numbers
@@ -45,9 +47,8 @@ def read_examples(job: Job[LearningRequest]) -> TrainingData:
     request = job.request
     reader = RowReader(job, request.labels)
     own = _features_of_model(job)
-    chosen = choose_features(
-        job, request.features, request.exclude, _roles(request), named={*request.categorical, *own}
-    )
+    roles = _roles(request) + (slice_columns(job) if isinstance(request, ReportedRows) else [])
+    chosen = choose_features(job, request.features, request.exclude, roles, named={*request.categorical, *own})
     columns, categorical = chosen.columns, {*request.categorical, *(name for name in own if own[name] == "text")}
     labels = job.column(request.labels, "labels").name
     for name, column in columns.items():
@@ -58,7 +59,7 @@ def read_examples(job: Job[LearningRequest]) -> TrainingData:
     if unknown := [name for name in request.categorical if name not in columns]:
         message = f"`categorical` names {listed(unknown)}, but the features are {listed(list(columns), 30)}."
         raise InvalidInput(message, ("categorical",))
-    reader.notices += chosen.notices + _too_long_for_floats(columns, categorical)
+    reader.notices += chosen.notices + _too_long_for_floats(columns, categorical) + _lost_to_slices(job)
     if not isinstance(request, ReportedRows):
         refuse_cost_columns(request.costs, "which only evaluations and resamplings allow")
     rows = reader.finish()
@@ -97,11 +98,35 @@ def _too_long_for_floats(columns: Mapping[str, Column], categorical: Collection[
     return [Notice("feature_values_merged", message)]
 
 
+def slice_columns(job: Job[Any]) -> list[str | Cells]:
+    """Return the columns that the slices are made from. Like those of any role, they are no features by default."""
+    own = {name: given for name, (given, _) in own_columns(job).items()}
+    used = (column for definition in job.request.slices.values() for column in columns_of(definition))
+    return [own.get(column, column) if isinstance(column, str) else column for column in used]
+
+
+def _lost_to_slices(job: Job[LearningRequest]) -> list[Notice]:
+    """Warn if bins, crosses or conditions took columns from the features, since those are often made of features."""
+    request, table = job.request, job.table
+    if not isinstance(request, ReportedRows) or request.features is not None or table is None:
+        return []
+    named = (*_roles(request), *request.slices.values(), *request.exclude)
+    meant = {table.resolve(name, ()) for name in named if isinstance(name, str)}
+    used = dict.fromkeys(table.resolve(name, ()) for name in slice_columns(job) if isinstance(name, str))
+    if not (lost := [name for name in used if name not in meant]):
+        return []
+    message = (
+        f"The learner did not see {listed(lost)}, since the column of a slice is no feature by default. To learn from "
+        "it too, list all the features in `features`. To leave it out on purpose, list it in `exclude`."
+    )
+    return [Notice("slice_columns_not_features", message)]
+
+
 def _roles(request: LearningRequest) -> list[str | Cells | None]:
     roles = [request.labels, request.weights, request.groups]
     roles += [cost.column for *_, cost in cost_columns(request.costs)]
     if isinstance(request, ReportedRows):
-        roles += [request.ids, *request.slices.values()]
+        roles.append(request.ids)
     match getattr(request, "method", None):
         case PredefinedMethod(fold=column) | TimeSeriesMethod(time=column):
             roles.append(column)

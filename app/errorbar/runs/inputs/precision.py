@@ -27,7 +27,7 @@ def as_written(values: Floats, dtype: pl.DataType, threshold: float | Floats | N
     `threshold` may have a number for each column.
     """
     short = np.float16 if dtype == pl.Float16 else np.float32
-    if dtype not in (pl.Float16, pl.Float32) and not _were_single(values):
+    if dtype not in (pl.Float16, pl.Float32) and not were_single(values):
         return values
     restored = np.array(values)
     for part in np.array_split(restored, 1 + restored.size // _CELLS_AT_ONCE):
@@ -41,7 +41,7 @@ def as_written(values: Floats, dtype: pl.DataType, threshold: float | Floats | N
     return restored
 
 
-def _were_single(values: Floats) -> bool:
+def were_single(values: Floats) -> bool:
     """Return whether these are single-precision numbers that were widened, as `tensor.tolist()` does it."""
 
     def fit(some: Floats) -> bool:

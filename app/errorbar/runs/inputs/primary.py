@@ -59,6 +59,7 @@ def overview(
         primary_metric_reason=primary.reason,
         positives=positives,
         prevalence=shares,
+        slice_edges={} if rows is None else {name: list(edges) for name, edges in rows.slice_edges.items()},
         groups=None if rows is None or rows.groups is None else int(np.count_nonzero(np.bincount(rows.groups.codes))),
     )
 

@@ -1,6 +1,6 @@
 """Reads the roles that do not depend on what a label is, and settles which rows count."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
@@ -15,23 +15,23 @@ from errorbar.explanations import RowList, explain, offer
 from errorbar.formatting import listed
 from errorbar.limits import Limits
 from errorbar.notices import Notice
+from errorbar.runs.inputs.slices import NamedColumns, SliceReader
 from errorbar.runs.job import Job
 from errorbar.schemas.base import Cells
 from errorbar.schemas.rows import LARGEST, ReportedRows, RowRoles
+from errorbar.schemas.slices import BinnedSlice
 from errorbar.stats.arrays import Bools, Floats, Ints
 from errorbar.stats.data.sample import MetricOptions
 from errorbar.tables import classes as encoding
 from errorbar.tables.classes import Classes
 from errorbar.tables.columns import MISSING, Categories, Column, categories, name_of, numbers, texts
+from errorbar.tables.conditions import Limit
 from errorbar.tables.nested import NestedCells, most_items, read_nested
 from errorbar.tables.unpacked import CELL_BYTES
 
 Array = TypeVar("Array", bound=NDArray[Any])
 ColumnSource = str | Cells | Column
 """A column as a request gives it, or one from elsewhere, such as a model's output."""
-
-EMPTY_SLICE = "(missing)"
-"""The slice of the rows whose cell is empty."""
 
 _DROP = offer('Fill it in, or set "missing": "drop" to leave such rows out.')
 
@@ -44,6 +44,9 @@ class KeptRows:
     weights: Floats | None
     groups: Categories | None
     slices: Mapping[str, Categories]
+    slice_edges: Mapping[str, Sequence[Limit]]
+    slice_meanings: Mapping[str, Sequence[Hashable]]
+    """Two runs' values of one slice stand for the same kinds of row only if these are equal."""
     options: MetricOptions
     keep: Bools | None
     """This mask marks the rows of the input that count. It is `None` if all do."""
@@ -219,11 +222,17 @@ class RoleReader:
     def kept_rows(self) -> KeptRows:
         groups, ids = self.groups_and_ids
         reported = self._request if isinstance(self._request, ReportedRows) else ReportedRows()
+        named = own_columns(self.job) if reported.slices else {}
+        reader = SliceReader(lambda value, loc: self.column(value, *loc), self.limits.max_slices, self.keep, named)
+        slices = {name: reader.read(name, definition) for name, definition in reported.slices.items()}
+        self.notices += reader.notices
         return KeptRows(
             count=len(self.labels) if self.keep is None else int(np.count_nonzero(self.keep)),
             weights=self._kept_weights(),
             groups=groups,
-            slices=self._read_slices(reported.slices),
+            slices=slices,
+            slice_edges=reader.edges,
+            slice_meanings=reader.meanings,
             options=MetricOptions(**dict(reported.metric_options)),
             keep=self.keep,
             notices=tuple(self.notices),
@@ -260,17 +269,18 @@ class RoleReader:
             raise column.refuse(self.among_kept(repeated), "repeats a value", remedy)
         return column
 
-    def _read_slices(self, columns: Mapping[str, str | Cells]) -> dict[str, Categories]:
-        limit, slices = self.limits.max_slices, {}
-        remedy = "Put the values into a few bands first, or raise ERRORBAR_MAX_SLICES."
-        for name, value in columns.items():
-            column = self.column(value, "slices", name)
-            found = self.kept(categories(column, at_most=limit, remedy=remedy))
-            self.notices += encoding.merged_spellings(found, column)
-            slices[name] = _with_empty_slice(found)
-            if sum(len(found.names) for found in slices.values()) > limit:
-                raise InvalidInput(f"The slices have more than {limit:,} values in all. {remedy}", column.loc)
-        return slices
+
+def own_columns(job: Job[Any]) -> NamedColumns:
+    """Return the columns that the request names itself, in `features` or `slices`, and that its data set does not."""
+    found: dict[str, tuple[str | Cells, Loc]] = {}
+    for name, given in getattr(job.request, "slices", {}).items():
+        if isinstance(given, BinnedSlice):
+            found[name] = given.column, ("slices", name, "column")
+        elif isinstance(given, str | Cells):
+            found[name] = given, ("slices", name)
+    if isinstance(features := getattr(job.request, "features", None), Mapping):
+        found |= {name: (given, ("features", name)) for name, given in features.items()}
+    return {name: each for name, each in found.items() if job.table is None or name not in job.table.names}
 
 
 def declared_classes(cells: Iterable[object], loc: Loc, limits: Limits) -> Classes:
@@ -284,11 +294,3 @@ def check_class_count(count: int, loc: Loc, limits: Limits) -> None:
     if count > limits.max_classes:
         message = f"There are {count:,} classes, and the limit is {limits.max_classes:,}."
         raise InvalidInput(f"{message} Merge the rare ones, or raise ERRORBAR_MAX_CLASSES.", loc)
-
-
-def _with_empty_slice(found: Categories) -> Categories:
-    empty = found.codes == MISSING
-    if not empty.any():
-        return found
-    names = found.names if EMPTY_SLICE in found.names else (*found.names, EMPTY_SLICE)
-    return Categories(names, np.where(empty, np.int32(names.index(EMPTY_SLICE)), found.codes))

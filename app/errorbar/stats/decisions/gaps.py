@@ -9,6 +9,7 @@ import numpy as np
 from errorbar.stats.arrays import Floats, Ints
 from errorbar.stats.decisions.performance import Performance
 from errorbar.stats.inference.bounds import UNBOUNDED, Bounds, NoBounds, Side, opposite
+from errorbar.stats.inference.design import Amount
 from errorbar.stats.inference.linearization import Linearization
 from errorbar.stats.inference.overlap import OVERLAP_FACTOR
 
@@ -96,11 +97,7 @@ class Gap(Bounds):
 
 
 def _correlations(slices: Sequence[SliceFigure]) -> Floats:
-    """The correlation of each two slices' errors, which comes from the groups that have rows in both.
-
-    A positive one counts as 0, because the unseen row that each bound allows for need not follow it. In a resampling
-    nothing measures how the variance from shared training rows is correlated, so that part counts at its worst, -1.
-    """
+    """The correlation of each two slices' errors, which comes from the groups that have rows in both."""
     from scipy.sparse import csr_array
 
     found = np.zeros((len(slices), len(slices)))
@@ -109,5 +106,15 @@ def _correlations(slices: Sequence[SliceFigure]) -> Floats:
         errors = np.concatenate([each.errors for each in slices if each.errors is not None])
         places = np.repeat(np.arange(len(slices)), [len(each) for each in groups])
         table = csr_array((errors, (places, np.unique(np.concatenate(groups), return_inverse=True)[1])))
-        found = np.clip((table @ table.T).toarray(), -1.0, 0.0)
-    return (found + 1) / OVERLAP_FACTOR - 1 if slices[0].shares_training else found
+        found = (table @ table.T).toarray()
+    return cautious_correlation(found, shares_training=slices[0].shares_training)
+
+
+def cautious_correlation(measured: Amount, *, shares_training: bool) -> Amount:
+    """The correlation to rely on between the errors of two parts of a run's rows.
+
+    A positive one counts as 0, because the unseen row that each bound allows for need not follow it. In a resampling
+    nothing measures how the variance from shared training rows is correlated, so that part counts at its worst, -1.
+    """
+    found: Amount = np.clip(measured, -1.0, 0.0)
+    return (found + 1) / OVERLAP_FACTOR - 1 if shares_training else found

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from errorbar.stats.decisions.one_class import against_the_rest
 from errorbar.stats.inference.bounds import Bounds, NoBounds
 from errorbar.stats.inference.design import SamplingDesign
 from errorbar.stats.inference.difference import DifferenceBounds, PairedDifference
-from errorbar.stats.inference.linearization import Linearization, RowInfluence
+from errorbar.stats.inference.linearization import Linearization, RowInfluence, Share
 from errorbar.stats.inference.overlap import corrected_t
 from errorbar.stats.inference.policies import Policy, bounds
 from errorbar.stats.metrics.linearize import multilabel_linearization, score_linearization, table_linearizations
@@ -34,6 +34,23 @@ Relation = Literal["paired", "independent", "overlapping"]
 REPLICATES = 2_000
 DRAWN_UP_TO = 20_000
 """The rows up to which a curved metric is also resampled. Past that, its influence gives the same moments."""
+
+
+class EventCounts(NamedTuple):
+    """The counts behind a proportion of independent, unweighted rows."""
+
+    events: int
+    trials: int
+    event_weight: int = 1
+    """How many times each event counts in the metric, as it counts twice in F1."""
+
+    def value_at(self, share: float) -> float:
+        """The metric's value where the events have this share."""
+        return self.event_weight * share / (1 + (self.event_weight - 1) * share)
+
+    def share_at(self, value: float) -> float:
+        """The events' share where the metric has this value."""
+        return value / (self.event_weight - (self.event_weight - 1) * value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +140,7 @@ class Performance:
             return figure
         return replace(figure, replicates=partial(self._drawn, summaries.sample, name, seed))
 
-    def bounds(self, name: str, policy: Policy, seed: int = 0) -> Bounds | NoBounds:
+    def bounds(self, name: str, policy: Policy, seed: int | None = 0) -> Bounds | NoBounds:
         return _of_whole_run(bounds(self.linearization(name, seed), self.design, policy), name, self)
 
     def weight(self, name: str) -> float:
@@ -167,6 +184,14 @@ class Performance:
             on_one_side = rows.design.take(np.equal(rows.labels, rows.positive or 0)).rows
             return min(on_one_side, rows.n - on_one_side)
         return rows.n
+
+    def counts(self, name: str) -> EventCounts | None:
+        """The counts behind a metric, if it is a proportion whose events are binomial."""
+        figure = self.linearization(name)
+        if not isinstance(figure, Share) or not self.design.is_plain or not self.is_one_model:
+            return None
+        events, others = figure.influence.tally.sums[:, figure.influence.index].tolist()
+        return EventCounts(round(events), round(events + others), figure.event_weight)
 
     @cached_property
     def _summaries(self) -> Summaries | LabelSummaries:

@@ -32,3 +32,4 @@ class Intervals:
 
 
 NO_INTERVALS = Intervals("none")
+NOT_ASKED = "No intervals were asked for."

@@ -272,6 +272,13 @@ class Metric:
         return self.is_mann_whitney or isinstance(self.rule, OfClassAreas)
 
     @property
+    def averages_classes(self) -> bool:
+        """Whether it is a mean over classes or labels, so that its meaning depends on which of them the rows have."""
+        if isinstance(self.rule, OverLabels):
+            return self.rule.average in ("macro", "weighted")
+        return isinstance(self.rule, ClassAverage | OfClassAreas)
+
+    @property
     def is_binned(self) -> bool:
         """Whether it adds up absolute gaps in bins, so that noise raises it, and the more so on few rows."""
         return isinstance(self.rule, OfCalibrationBins)
@@ -285,6 +292,20 @@ class Metric:
     def is_unbiased(self) -> bool:
         """Whether it is a mean over rows or over pairs of rows, so that the size of a test set does not shift it."""
         return self.per_row is not None or self.is_total or self.is_area or isinstance(self.rule, OfPairs)
+
+    @property
+    def is_mean(self) -> bool:
+        """Whether it is the mean of one term for each row that it is about, as recall is for the positives."""
+        if isinstance(self.rule, OverLabels):
+            return self.rule.average in ("samples", "all")
+        return self.per_row is not None or (isinstance(self.rule, Proportion) and self.rule.event_weight == 1)
+
+    @property
+    def is_ratio_of_sums(self) -> bool:
+        """Whether each row adds to its numerator and its denominator, whatever the other rows are."""
+        if isinstance(self.rule, OverLabels) and self.rule.average == "micro":
+            return self.rule.of.is_ratio_of_sums
+        return self.is_mean or isinstance(self.rule, Proportion)
 
     @property
     def counts_abstentions(self) -> bool:

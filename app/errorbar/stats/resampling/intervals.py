@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from errorbar.errors import InvalidInput
+from errorbar.stats.evaluation.options import NOT_ASKED
 from errorbar.stats.splitting.scheme import Scheme
 from errorbar.vocabulary import ResamplingIntervalMethod
 
@@ -54,7 +55,7 @@ def choose_interval(
 ) -> IntervalChoice:
     """Refuses a method that is not valid for the scheme."""
     if requested == "none":
-        return IntervalChoice(None, level, reason="No intervals were asked for.")
+        return IntervalChoice(None, level, reason=NOT_ASKED)
     valid = [method for method in METHODS.values() if scheme.name in method.valid_for and not scheme.optimistic]
     if scheme.optimistic:
         reason = "No interval is valid where the test rows were also trained on."

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 
-from errorbar.errors import ErrorbarError
+from errorbar.errors import Conflict, ErrorbarError, InvalidInput, NotFound
 from errorbar.formatting import first_few, plural
 from errorbar.metric_titles import metric_title
 from errorbar.runs.context import Context
-from errorbar.runs.job import DATASET
+from errorbar.runs.job import DATASET, Job
 from errorbar.runs.resources.datasets import origins_of
 from errorbar.schemas.datasets import Dataset
+from errorbar.schemas.weak_slices import WeakSlice, WeakSlicesRequest, WeakSlicesResult
 from errorbar.service import intake
 from errorbar.store.resources import Resource
 from errorbar.tables.classes import Classes
@@ -36,7 +37,7 @@ CONSTANTS = {
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 30
 _MOST_NAMED_COLUMNS = 500
 """So many columns get a control for their class, since a form may have 1,000 fields. A pattern takes any number."""
-_LISTS_OF_COLUMNS, _OPTION_BYTES = 12, 32
+_LISTS_OF_COLUMNS, _OPTION_BYTES = 13, 32
 _LONGEST_QUERY = 7000
 """Proxies refuse an address that is much longer."""
 
@@ -45,7 +46,22 @@ def accept(context: Context, dataset: str, answers: FormValues) -> intake.Submis
     """Commit the evaluation that the answers ask for."""
     picks = _picks(context, context.resource("dataset", dataset), answers)
     following.require_followed(picks)
-    return intake.accept(context, "evaluation", request_body(picks), None)
+    return intake.accept(context, "evaluation", request_body(picks, _weak_slices(context, answers)), None)
+
+
+def _weak_slices(context: Context, answers: FormValues) -> list[WeakSlice]:
+    """Return the slices of the search that the form names, if it names one."""
+    if not (reference := answers.one("weak_slices").strip()):
+        return []
+    try:
+        search = Job.load(context, reference)
+        if not isinstance(search.request, WeakSlicesRequest):
+            raise Conflict("That run is not a search for weak slices. Name one, or leave this blank.")
+        if not (found := search.result(WeakSlicesResult).slices):
+            raise Conflict("That search found no weak slice. Leave this blank.")
+    except (NotFound, Conflict) as error:
+        raise InvalidInput(str(error), ("weak_slices",)) from None
+    return found
 
 
 def read_again(context: Context, dataset: str, answers: FormValues) -> str:

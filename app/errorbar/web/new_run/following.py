@@ -14,11 +14,12 @@ _FOLLOWERS = {
     "scores": ("score_columns", CLASS_OF, "score_type", "positive_label"),
     "score_columns": ("score_type",),
     "predictions": ("confidences",),
+    "slices": ("bins",),
 }
 """The beginnings of the controls whose suggestions rest on each control, which comes after those that it rests on."""
 _FOLLOWING = tuple(dict.fromkeys(name for names in _FOLLOWERS.values() for name in names))
 _OUTPUTS = ("scores", "predictions")
-_OF_COLUMNS = (*ROLES, "slices", *(f"{cost}_column" for cost in COSTS))
+_OF_COLUMNS = (*ROLES, "slices", "cross", *(f"{cost}_column" for cost in COSTS))
 HIDDEN = ("suggested", "suggested_from")
 """The form's hidden fields, which hold its `_Shown`."""
 

@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from errorbar.errors import InvalidInput
+from errorbar.runs.inputs.bins import can_be_binned
+from errorbar.runs.inputs.slices import MANY_VALUES
 from errorbar.schemas.datasets import Dataset
 from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import MetricOptions, Sample
@@ -64,6 +66,19 @@ class Picks:
     def first_rows(self, control: str) -> Column | None:
         name = self.name(control)
         return None if name is None else self.table.first_rows(name)
+
+    def can_be_binned(self, control: str) -> bool:
+        """Return whether a control's column holds numbers or dates."""
+        with suppress(InvalidInput):
+            return (column := self.first_rows(control)) is not None and can_be_binned(column)
+        return False
+
+    def needs_bins(self, control: str) -> bool:
+        """Return whether a control's column has so many numbers or dates that a slice of each would say little."""
+        name = self.name(control)
+        if name is None or not self.can_be_binned(control):
+            return False
+        return self.table.column(name, ()).values.n_unique() > MANY_VALUES
 
     def is_several(self, role: str) -> bool:
         return self.answers.one(role) == SEVERAL
@@ -157,6 +172,8 @@ class Picks:
             **dict.fromkeys(("threshold", "threshold_from"), cut),
             "label_thresholds": cut and not single,
             **dict.fromkeys((*COSTS, *(f"{cost}_column" for cost in COSTS), "prevalence"), two),
+            **dict.fromkeys(("bins", "edges"), self.can_be_binned("slices")),
+            "cross": self.has("slices"),
             **dict.fromkeys(LEVELS, binary and (scored or self.has("confidences"))),
         }
         return {control for control, does in fits.items() if not does}

@@ -2,25 +2,31 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
+
+from pydantic import ValidationError
 
 from errorbar.errors import InvalidInput
 from errorbar.formatting import shown
+from errorbar.runs.inputs.slices import USUAL_BINS
+from errorbar.schemas.slices import MOST_BINS, BinnedSlice
+from errorbar.schemas.weak_slices import WeakSlice
 from errorbar.tables.nested import is_nested
 from errorbar.web.form import number, share
 from errorbar.web.new_run.picks import COSTS, LEVELS, PATTERNS, ROLES, Picks
 from errorbar.web.terms import EVALUATING
-from errorbar.web.text import quoted, shorten
+from errorbar.web.text import quoted, shorten, shorten_all
 
 _TEXTS = ("name", "project", "task", "positive_label", "score_type", "label_format", "primary_metric", "missing")
 _LISTS = ("classes", "ignore_labels", "abstain_label")
 _NUMBERS = ("threshold", "abstain_cost")
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _MEASURED = ("labels", "scores", "confidences")
 """A slice or a cost may come from a column that has another role, such as the groups, but not from one of these."""
 
 
-def request_body(picks: Picks) -> bytes:
+def request_body(picks: Picks, weak_slices: Sequence[WeakSlice]) -> bytes:
     answers = picks.answers
     body: dict[str, Any] = {"dataset": picks.dataset.id, "project": picks.dataset.project}
     body |= answers.filled((*_TEXTS, "threshold_from"))
@@ -42,9 +48,9 @@ def request_body(picks: Picks) -> bytes:
         body["label_separator"] = answers.one("label_separator")
     if picks.has("class_map"):
         body["class_map"] = _pairs(picks.items("class_map"), "class_map", "POSITIVE=1, NEGATIVE=0")
-    if picks.has("slices"):
-        column = _column(picks, "slices")
-        body["slices"] = {shorten(column, 200): column}
+    body["slices"] = _slices(picks) if picks.has("slices") else {}
+    for name, found in zip(shorten_all([each.text for each in weak_slices], 190), weak_slices, strict=True):
+        body["slices"][name] = found.model_dump(mode="json", include={"conditions"})
     if any(picks.has(cost) or picks.has(f"{cost}_column") for cost in COSTS):
         body["costs"] = _costs(picks)
     return json.dumps(body).encode()
@@ -72,9 +78,33 @@ def _columns(picks: Picks, role: str) -> str | dict[str, str]:
     return by_class
 
 
+def _slices(picks: Picks) -> dict[str, object]:
+    """Return the picked column's slice, and any cross. A crossed column with many numbers gets the usual bins."""
+    column = _column(picks, "slices")
+    first: object = column
+    if picks.has("edges"):
+        edges = [each if _DAY.fullmatch(each) else number(each, ("edges",)) for each in picks.items("edges")]
+        first = {"column": column, "edges": edges}
+    elif picks.has("bins"):
+        first = {"column": column, "bins": number(picks.answers.one("bins"), ("bins",))}
+    if isinstance(first, dict):
+        try:
+            BinnedSlice.model_validate(first)
+        except ValidationError:
+            if "edges" in first:
+                raise InvalidInput("Write rising numbers or days, with commas between them.", ("edges",)) from None
+            raise InvalidInput(f"Write a whole number from 2 to {MOST_BINS:,}.", ("bins",)) from None
+    slices = {shorten(column, 200): first}
+    if picks.has("cross"):
+        other = _column(picks, "cross")
+        second = {"column": other, "bins": USUAL_BINS} if picks.needs_bins("cross") else other
+        slices[f"{shorten(column, 95)} and {shorten(other, 95)}"] = {"cross": [first, second]}
+    return slices
+
+
 def _uses(picks: Picks) -> Iterator[tuple[str, str]]:
     """Yield each control with each column that it has."""
-    for control in (*ROLES, "slices", *(f"{cost}_column" for cost in COSTS)):
+    for control in (*ROLES, "slices", "cross", *(f"{cost}_column" for cost in COSTS)):
         if control in PATTERNS and picks.is_several(control):
             yield from ((control, name) for name in picks.class_columns(control))
         elif (name := picks.name(control)) is not None:

@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from errorbar.errors import InvalidInput
+from errorbar.runs.inputs.slices import USUAL_BINS
 from errorbar.tables.classes import Classes
 from errorbar.tables.columns import categories
 from errorbar.tables.nested import is_nested, read_nested
@@ -36,7 +37,7 @@ _ROUNDING = 0.02
 
 def with_suggestions(picks: Picks) -> Picks:
     """Fill in the controls that were not sent at all. Each suggestion builds on those before it."""
-    for step in _labels, _task, _scores, _score_type, _predictions, _positive, _others:
+    for step in _labels, _task, _scores, _score_type, _predictions, _positive, _bins, _others:
         picks = replace(picks, answers=picks.answers.with_defaults(step(picks)))
     return picks
 
@@ -231,6 +232,10 @@ def _positive(picks: Picks) -> Suggestion:
     usual = [classes[yes] for yes, no in _POSITIVE.items() if classes.keys() == {yes, no}]
     positive = named[0] if len(named) == 1 else picks.usual_positive or next(iter(usual), None)
     return {} if positive is None else {"positive_label": positive}
+
+
+def _bins(picks: Picks) -> Suggestion:
+    return {"bins": str(USUAL_BINS)} if "bins" not in picks.answers.given and picks.needs_bins("slices") else {}
 
 
 def _others(picks: Picks) -> Suggestion:

@@ -1,14 +1,16 @@
 """Where a model does worse than it does overall."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
+from errorbar.formatting import plural
 from errorbar.metric_titles import metric_in_sentence, metric_title
-from errorbar.schemas.rows import SliceReport
+from errorbar.schemas.slices import SliceReport
 from errorbar.stats.metrics.registry import METRICS
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
-from errorbar.web.document import MOST_ROWS, Block, Cell, Chart, Number, Section, Table
+from errorbar.web.document import MOST_ROWS, Block, Cell, Chart, Number, Section, Table, against
 from errorbar.web.parts.metrics import (
     Estimates,
     has_positive_class,
@@ -28,19 +30,19 @@ def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Esti
     if metric is None:
         return Section("Slices", [])
 
-    def concern(report: SliceReport) -> float:
-        return _concern(report, metric, overall[metric].value or 0)
+    def concern(report: SliceReport) -> tuple[bool, float]:
+        return _verdict(report, metric) == "worse", _concern(report, metric, overall[metric].value or 0)
 
     def worst(values: Mapping[str, SliceReport], most: int) -> tuple[dict[str, SliceReport], str]:
-        """Return the values to show and a note on the rest. Values that the chart can hold keep their own order."""
-        ranked = sorted(values, key=lambda value: -concern(values[value])) if len(values) > MOST_CHARTED else [*values]
+        """Return the values to show, in their own order, and a note on the rest."""
+        kept = set(sorted(values, key=lambda value: concern(values[value]), reverse=True)[:most])
         which = f"values whose {metric_in_sentence(metric)} is worst for their number of rows"
-        return {value: values[value] for value in ranked[:most]}, text.left_out(most, len(values), which)
+        return {value: values[value] for value in values if value in kept}, text.left_out(most, len(values), which)
 
     names = [name for name in slices if slices[name]]
     if len(names) > MOST_SLICINGS:
-        names = sorted(names, key=lambda name: -max(map(concern, slices[name].values())))[:MOST_SLICINGS]
-    blocks: list[Block] = []
+        names = sorted(names, key=lambda name: max(map(concern, slices[name].values())), reverse=True)[:MOST_SLICINGS]
+    blocks: list[Block] = [*_differing(slices, metric)]
     for number, name in enumerate(names, 1):
         charted, chart_note = worst(slices[name], MOST_CHARTED)
         listed, table_note = worst(slices[name], MOST_ROWS)
@@ -48,7 +50,56 @@ def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Esti
             _chart(number, name, charted, metric, overall, chart_note),
             _table(name, listed, metric, overall, table_note),
         ]
-    return Section("Slices", blocks, text.left_out(len(names), len(slices), "slicings with the worst values"))
+    left_out = text.left_out(len(names), len(slices), "slicings with the worst values")
+    return Section("Slices", blocks, text.sentences(_findings(slices, metric), left_out))
+
+
+def _verdict(report: SliceReport, metric: str) -> str:
+    """Return `worse` or `better` for a slice that clearly differs from the rest, and nothing for any other."""
+    if not report.differs or report.difference is None:
+        return ""
+    return "better" if ((report.difference.value or 0) > 0) == METRICS[metric].higher_is_better else "worse"
+
+
+def _findings(slices: Mapping[str, Mapping[str, SliceReport]], metric: str) -> str:
+    """Say how many slices differ from the rest. A run of an earlier release has no tests, and gets no words."""
+    reports = [report for values in slices.values() for report in values.values() if report.difference]
+    verdicts = [_verdict(report, metric) for report in reports if report.differs is not None]
+    reasons = Counter(report.difference.reason for report in reports if report.difference and report.differs is None)
+    said = []
+    if verdicts:
+        found = [f"{verdicts.count(each):,} clearly {each}" for each in ("worse", "better") if each in verdicts]
+        said.append(
+            f"Each of {plural(len(verdicts), 'slice')} was tested against all other rows by "
+            f"{metric_in_sentence(metric)}, allowing for their number"
+            + (
+                f": {' and '.join(found)}."
+                if found
+                else ". None clearly differs, which does not show that all are equal."
+            )
+        )
+    if reasons:
+        said += [
+            f"There is no test for {plural(reasons.total(), 'slice')}.",
+            *(each for each, _ in reasons.most_common(2)),
+        ]
+    return text.sentences(*said)
+
+
+def _differing(slices: Mapping[str, Mapping[str, SliceReport]], metric: str) -> Iterator[Table]:
+    """Yield a table of the slices that clearly differ from the rest, the worse ones first, if there are any."""
+    rows: list[Sequence[Cell]] = [
+        (f"{name}: {value}", Number(f"{report.n:,}"), report.metrics[metric], against(report.difference, [0]), verdict)
+        for verdict in ("worse", "better")
+        for name, values in slices.items()
+        for value, report in values.items()
+        if report.difference and _verdict(report, metric) == verdict
+    ]
+    if rows:
+        columns = ("Slice", "Rows", metric_title(metric), "Minus the rest", "Finding")
+        note = "The intervals of the differences are widened so that all of them hold together."
+        note = text.sentences(note, text.left_out(MOST_ROWS, len(rows), "first"))
+        yield Table("Slices that differ from the rest", columns, rows[:MOST_ROWS], note)
 
 
 def _concern(report: SliceReport, name: str, overall: float) -> float:
@@ -67,7 +118,11 @@ def _chart(
     number: int, name: str, shown: Mapping[str, SliceReport], metric: str, overall: Estimates, note: str
 ) -> Chart:
     rows = [
-        Row(value, report.metrics[metric], detail=f"n = {report.n:,}")
+        Row(
+            value,
+            report.metrics[metric],
+            detail=", ".join(filter(None, [f"n = {report.n:,}", _verdict(report, metric)])),
+        )
         for value, report in shown.items()
         if metric in report.metrics
     ]

@@ -147,7 +147,7 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
             report = evaluate(summaries, intervals, request.seed, slices, [dict(part) for part in parts if part])
             curves = curve_attachments(summaries)
         output = None if request.model is None else job.once(model_output)
-        result = result_of(request, data, report, output, [each.run for each in chosen.each])
+        result = result_of(request, data, report, slices, output, [each.run for each in chosen.each])
         notices = [*(output.notices if output else ()), *data.notices, *report.notices, *_few_replicates(intervals)]
         notices += about_thresholds + primary_unavailable(request, result) + unused_options(request, result.metrics)
         attachments = {**curves, **(output.attachments if output else {})}

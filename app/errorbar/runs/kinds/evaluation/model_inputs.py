@@ -8,7 +8,7 @@ import polars as pl
 from errorbar.errors import InvalidInput
 from errorbar.formatting import listed, shown
 from errorbar.models.trained.inputs import match_names, require_count, typed
-from errorbar.runs.inputs.examples import ChosenFeatures, choose_features
+from errorbar.runs.inputs.examples import ChosenFeatures, choose_features, slice_columns
 from errorbar.runs.inputs.model_record import record_of
 from errorbar.runs.inputs.rows import RowReader
 from errorbar.runs.job import Job
@@ -55,7 +55,7 @@ class ModelInputs:
         """Return the features in the model's order, under the request's names."""
         job, request, wanted = self.job, self.job.request, self.record.features
         features, identifiers = request.features, self.record.format == "onnx"
-        roles = [request.labels, request.weights, request.groups, request.ids, *request.slices.values()]
+        roles = [request.labels, request.weights, request.groups, request.ids, *slice_columns(job)]
         if wanted and features is None and job.table is not None:
             # Only these are decoded, and one of them may be a slice or a group as well.
             features = match_names(wanted, job.table.names, identifiers=identifiers)

@@ -4,20 +4,24 @@ from typing import Any
 
 import numpy as np
 
+from errorbar.runs.finished.slice_reports import slice_fields
 from errorbar.runs.inputs.primary import overview
 from errorbar.runs.kinds.evaluation.input import EvaluationInput
 from errorbar.runs.kinds.evaluation.predicting import ModelOutput
 from errorbar.schemas.evaluation import EvaluationRequest, EvaluationResult
 from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.data.sample import Sample
+from errorbar.stats.decisions.performance import Performance
 from errorbar.stats.evaluation.curves import curves_for, label_curves_for
-from errorbar.stats.evaluation.report import Evaluation
+from errorbar.stats.evaluation.options import NOT_ASKED
+from errorbar.stats.evaluation.report import Evaluation, Slices
 
 
 def result_of(
     request: EvaluationRequest,
     data: EvaluationInput,
     report: Evaluation,
+    slices: Slices,
     output: ModelOutput | None,
     threshold_runs: list[str],
 ) -> EvaluationResult:
@@ -28,9 +32,11 @@ def result_of(
         return np.asarray(amount, np.int64 if sample.weights is None else np.float64).tolist()
 
     counts = None if report.confusion is None else counted(report.confusion)
+    opening, intervals = overview(request, sample, report.metrics, data.rows), request.intervals
+    untested = NOT_ASKED if intervals.method == "none" else None
     return EvaluationResult.model_validate(
         {
-            **dict(overview(request, sample, report.metrics, data.rows)),
+            **dict(opening),
             "n": report.n,
             "classes": sample.classes,
             **(_of_multilabel(sample) if isinstance(sample, MultilabelSample) else _of_one_label(sample)),
@@ -43,7 +49,7 @@ def result_of(
             },
             "majority_baseline": report.majority_baseline,
             "thresholds": report.thresholds,
-            "slices": report.slices,
+            **slice_fields(report.slices, slices, Performance(sample), opening, intervals.level, untested),
             "complexity": output.complexity if output and request.complexity is None else request.complexity,
             "model": output and output.use,
         }

@@ -4,20 +4,23 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from pydantic import BaseModel
+from sqlalchemy import Connection
 
 from errorbar.errors import InvalidInput
 from errorbar.explanations import explain, offer
 from errorbar.notices import Notice
 from errorbar.runs.finished.finished_run import FinishedRun
 from errorbar.runs.finished.pairing import MetricSetup, Paired, Unpaired, data_marks, pair
-from errorbar.runs.finished.rule_checks import CheckedRule, RuleChecker, read_rules, require_slices
+from errorbar.runs.finished.rule_checks import CheckedRule, RuleChecker, read_rules, require_like_slices
 from errorbar.runs.finished.shared_rows import SharedRows
 from errorbar.runs.finished.unlike_measures import unlike_measures
 from errorbar.runs.job import Job
-from errorbar.runs.kind import Outcome, Part, Plan, RunKind
+from errorbar.runs.kind import Outcome, Part, Plan, RunKind, Write
+from errorbar.runs.kinds.gate.looks import claim_digest, reuse_warnings, row_hashes
 from errorbar.runs.kinds.gate.outcomes import Judge
 from errorbar.runs.kinds.gate.thresholds import one_sided_rules, thresholds_of
 from errorbar.runs.kinds.gate.wording import next_step, summary
+from errorbar.schemas.budgets import Budget, BudgetUse
 from errorbar.schemas.comparison import MAX_TESTS
 from errorbar.schemas.gate import GatedRun, GateRequest, GateResult
 from errorbar.schemas.runs import Provenance
@@ -25,23 +28,30 @@ from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.gates import overall
 from errorbar.stats.evaluation.warnings import few_units_warnings
 from errorbar.stats.metrics.registry import find_metric, levels_of
+from errorbar.store import budgets, looks
+from errorbar.store.budgets import Claim
 from errorbar.store.titles import against, title_of
 
 GateJob = Job[GateRequest]
 
 
 class _State(BaseModel):
-    """The ids of the runs, since an alias may move."""
+    """The ids of the runs, since an alias may move, and what accepting the gate used up."""
 
     run: str
     baseline: str | None
+    looks: int | None = None
+    budget: BudgetUse | None = None
+    first: Claim | None = None
+    """The budget's earlier gate that asked the same, if there is one."""
 
 
 class GateKind(RunKind[GateRequest]):
     """Judges an evaluation or resampling by floors, ceilings and gaps between slices, and against a baseline.
 
     A rule passes when its one-sided confidence bound clears it, fails when the other bound rules it out, and is
-    inconclusive otherwise. The gate passes if all rules pass, and fails if any fails.
+    inconclusive otherwise. The gate passes if all rules pass, and fails if any fails. With a `budget`, the confidence
+    holds for many gates together.
     """
 
     name = "gate"
@@ -56,6 +66,11 @@ class GateKind(RunKind[GateRequest]):
             "baseline": "OTHER_RUN_ID",
             "pair_by": "position",
             "rules": [{"metric": "accuracy", "not_worse_by": 0.01}],
+        },
+        "One of 30 gates on a test set": {
+            "run": "RUN_ID",
+            "rules": [{"metric": "accuracy", "at_least": 0.8}],
+            "budget": {"name": "example", "gates": 30},
         },
     }
 
@@ -74,7 +89,7 @@ class GateKind(RunKind[GateRequest]):
             raise InvalidInput(f"{message} Use fewer rules, or coarser slices.", ("rules",))
         return Plan(
             seconds=sum(2 * run.seconds(each.metric, count, len(each.classes)) for each, count in sized),
-            state=_State(run=run.id, baseline=baseline.id if baseline else None),
+            write=_accounting(job, run, baseline, rules),
             warnings=warnings,
             subject=against(*(title_of(each.job.stored.head) for each in (run, baseline) if each)),
         )
@@ -84,19 +99,21 @@ class GateKind(RunKind[GateRequest]):
         run = FinishedRun.load(job, state.run, "run")
         baseline = None if state.baseline is None else FinishedRun.load(job, state.baseline, "baseline")
         rules, shared = [CheckedRule.of(rule, run) for rule in request.rules], None
+        # The first gate's seed gives its verdict again, even if that gate was cancelled, deleted or is still running.
+        seed = state.first.seed if state.first else request.seed
         found: Paired | Unpaired | None
         if baseline is not None and request.pair_by == "shared_ids":
             shared = SharedRows.of([run, baseline])
             found = shared.pairings[1]
             # A floor or a ceiling does not depend on the baseline, so it is judged on all the run's rows.
-            RuleChecker(run, request.seed).check([each for each in rules if not each.rule.needs_baseline])
+            RuleChecker(run, seed).check([each for each in rules if not each.rule.needs_baseline])
             relative = [each for each in rules if each.rule.needs_baseline]
-            RuleChecker(shared.runs[0], request.seed, shared.runs[1], found).check(relative)
+            RuleChecker(shared.runs[0], seed, shared.runs[1], found).check(relative)
         else:
             found = None if baseline is None else pair(run, baseline, request.pair_by)
-            RuleChecker(run, request.seed, baseline, found).check(rules)
+            RuleChecker(run, seed, baseline, found).check(rules)
         withheld = shared.excess(request.max_unshared) if shared else None
-        outcomes = Judge(request.confidence, withheld).outcomes(rules)
+        outcomes = Judge(request.confidence, withheld, state.budget.gates if state.budget else 1).outcomes(rules)
         metrics = list(dict.fromkeys(each.metric for each in rules))
         result = GateResult(
             verdict=overall([outcome.verdict for outcome in outcomes]),
@@ -112,9 +129,36 @@ class GateKind(RunKind[GateRequest]):
             run_details=_details(run, metrics, request.confidence),
             baseline_details=_details(baseline, metrics, request.confidence) if baseline else None,
             shared=shared.counts if shared else None,
+            budget=state.budget,
+            repeat_of=state.first.gate_id if state.first else None,
+            looks=state.looks,
         )
         result.summary, result.next_step = summary(result, withheld), next_step(result, withheld)
-        return Outcome(result, list(few_units_warnings(run.performance.once.classified)), verdict=result.verdict)
+        warnings = list(few_units_warnings(run.performance.once.classified))
+        if state.budget is None:
+            warnings += reuse_warnings(state.looks, run.predictions)
+        return Outcome(result, warnings, verdict=result.verdict)
+
+
+def _accounting(job: GateJob, run: FinishedRun, baseline: FinishedRun | None, rules: Sequence[CheckedRule]) -> Write:
+    """Returns the write that counts the gate's look and spends its budget, and gives the gate's state."""
+    request, database, baseline_id = job.request, job.context.database, baseline.id if baseline else None
+    # Challengers that each lack a few rows of their own are still tested on the baseline's set.
+    tested = [run, baseline] if baseline and request.pair_by == "shared_ids" else [run]
+    test_set = row_hashes(max((each.predictions for each in tested), key=lambda found: len(found.rows or ())))
+    digest = claim_digest(request, run.id, baseline_id, rules)
+
+    def write(connection: Connection, gate_id: str) -> _State:
+        state = _State(run=run.id, baseline=baseline_id)
+        if test_set is not None:
+            state.looks = looks.add(database, connection, request.project, test_set, run.id)
+        if (terms := request.budget) is not None:
+            wanted = Budget(**dict(terms), used=0, project=request.project, confidence=request.confidence)
+            used, first = budgets.spend(database, connection, wanted, Claim(digest, gate_id, request.seed))
+            state.budget, state.first = BudgetUse(**dict(terms), used=used), None if first.gate_id == gate_id else first
+        return state
+
+    return write
 
 
 def _details(run: FinishedRun, metrics: Sequence[str], level: float) -> GatedRun:
@@ -156,7 +200,7 @@ def _check_baseline(
             remedy = offer('To judge them unpaired, set "allow_unpaired": true.', True) if found.independent else ""
             raise InvalidInput(explain(found.why, remedy), ("baseline",))
         for place, rule in relative.items():
-            require_slices(rule, baseline, ("rules", place))
+            require_like_slices(rule, run, baseline, ("rules", place))
         warnings.append(Notice("unpaired", found.why))
     if not relative:
         warnings.append(Notice("baseline_unused", "No rule refers to the baseline. Use `better_by` or `not_worse_by`."))

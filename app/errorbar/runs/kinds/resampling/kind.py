@@ -182,9 +182,10 @@ class ResamplingKind(RunKind[ResamplingRequest], KeepsPredictions):
         resampled = Resampled(scheme, tested, gathered.figures("test", scheme.judged), table.test_train_ratio)
         summary, tested = Summary(resampled, choice), resampled.estimating
         features, complexity = labelled.examples.features if labelled else None, job.request.complexity
+        opening = overview(job.request, tested.sample, summary.metrics, rows)
         result = ResamplingResult.model_validate(
             {
-                **dict(overview(job.request, tested.sample, summary.metrics, rows)),
+                **dict(opening),
                 "n": len(rows),
                 "splits": scheme.count,
                 "method": state.method,
@@ -200,7 +201,7 @@ class ResamplingKind(RunKind[ResamplingRequest], KeepsPredictions):
                 "train_metrics": results.train_metrics(summary, table),
                 "confusion": results.confusion(tested.sample),
                 "never_tested": results.never_tested(tested, rows),
-                "slices": results.slices(summary.pooled, rows),
+                **results.slices(summary, rows, opening),
                 "bootstrap": results.bootstrap(summary),
                 "tuning": results.tuning(table),
                 "complexity": gathered.mean_complexity(scheme) if complexity is None else complexity,

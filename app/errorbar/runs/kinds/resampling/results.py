@@ -2,22 +2,25 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
 
 import numpy as np
 
+from errorbar.runs.finished.slice_reports import slice_fields
 from errorbar.runs.finished.split_tables import SplitTable
 from errorbar.runs.inputs.rows import Rows
 from errorbar.schemas.resampling import BootstrapReport, IntervalsUsed, NeverTested, TuningChoice
-from errorbar.schemas.rows import Confusion, SliceReport
+from errorbar.schemas.rows import Confusion, Overview
 from errorbar.stats.arrays import Ints
 from errorbar.stats.data.sample import Sample
+from errorbar.stats.decisions.performance import Performance, Splits
+from errorbar.stats.evaluation.report import SliceFigures
 from errorbar.stats.metrics.values import values
 from errorbar.stats.resampling.intervals import IntervalChoice
 from errorbar.stats.resampling.point632 import bootstrap_errors
 from errorbar.stats.resampling.split_sample import SplitSample
 from errorbar.stats.resampling.summary import Aggregated, Pooled, Summary, training_estimates
 from errorbar.stats.splitting.draws import Bootstrap
+from errorbar.tables.columns import Categories
 
 _LISTED_ROWS = 1_000
 
@@ -58,17 +61,22 @@ def never_tested(tested: SplitSample, rows: Rows) -> NeverTested:
     return NeverTested(count=len(numbers), rows=numbers[:_LISTED_ROWS].tolist())
 
 
-def slices(pooled: Pooled, rows: Rows) -> dict[str, dict[str, SliceReport]]:
-    def reports(names: tuple[str, ...], codes: Ints) -> Iterator[tuple[str, SliceReport]]:
-        order = np.argsort(codes, kind="stable")
-        for name, entries in zip(
-            names, np.split(order, np.cumsum(np.bincount(codes, minlength=len(names)))[:-1]), strict=True
-        ):
-            if len(entries):
-                part = Pooled(pooled.tested.take(entries), pooled.choice)
-                yield name, SliceReport.model_validate({"n": part.tested.once.n, "metrics": part.estimates})
+def slices(summary: Summary, rows: Rows, opening: Overview) -> dict[str, object]:
+    """Return the result's fields about its slices. A value whose rows were never tested is left out."""
+    tested, choice = summary.pooled.tested, summary.choice
 
-    return {name: dict(reports(found.names, found.codes[pooled.tested.rows])) for name, found in rows.slices.items()}
+    def members_of(found: Categories) -> dict[str, Ints]:
+        every = Categories(found.names, found.codes[tested.rows]).members()
+        return {value: entries for value, entries in every.items() if len(entries)}
+
+    def figures_of(entries: Ints) -> SliceFigures:
+        part = Pooled(tested.take(entries), choice)
+        return SliceFigures(part.tested.once.n, part.estimates)
+
+    members = {name: members_of(found) for name, found in rows.slices.items()}
+    figures = {name: {value: figures_of(each) for value, each in parts.items()} for name, parts in members.items()}
+    splits = Splits(tested.rows, tested.splits, summary.resampled.test_train_ratio, one_model=summary.scheme.count == 1)
+    return slice_fields(figures, members, Performance(tested.sample, splits), opening, choice.level, choice.reason)
 
 
 def tuning(table: SplitTable) -> list[TuningChoice] | None:

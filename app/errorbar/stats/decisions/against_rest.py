@@ -1,0 +1,205 @@
+"""Whether each slice differs from the rest of the rows in one metric, with intervals that hold for all at once."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from errorbar.stats.arrays import Bools, Floats, Ints
+from errorbar.stats.data.multilabel import AnySample
+from errorbar.stats.data.sample import Sample
+from errorbar.stats.decisions.gaps import cautious_correlation
+from errorbar.stats.decisions.gates import FEWEST_ROWS
+from errorbar.stats.decisions.performance import Performance
+from errorbar.stats.estimate import Estimate
+from errorbar.stats.evaluation.report import Slices
+from errorbar.stats.inference.bounds import ABOVE, BELOW, Bounds, NoBounds, Shifted
+from errorbar.stats.inference.difference import DifferenceBounds
+from errorbar.stats.inference.linearization import Linearization
+
+_MEASURED_UP_TO = 40_000
+"""Up to this many labels or scores, measuring the rest afresh costs less than the slice's own report."""
+_LIGHT = 0.1
+"""A slice is light if it has no more than this share of the metric's rows and of its variance."""
+
+_NO_REST = "No row lies outside this slice."
+_TOO_FEW = f"Fewer than {FEWEST_ROWS} rows do not show how their scores vary."
+_TOTAL = "Totals over different numbers of rows do not compare. Make `mean_cost` the `primary_metric`."
+_OTHER_CLASSES = (
+    "This slice and the rest do not have the same classes, so their averages over classes are not one measure. "
+    "A `primary_metric` that counts every row alike can be tested."
+)
+
+
+@dataclass(frozen=True)
+class AgainstRest:
+    """One slice's figure minus that of all other rows. Where there is no test, the difference says why."""
+
+    difference: Estimate
+    p_adjusted: float | None = None
+    differs: bool | None = None
+
+
+def against_rest(
+    whole: Performance, name: str, slices: Slices, level: float
+) -> tuple[dict[str, dict[str, AgainstRest]], int]:
+    """Tests every value of every slice, and also returns the number of tests that Bonferroni's correction is for.
+
+    A slice of two values makes one test, since each value is the other's rest.
+    """
+    contrasts = _Contrasts(whole, name)
+    found = {each: contrasts.of_all(parts) for each, parts in slices.items()}
+    tested = [[isinstance(each, Bounds) for each in values.values()] for values in found.values()]
+    tests = sum(any(marks) if len(marks) == 2 else sum(marks) for marks in tested)
+    judged = {
+        each: {value: _judged(bounds, tests, 1 - level) for value, bounds in values.items()}
+        for each, values in found.items()
+    }
+    return judged, tests
+
+
+def _judged(difference: Bounds | NoBounds, tests: int, alpha: float) -> AgainstRest:
+    estimate = difference.estimate(alpha / (2 * max(tests, 1)))
+    if isinstance(difference, NoBounds) or estimate.low is None or estimate.high is None:
+        return AgainstRest(estimate)
+    p = difference.p_value(BELOW if difference.value > 0 else ABOVE, 0.0)
+    return AgainstRest(estimate, min(2 * tests * p, 1.0), not estimate.low <= 0 <= estimate.high)
+
+
+@dataclass(frozen=True, eq=False)
+class _Contrasts:
+    """Bounds the difference of any part of a run from the rest of it.
+
+    To measure the rest of every slice would take the rows times the slices. But few slices can be heavy, and the rest
+    of a light one is all but the whole: its figure is the whole's, less the influence of the slice's rows.
+    """
+
+    whole: Performance
+    name: str
+
+    def of_all(self, parts: Mapping[str, Ints]) -> dict[str, Bounds | NoBounds]:
+        if self.whole.metric(self.name).is_total:
+            return dict.fromkeys(parts, NoBounds(math.nan, _TOTAL))
+        if len(parts) == 1:
+            return dict.fromkeys(parts, NoBounds(math.nan, _NO_REST))
+        if isinstance(self._figure, NoBounds):
+            return dict.fromkeys(parts, NoBounds(math.nan, self._figure.reason))
+        own = {value: self._bounds(self.whole.slice(entries)) for value, entries in parts.items()}
+        if len(parts) == 2:
+            rests = dict(zip(own, reversed(own.values()), strict=True))
+        else:
+            rests = {value: self._of_rest(entries) for value, entries in parts.items()}
+        return {value: self._difference(own[value], rests[value], entries) for value, entries in parts.items()}
+
+    def _bounds(self, part: Performance) -> Bounds | NoBounds:
+        found, figure = part.bounds(self.name, "conservative", seed=None), part.linearization(self.name)
+        if isinstance(figure, Linearization) and not figure.is_discrete and part.n < FEWEST_ROWS:
+            return NoBounds(found.value, _TOO_FEW)
+        return found
+
+    def _difference(self, own: Bounds | NoBounds, rest: Bounds | NoBounds, entries: Ints) -> Bounds | NoBounds:
+        value = own.value - rest.value
+        if self.whole.metric(self.name).averages_classes and not self._has_the_same_classes(entries):
+            return NoBounds(math.nan, _OTHER_CLASSES)
+        if isinstance(own, NoBounds):
+            return NoBounds(value, own.reason)
+        if isinstance(rest, NoBounds):
+            return NoBounds(value, f"The rest of the rows allow no test. {rest.reason}")
+        correlation = cautious_correlation(self._correlation(entries), shares_training=not self.whole.is_one_model)
+        return replace(DifferenceBounds.unpaired(own, rest), method="simultaneous_mover", correlation=correlation)
+
+    def _of_rest(self, entries: Ints) -> Bounds | NoBounds:
+        sample, effects = self.whole.sample, self._effects[entries]
+        share = float(self._weights[entries].sum()) / self._total
+        is_light = share <= _LIGHT and effects @ effects <= _LIGHT * self._variance
+        size = sample.labels.size if sample.scores is None else sample.scores.size
+        if size <= _MEASURED_UP_TO or not is_light:
+            return self._bounds(self.whole.slice(np.flatnonzero(~self._marked(entries))))
+        value = self.whole.metric(self.name).within_range(self._figure.value - float(effects.sum()) / (1 - share))
+        if isinstance(found := self._of_whole, NoBounds):
+            return NoBounds(value, found.reason)
+        # The rest's influences are the whole's over 1 - share, so its variance is at most the whole's over the square.
+        return Shifted.of(found.grown((1 - share) ** 2), value)
+
+    def _correlation(self, entries: Ints) -> float:
+        """The correlation of the errors of a slice and its rest, which only groups and strata tie together."""
+        design = self.whole.sample.design
+        if design.groups is None and design.strata is None:
+            return 0.0
+        weights, effects = self._weights[entries], self._effects[entries]
+        # Each side's influences are the whole's, measured from that side's own mean.
+        inside, outside = effects.sum() / weights.sum(), -effects.sum() / (self._total - weights.sum())
+        if design.strata is not None:
+            marked = self._marked(entries)
+            centred = (self._effects - self._weights * np.where(marked, inside, outside)) / design.weights
+            return design.correlation(centred * marked, centred * ~marked)
+        assert design.group_codes is not None
+        groups, places = np.unique(design.group_codes[entries], return_inverse=True)
+        of_slice = np.array([np.bincount(places, effects), np.bincount(places, weights)])
+        of_whole, products = self._by_group
+        of_rest, centring = of_whole[:, groups] - of_slice, np.array([1, -outside])
+        rest_products = products - of_whole[:, groups] @ of_whole[:, groups].T + of_rest @ of_rest.T
+        own = np.array([1, -inside]) @ of_slice
+        spread = math.sqrt(max(own @ own * (centring @ rest_products @ centring), 0.0))
+        return float(own @ (centring @ of_rest)) / spread if spread > 0 else 0.0
+
+    def _has_the_same_classes(self, entries: Ints) -> bool:
+        inside = _rows_by_class(self.whole.sample.take(entries))
+        return bool(np.array_equal(inside > 0, self._rows_by_class > inside))
+
+    def _marked(self, entries: Ints) -> Bools:
+        marked = np.zeros(self.whole.sample.design.entries, np.bool_)
+        marked[entries] = True
+        return marked
+
+    @cached_property
+    def _figure(self) -> Linearization | NoBounds:
+        """The metric of all the predictions, in which a row counts as often as it was tested."""
+        pooled = self.whole if self.whole.splits is None else Performance(self.whole.sample)
+        return pooled.linearization(self.name)
+
+    @cached_property
+    def _of_whole(self) -> Bounds | NoBounds:
+        return self._bounds(self.whole)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        """The weight of each entry, which is 0 if the metric is not about it."""
+        assert isinstance(self._figure, Linearization)
+        design, counted = self.whole.sample.design, self._figure.influence.counted
+        weights = np.ones(design.entries) if design.weights is None else design.weights
+        return weights if counted is None else weights * counted
+
+    @cached_property
+    def _total(self) -> float:
+        return float(self._weights.sum())
+
+    @cached_property
+    def _effects(self) -> Floats:
+        """How far each entry moves the metric of all the predictions."""
+        assert isinstance(self._figure, Linearization)
+        return self._figure.influence.by_row() * self._weights
+
+    @cached_property
+    def _variance(self) -> float:
+        return float(self._effects @ self._effects)
+
+    @cached_property
+    def _by_group(self) -> tuple[Floats, Floats]:
+        """Each group's effect and weight, and the sums of their squares and products."""
+        groups = self.whole.sample.design.group_codes
+        assert groups is not None
+        sums = np.array([np.bincount(groups, self._effects), np.bincount(groups, self._weights)])
+        return sums, sums @ sums.T
+
+    @cached_property
+    def _rows_by_class(self) -> Ints:
+        return _rows_by_class(self.whole.sample)
+
+
+def _rows_by_class(sample: AnySample) -> Ints:
+    if isinstance(sample, Sample):
+        return np.bincount(sample.classified.labels, minlength=len(sample.classes))
+    return np.asarray(np.count_nonzero(sample.labels, axis=1))
