@@ -59,8 +59,10 @@ jobs:
 
       - name: Gate it against the champion
         # Only a pass exits 0, so an inconclusive gate stops the job too.
+        # The budget makes the 95% confidence hold for 30 gates together, and each run of this job spends one. When it
+        # is spent, the job fails until you gather a new test set and put a new name here.
         run: |
-          errorbar gate "$CHALLENGER" --baseline fraud@champion --project fraud \
+          errorbar gate "$CHALLENGER" --baseline fraud@champion --project fraud --budget holdout-q1=30 \
             --at-least roc_auc=0.85 --not-worse-by roc_auc=0.01 \
             --report reports/gate.md --report reports/gate.html --report reports/gate.xml
 

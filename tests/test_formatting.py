@@ -91,6 +91,7 @@ def test_shares_are_rounded_and_levels_are_not():
         "100.0%",
     ]
     assert [formatting.level(level) for level in (0.95, 0.57, 0.9999999)] == ["95%", "57%", "99.99999%"]
+    assert [formatting.level(0.95, gates) for gates in (5, 7, 30, 1000)] == ["99%", "99.28%", "99.83%", "99.995%"]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from os.path import commonprefix
 from typing import Protocol
 
@@ -28,6 +28,10 @@ _LONGEST_SHOWN, _LONGEST_LISTED = 120, 40
 _LEAST_PART = 6
 """A part of a name that is shorter than this tells a reader nothing."""
 _EPONYMS = ("Brier", "Cohen", "Hamming", "Jaccard", "Matthews", "Youden")
+FORMULA_START = r"(^|[;\t\r\n])([\s\"]*[=+\-@\uFF1D\uFF0B\uFF0D\uFF20])"
+"""This matches where a spreadsheet may see a formula begin. Some split a line at `;` or a tab, whatever its quotes."""
+PLAIN_NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
+"""A spreadsheet runs nothing in such a cell, although it may begin with a sign."""
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -129,8 +133,14 @@ def percent(share: float, *, like: Bounded | None = None) -> str:
     return f"{_fixed(100 * share, max(0, decimals - 2), [100 * mark for mark in _marks(share, ())], MINUS)}%"
 
 
-def level(confidence: float) -> str:
-    """Write a level of confidence as it was chosen: `95%`, `99.9%`."""
+def level(confidence: float, shared_by: int = 1) -> str:
+    """Write a level of confidence as it was chosen: `95%`, `99.9%`.
+
+    With `shared_by`, write the level of each of so many bounds that hold together. It is rounded down: `99.83%`.
+    """
+    if shared_by > 1:
+        risk = Context(2, ROUND_CEILING).divide(1 - Decimal(str(confidence)), shared_by)
+        confidence = float(1 - risk)
     return f"{in_full(100 * confidence)}%"
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from scipy.stats import binom
 
 from benchmarks.coverage import worlds
-from benchmarks.gates import designs, metrics, multilabel, parts, resamplings, rules, thresholds
+from benchmarks.gates import budgets, designs, metrics, multilabel, parts, resamplings, rules, thresholds
 from benchmarks.gates.misses import ALPHA, most_wrong
 from benchmarks.parallel import in_parallel
 
@@ -147,10 +147,57 @@ def slices_and_classes(trials):
     return worst
 
 
+def many_gates(trials):
+    """Prints the chance of any wrong pass among a budget's gates, and what the budget costs."""
+
+    def percent(shares):
+        return [f"{100 * share:.1f}" for share in shares]
+
+    cases = list(product(budgets.KINDS, (200, 2_000)))
+    equal = [budgets.equal_challengers(metric, n, trials) for metric, n in cases]
+    print(f"Test sets on which any of {budgets.CHALLENGERS} equal challengers passes, in percent\n")
+    rows = [[f"`{metric}`", f"{n:,}", *percent(shares)] for (metric, n), shares in zip(cases, equal, strict=True)]
+    table(["Metric", "Rows", "Without a budget", "With one"], rows)
+    grown = {metric: budgets.growing_set(metric, 200, trials) for metric in budgets.KINDS}
+    print(f"Test sets that pass at any of {budgets.LOOKS} looks, 200 rows apart, in percent\n")
+    rows = [
+        [f"`{metric}`", rule, *percent(shares)]
+        for metric, both in grown.items()
+        for rule, shares in zip(("A limit on the truth", "Better than an equal champion"), both, strict=True)
+    ]
+    table(["Metric", "Rule", "Without a budget", "With one"], rows)
+    sizes = (1, 5, 10, 30, 100, 1_000)
+    rows = [
+        [title, f"{needed[0]:,}", *(f"{each:,} ({each / needed[0]:.1f})" for each in needed[1:])]
+        for title, needed in budgets.cost_in_rows(sizes).items()
+    ]
+    print("Rows needed, and in brackets as a multiple of those without a budget\n")
+    table(["Estimate", "No budget", *(f"{gates:,} gates" for gates in sizes[1:])], rows)
+    return max(with_one for _, with_one in chain(equal, *grown.values()))
+
+
+def far_tails(trials):
+    """Reported without a limit on the whole, since each figure rests on a few misses and has a limit of its own."""
+    rows = []
+    for setting, names, slowness in budgets.TAILS:
+        count = trials // slowness
+        misses = budgets.tail_misses(setting, names, count)
+        for gates in budgets.TAIL_GATES:
+            cells = [str(setting), f"{setting.rows:,}", f"{count:,}", f"{gates:,}"]
+            for is_mended in False, True:
+                found = np.array([each for key, each in misses.items() if key[:2] == (gates, is_mended)])
+                cells.append(f"{100 * gates * found.mean() / count:.1f} / {100 * gates * found.max() / count:.1f}")
+            rows.append([*cells, f"{np.sum(found > binom.ppf(0.999, count, ALPHA / gates))} of {len(found)}"])
+    print("Wrong passes of one gate times the budget's gates, in percent: the mean and the highest figure\n")
+    table(["Setting", "Rows", "Trials", "Gates", "Bonferroni alone", "As gates are judged", "Over the limit"], rows)
+
+
 STUDIES = {
     "gates": (gates, 2_000),
     "designs": (weights_and_groups, 2_000),
     "parts": (slices_and_classes, 1_000),
+    "budgets": (many_gates, 1_000),
+    "tails": (far_tails, 20_000),
     "calibration": (calibration, 1_000),
     "metrics": (partial(every_metric, metrics, "metrics"), 1_000),
     "multilabel": (partial(every_metric, multilabel, "multilabel"), 1_000),

@@ -16,14 +16,14 @@ CORRELATION = 0.5
 
 @dataclass(frozen=True)
 class Rows:
-    """Labels, and standard normal noise for a run and for its baseline."""
+    """Labels, and standard normal noise for each model, such as a run and its baseline."""
 
     labels: np.ndarray
     noise: np.ndarray
 
     @classmethod
-    def draw(cls, n, rng, correlation=CORRELATION):
-        own = rng.standard_normal((2, n))
+    def draw(cls, n, rng, correlation=CORRELATION, models=2):
+        own = rng.standard_normal((models, n))
         noise = np.sqrt(correlation) * rng.standard_normal(n) + np.sqrt(1 - correlation) * own
         return cls((rng.random(n) < PREVALENCE).astype(np.int8), noise)
 

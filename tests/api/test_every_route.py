@@ -58,6 +58,8 @@ class Things:
         splits = admin.get(f"/v1/split-plans/{plan}/splits").json()["items"]
         rows = "".join(f"{split['split']},{row},{row % 2}\n" for split in splits for row in split["test"])
         admin.put(f"/v1/projects/{project}/aliases/champion", json={"run": run}).raise_for_status()
+        floor = {"run": run, "rules": [{"metric": "roc_auc", "at_least": 0.5}]}
+        admin.run("gates", floor | {"project": project, "budget": {"name": "example", "gates": 30}})
         stored = model.json()["id"], plan, run, rival, resampling, upload(f"split,row,guess\n{rows}")
         return cls(project, data["dataset"], *stored, admin.new_key("viewer", project)["id"])
 
@@ -159,12 +161,17 @@ def calls(of, into, endpoint):
     add("GET /aliases/history", f"?project={of.project}&name=champion")
     for path in "", "/{name}", "/{name}/history":
         add("GET /v1/projects/{project}/aliases" + path)
+    for path in "", "/{name}":
+        add("GET /v1/projects/{project}/budgets" + path, name="example")
     for run in of.run, of.resampling:
         for path in "/v1/runs/{id}", "/v1/runs/{id}/charts", "/runs/{id}":
             add(f"GET {path}", id=run)
         add("GET /v1/runs/{id}/curves/{name}", id=run, name="roc")
         add("GET /v1/runs/{id}/report", "?format=markdown", id=run)
         add("GET /v1/runs/{id}/predictions", id=run, needs="analyst")
+    for path in "/v1/runs/{id}/rows", "/runs/{id}/rows":
+        add(f"GET {path}", "?columns=x&sort=-loss", id=of.resampling, needs="analyst")
+        add(f"GET {path}", f"?against={alias}&change=broke", id=of.rival, needs="analyst")
     add("GET /v1/runs/{id}", "?wait=1", id=alias)
     add("GET /v1/runs/{id}/report", id=of.run)
     add("GET /v1/runs/{id}/charts/{name}", id=of.run, name="roc")
@@ -253,4 +260,5 @@ def test_a_role_does_what_it_allows_and_no_more(holder, ours, listed_peer, role)
             assert response.status_code < 400, (call, response.text[:500])
         if CELL in response.text:
             showing_cells.add(call.route)
-    assert showing_cells == (set() if role == "viewer" else {"GET /v1/runs/{id}/predictions", "GET /new/{dataset}"})
+    of_rows = {"GET /v1/runs/{id}/predictions", "GET /v1/runs/{id}/rows", "GET /runs/{id}/rows", "GET /new/{dataset}"}
+    assert showing_cells == (set() if role == "viewer" else of_rows)

@@ -140,6 +140,19 @@ def test_a_gates_exit_code_is_its_verdict(cli, tumours, rule, code, words):
     assert words in (output.err if code == 2 else output.out)
 
 
+def test_a_gate_spends_its_budget_and_one_too_many_is_an_error(cli, tumours):
+    def gate(limit, budget="a=b=1"):
+        return cli("gate", tumours[0], "--at-least", f"roc_auc={limit}", "--project", "cli-budget", "--budget", budget)
+
+    first, repeat, refused, mistyped = gate(0.8), gate(0.8), gate(0.7), gate(0.8, "30")
+    assert [each.code for each in (first, repeat, refused, mistyped)] == [0, 0, 2, 2]
+    assert 'Budget "a=b": 1 of 1 gates used.' in first.out
+    assert "repeats gate" in repeat.out
+    assert "is spent" in refused.err
+    assert "such as holdout-q1=30" in mistyped.err
+    assert cli("budgets", "cli-budget").out.split()[-5:] == ["a=b", "95%", "1", "1", "0"]
+
+
 def test_a_failed_gate_still_writes_its_reports(cli, tumours, tmp_path):
     rules, junit = tmp_path / "rules.json", tmp_path / "out" / "gate.xml"
     rules.write_text('[{"metric": "roc_auc", "better_by": 0}]', encoding="utf-8-sig")
@@ -231,3 +244,4 @@ def test_the_example_workflow_promotes_only_a_model_that_passes(server, api, tmp
     assert codes == ([0, 0, 0, 0] if promoted else [0, 1, 0])
     assert api.get("/v1/runs/fraud@champion").json()["id"] == (env["CHALLENGER"] if promoted else before)
     assert ("pass" if promoted else "fail") in summary.read_text().lower()
+    assert "of the 30 gates of budget" in summary.read_text()

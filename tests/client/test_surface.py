@@ -16,6 +16,7 @@ from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.schemas.gate import GateRequest
 from errorbar.schemas.models import EndpointRequest, ModelOptions
 from errorbar.schemas.resampling import ResamplingRequest
+from errorbar.schemas.run_rows import RowQuery
 from errorbar.schemas.runs import RunFilter
 from errorbar.schemas.threshold import ThresholdRequest
 from errorbar.schemas.trees import TreeRequest
@@ -44,6 +45,7 @@ def test_the_calls_and_their_parameters_are_these():
         "add_endpoint": "url protocol options...",
         "alias_history": "alias",
         "audit": "filters...",
+        "budgets": "project",
         "cancel": "run",
         "close": "",
         "compare": "runs wait= options...",
@@ -62,6 +64,7 @@ def test_the_calls_and_their_parameters_are_these():
         "resample": "model labels wait= options...",
         "resample_estimator": "estimator features labels wait= options...",
         "revoke_key": "key",
+        "rows": "run limit= library= filters...",
         "runs": "filters...",
         "set_alias": "alias run",
         "submit": "collection body wait= idempotency_key=",
@@ -87,6 +90,7 @@ def test_the_calls_and_their_parameters_are_these():
         (options.GateOptions, GateRequest, {"run", "rules", "baseline"}),
         (options.ThresholdOptions, ThresholdRequest, {"run"}),
         (options.AuditFilters, AuditFilter, {"limit", "cursor"}),
+        (options.RowFilters, RowQuery, {"limit", "cursor"}),
         (options.RunFilters, RunFilter, {"limit", "cursor"}),
     ],
 )

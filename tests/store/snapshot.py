@@ -91,6 +91,9 @@ def add_decisions(api, data):
     clinical = {"scores": "radius", "prevalence": 0.05, "costs": costs, "metric_options": {"at_fpr": 0.1}}
     run = api.run("evaluations", scored | clinical)["id"]
     api.run("gates", {"run": run, "rules": [{"metric": "recall_at_fpr", "at_least": 0.5}]})
+    budgeted = {"run": a, "rules": [{"metric": "roc_auc", "at_least": 0.5}], "budget": {"name": "q1", "gates": 3}}
+    for seed in 1, 2:
+        api.run("gates", budgeted | {"seed": seed})
 
 
 def add_team(server):

@@ -10,6 +10,7 @@ from rich.table import Table
 
 from errorbar.cli import terminal
 from errorbar.client.summary import estimate_text, headline_metrics
+from errorbar.formatting import level
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from errorbar.schemas.audit import AliasChange, AuditEntry
+    from errorbar.schemas.budgets import Budget
     from errorbar.schemas.keys import Key, Project
     from errorbar.schemas.runs import RunSummary
 
@@ -73,6 +75,11 @@ def of_audit_entries(entries: Sequence[AuditEntry]) -> Table:
 
     rows = [(_when(e.time), e.key or "", e.action, e.target, e.project or "", details(e)) for e in entries]
     return _table(["time (UTC)", "key", "action", "target", "project", "details"], rows, whole=3)
+
+
+def of_budgets(budgets: Sequence[Budget]) -> Table:
+    rows = [(b.name, level(b.confidence), f"{b.gates:,}", f"{b.used:,}", f"{b.gates - b.used:,}") for b in budgets]
+    return _table(["budget", "confidence", "gates", "used", "left"], rows, whole=0)
 
 
 def of_alias_changes(changes: Sequence[AliasChange]) -> Table:

@@ -16,7 +16,7 @@ class AuditEntry(Result):
     action: str
     """What was done to what, such as `run.delete` or `alias.set`. Later releases may add actions."""
     target: str
-    """The id of what was changed, or an alias as `project@name`."""
+    """The id of what was changed, an alias as `project@name`, or a budget's name."""
     project: str | None
     """It is null for a key that has no projects."""
     details: dict[str, str]

@@ -13,7 +13,8 @@ MAX_DATASETS = 1_000
 MAX_TESTS = 10_000
 """In one comparison or gate."""
 
-Confidence = Annotated[float, Field(gt=0.5, le=0.999999)]
+MAX_CONFIDENCE = 0.999999
+Confidence = Annotated[float, Field(gt=0.5, le=MAX_CONFIDENCE)]
 PairBy = Annotated[
     Literal["auto", "position", "shared_ids"],
     Field(
@@ -114,10 +115,25 @@ class MetricDifference(Result):
     bayesian: PracticalEquivalence | None = None
 
 
+class ChangedRows(Result):
+    """What `a` would change in place of `b`, whatever the rows' weights. An abstention is neither right nor wrong."""
+
+    fixed: int
+    """The rows that `a` has right and `b` wrong. In a resampling, a row counts as often as it was tested."""
+    broke: int
+    """The rows that `a` has wrong and `b` right."""
+
+    def turned(self) -> "ChangedRows":
+        """Return what `b` would change in place of `a`."""
+        return ChangedRows(fixed=self.broke, broke=self.fixed)
+
+
 class ComparedPair(Result):
     a: str
     b: str
     metrics: dict[str, MetricDifference]
+    changes: ChangedRows | None = None
+    """For two runs that predict classes on the same rows. `/v1/runs/{id}/rows` lists those rows."""
 
 
 class RankedModel(Result):

@@ -5,8 +5,11 @@ from typing import Annotated, get_args
 from pydantic import ConfigDict, Field, model_validator
 from typing_extensions import Self
 
+from errorbar import formatting
+from errorbar.errors import InvalidInput
 from errorbar.schemas.base import Estimate, Name, Request, Result, RunReference, RunRequest
-from errorbar.schemas.comparison import Confidence, MaxUnshared, PairBy, PairedBy, SharedRowCounts
+from errorbar.schemas.budgets import BudgetTerms, BudgetUse
+from errorbar.schemas.comparison import MAX_CONFIDENCE, Confidence, MaxUnshared, PairBy, PairedBy, SharedRowCounts
 from errorbar.schemas.rows import ClassName
 from errorbar.vocabulary import RuleType, Verdict
 
@@ -89,6 +92,16 @@ class GateRequest(RunRequest):
     allow_unpaired: bool = False
     """Accept a baseline that was measured on other rows. It takes many more rows to show a difference that way.
     If the two are known to share rows, no test is valid and the rules against the baseline are inconclusive."""
+    budget: BudgetTerms | None = None
+    """Makes `confidence` hold for all the project's gates that name this budget together, as for many challengers on
+    one test set or for a test set that grows. One gate too many is a 409."""
+
+    @model_validator(mode="after")
+    def _leaves_each_gate_some_risk(self) -> Self:
+        if self.budget and round(1 - (1 - self.confidence) / self.budget.gates, 12) > MAX_CONFIDENCE:
+            message = f"Each gate of this budget would need more than {formatting.level(MAX_CONFIDENCE)} confidence."
+            raise InvalidInput(f"{message} Give it fewer gates, or a lower `confidence`.", ("budget", "gates"))
+        return self
 
 
 class RuleEvidence(Result):
@@ -102,7 +115,7 @@ class RuleEvidence(Result):
     baseline_value: float | None
     n: int
     p_fail: float | None
-    """The p-value for the rule being broken, Holm-adjusted over all rules and slices."""
+    """The p-value for the rule being broken, Holm-adjusted over all rules and slices, times a budget's `gates`."""
     rows_needed: int | None
     """The rows in all at which an inconclusive rule would pass, if the estimate stayed where it is."""
     rows_behind: int | None = None
@@ -174,6 +187,7 @@ class GateResult(Result):
     """Null without a baseline."""
     paired_by: PairedBy | None
     confidence: float
+    """With a `budget`, this holds for all its gates together, and each bound is at 1 - (1 - `confidence`) / `gates`."""
     rules: list[RuleOutcome]
     """In the request's order."""
     next_step: str | None = None
@@ -181,3 +195,14 @@ class GateResult(Result):
     run_details: GatedRun | None = None
     baseline_details: GatedRun | None = None
     shared: SharedRowCounts | None = None
+    budget: BudgetUse | None = None
+    """The budget as it stood once this gate was accepted."""
+    repeat_of: str | None = None
+    """The earlier gate of the budget that asked the same. This one cost nothing, and took that one's seed."""
+    looks: int | None = None
+    """How many different runs the project had gated on this test set, with this one. Null for a confusion matrix."""
+
+    @property
+    def bound_level(self) -> str:
+        """Return the confidence of each of the rules' one-sided bounds, as text."""
+        return formatting.level(self.confidence, self.budget.gates if self.budget else 1)

@@ -1,4 +1,4 @@
-"""The list of projects. A project needs no registering: it exists while a run, resource, alias or key names it."""
+"""The list of projects. A project needs no registering: it exists while a key or anything stored names it."""
 
 from sqlalchemy import bindparam, func, select, union_all
 
@@ -6,9 +6,9 @@ from errorbar.schemas.keys import Project
 from errorbar.schemas.runs import Page, Paging
 from errorbar.store.cursors import require_name_cursor
 from errorbar.store.database import Database
-from errorbar.store.tables import aliases, key_projects, resources, runs
+from errorbar.store.tables import aliases, budgets, key_projects, resources, runs
 
-_TABLES = (runs, resources, aliases, key_projects)
+_TABLES = (runs, resources, aliases, budgets, key_projects, monitors)
 _FIRST_IN_EACH = union_all(
     *(select(func.min(table.c.project).label("name")).where(table.c.project > bindparam("after")) for table in _TABLES)
 ).subquery()

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from errorbar.errors import InvalidInput, Loc
-from errorbar.formatting import capitalised
+from errorbar.formatting import capitalised, level
 from errorbar.metric_titles import metric_in_sentence, metric_title
 from errorbar.runs.context import Context
 from errorbar.runs.finished.run_sample import RunSample, run_sample
 from errorbar.runs.job import Job
-from errorbar.schemas.runs import RunFilter, RunHead
+from errorbar.schemas.runs import Paging, RunFilter, RunHead
 from errorbar.service import documents
 from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.decisions.thresholds.table import REJECT_METRICS
 from errorbar.stats.metrics.registry import METRICS, class_metrics_for, label_metrics_for, metrics_for
-from errorbar.store import ids, listing, runs
+from errorbar.store import budgets, ids, listing, runs
 from errorbar.web import form, html, text
 from errorbar.web.form import FormValues
 from errorbar.web.run_table import form_token, ranking
@@ -28,7 +28,7 @@ from errorbar.web.terms import CHOICES, DECIDING, EVALUATING, NOT_PAIRED, PageTe
 Choices = dict[str, str]
 """The labels of a list's options, by their values."""
 
-_MOST_ROWS, _MOST_CHOICES = 100, 50
+_MOST_ROWS, _MOST_CHOICES, _MOST_BUDGETS = 100, 50, 500
 _BOUNDS = {"at_least": "At least", "at_most": "At most"}
 _CONDITIONS = _BOUNDS | {
     "better_by": "Better than the baseline by",
@@ -111,7 +111,24 @@ def _gate(head: RunHead, answers: FormValues) -> dict[str, Any]:
     if not rules:
         raise InvalidInput("Pick a metric, and say what it has to reach.", ("rules", 0))
     pairing = {"allow_unpaired": True} if answers.one("pair_by") == "none" else answers.filled(("pair_by",))
-    return {"run": head.id, "rules": rules, **answers.filled(("baseline", "confidence")), **pairing}
+    return {"run": head.id, "rules": rules, **answers.filled(("baseline", "confidence")), **pairing, **_budget(answers)}
+
+
+def _budget(answers: FormValues) -> dict[str, Any]:
+    """Return the fields for a budget that was picked, which include its confidence, or for one that was typed."""
+    picked, name, gates = (
+        _fields(answers.one("budget"), ("budget",)),
+        *map(answers.one, ("budget_name", "budget_gates")),
+    )
+    if not (name + gates).strip():
+        return picked
+    if picked:
+        raise InvalidInput("Either pick a budget or start a new one.", ("budget",))
+    if not name.strip():
+        raise InvalidInput("Give the new budget a name.", ("budget", "name"))
+    if not gates.strip():
+        raise InvalidInput("Say how many gates the budget allows, such as 30.", ("budget", "gates"))
+    return {"budget": {"name": name.strip(), "gates": gates.strip()}}
 
 
 def _gate_choices(context: Context, head: RunHead, answers: FormValues) -> dict[str, Any]:
@@ -125,6 +142,7 @@ def _gate_choices(context: Context, head: RunHead, answers: FormValues) -> dict[
         "conditions": {name: label for name, label in _CONDITIONS.items() if found.slices or name != "max_gap"},
         "scopes": dict(_scopes(found)),
         "baselines": _baselines(context, head),
+        "budgets": dict(_budgets(context, head)),
         "pairings": CHOICES["pair_by"] | {"none": NOT_PAIRED},
     }
 
@@ -155,6 +173,12 @@ def _baselines(context: Context, head: RunHead) -> Choices:
     for run in documents.page_of_runs(context, wanted).items:
         choices.setdefault(run.id, f"{text.run_name(run)} ({run.created_at:%d %b, %H:%M})")
     return {run_id: label for run_id, label in choices.items() if run_id != head.id}
+
+
+def _budgets(context: Context, head: RunHead) -> Iterator[tuple[str, str]]:
+    for each in budgets.page(context.database, head.project, Paging(limit=_MOST_BUDGETS)).items:
+        fields = _option(budget={"name": each.name, "gates": each.gates}, confidence=each.confidence)
+        yield fields, f"{each.name}: {each.used:,} of {each.gates:,} used, at {level(each.confidence)}"
 
 
 def _threshold(head: RunHead, answers: FormValues) -> dict[str, Any]:
@@ -206,6 +230,8 @@ class DecisionForm:
             match fault.loc:
                 case ("rules", _, "min_rows"):
                     place = "min_rows"
+                case ("budget", str(part)):
+                    place = f"budget_{part}"
                 case (("rules" | "subject_to") as field, int(row), *_):
                     place = f"{field}-{row}"
                 case (str(field), *_):
@@ -226,7 +252,7 @@ class DecisionForm:
 
 COMPARISON = DecisionForm("comparison", _comparison, _comparison_choices, {"metrics": "metric", "pair_by": "pair_by"})
 GATE = DecisionForm(
-    "gate", _gate, _gate_choices, {name: name for name in ("baseline", "pair_by", "confidence", "name")}
+    "gate", _gate, _gate_choices, {name: name for name in ("baseline", "pair_by", "confidence", "budget", "name")}
 )
 THRESHOLD = DecisionForm(
     "threshold",

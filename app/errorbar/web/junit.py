@@ -54,14 +54,11 @@ def write(context: Context, run_id: str) -> str:
     started = f"{head.created_at:%Y-%m-%dT%H:%M:%S}"
     suite = SubElement(root, "testsuite", totals, name=printable(head.name or "gate"), timestamp=started)
     properties = SubElement(suite, "properties")
-    for name, value in (
-        ("gate", head.id),
-        ("run", result.run),
-        ("baseline", result.baseline),
-        ("verdict", result.verdict),
-    ):
+    facts = {"gate": head.id, "run": result.run, "baseline": result.baseline, "verdict": result.verdict}
+    facts |= {f"budget.{name}": str(value) for name, value in result.budget or ()}
+    for name, value in facts.items():
         if value is not None:
-            SubElement(properties, "property", name=name, value=value)
+            SubElement(properties, "property", name=name, value=printable(value))
     classname = printable(f"errorbar.{head.project}")
     for name, evidence in cases:
         case = SubElement(suite, "testcase", name=printable(name), classname=classname, time=f"{share:.3f}")

@@ -4,7 +4,7 @@ from errorbar.runs.context import Context
 from errorbar.schemas.keys import Project
 from errorbar.schemas.runs import Page, Paging, RunFilter
 from errorbar.service import documents
-from errorbar.store import listing, projects, runs
+from errorbar.store import budgets, listing, projects, runs
 from errorbar.web import history, html
 from errorbar.web.run_table import RunTable, columns_for, populations
 
@@ -35,6 +35,7 @@ def page(context: Context, project: str, metric: str | None, visit: html.PageCon
         figures=listing.estimates_of(context.database, [alias.run for alias in aliases], trend.metric),
         populations=populations(context, [alias.run for alias in aliases]),
         gates=documents.page_of_runs(context, RunFilter(project=project, kind="gate", limit=_MOST_GATES)),
+        budgets=budgets.page(context.database, project, Paging()),
         trend=trend,
         table=RunTable.of(context, latest.items, columns_for(latest.items, [trend.metric])),
         has_more=latest.next_cursor is not None,

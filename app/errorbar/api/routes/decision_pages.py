@@ -7,7 +7,7 @@ from fastapi import Response
 
 from errorbar.api.dependencies import RunId, ServiceDep
 from errorbar.api.pages import FORM_WAIT, FormValuesDep, VisitDep, html_page, page_router, see_other
-from errorbar.errors import InvalidInput, NotFound
+from errorbar.errors import Conflict, InvalidInput, NotFound
 from errorbar.schemas.runs import RunHead
 from errorbar.service.scoped import ScopedService
 from errorbar.store import ids, runs
@@ -38,8 +38,9 @@ async def _make(
         body, token = form.request(head, answers), answers.one("token")
         key = f"form-{hashlib.sha256(token.encode() + body).hexdigest()}" if token else None
         made = await service.submit(form.kind, body, key, wait=FORM_WAIT)
-    except InvalidInput as error:
-        return html_page(await service.answer(form.page, head, answers, visit, form.errors(error)), error.status)
+    except (InvalidInput, Conflict) as error:
+        errors = form.errors(error if isinstance(error, InvalidInput) else InvalidInput(str(error)))
+        return html_page(await service.answer(form.page, head, answers, visit, errors), error.status)
     return see_other(visit.url(f"/runs/{made.id}"))
 
 

@@ -21,5 +21,5 @@ def list_projects(paging: PageQuery, service: ServiceDep) -> Page[Project]:
 
 @router.get("/audit")
 def list_audit_entries(wanted: Annotated[AuditFilter, Query()], service: ServiceDep) -> Page[AuditEntry]:
-    """Every change to keys, aliases, runs, data sets, models and split plans, newest first."""
+    """Every change to keys, aliases, budgets, runs, data sets, models and split plans, newest first."""
     return audit.page(service.database, wanted)

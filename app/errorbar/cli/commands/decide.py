@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from errorbar.cli.flags import PairBy, RunArgument, RunFlags, command, given, pairs, parse_json
+from errorbar.cli.connection import connect
+from errorbar.cli.flags import AsJson, PairBy, RunArgument, RunFlags, command, given, pairs, parse_json
 from errorbar.errors import ErrorbarError
 
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -58,6 +59,10 @@ def gate(
     allow_unpaired: Annotated[
         bool, typer.Option("--allow-unpaired", help="Accept a baseline that was measured on other rows.")
     ] = False,
+    budget: Annotated[
+        str | None,
+        typer.Option(metavar="NAME=GATES", help="Make the confidence hold for so many gates together: holdout-q1=30."),
+    ] = None,
 ) -> None:
     """Decide whether a run may ship. Exits 0 for pass, 1 for fail, 3 for inconclusive and 2 for any error."""
     from errorbar.cli.running import execute
@@ -77,9 +82,27 @@ def gate(
         "confidence": confidence,
         "pair_by": pair_by,
     }
-    fields |= {"max_unshared": max_unshared, "allow_unpaired": allow_unpaired}
+    fields |= {"max_unshared": max_unshared, "allow_unpaired": allow_unpaired, "budget": _budget(budget)}
     verdict = execute("gates", fields, flags).json["result"]["verdict"]
     raise typer.Exit(_EXIT_CODES[verdict])
+
+
+def budgets(project: Annotated[str, typer.Argument(help="Such as fraud.")], as_json: AsJson = False) -> None:
+    """List a project's budgets, with the gates that each has left."""
+    from errorbar.cli import lists
+
+    with connect() as client:
+        if_empty = "This project has no budgets. `errorbar gate --budget NAME=GATES` starts one."
+        lists.show(client.budgets(project), lists.of_budgets, if_empty, as_json=as_json)
+
+
+def _budget(typed: str | None) -> dict[str, Any] | None:
+    if typed is None:
+        return None
+    name, _, gates = (part.strip() for part in typed.rpartition("="))
+    if not (name and gates.isdecimal()):
+        raise ErrorbarError(f"--budget takes a name and a number of gates, such as holdout-q1=30, but got {typed!r}.")
+    return {"name": name, "gates": int(gates)}
 
 
 def _rules(condition: str, items: list[str] | None) -> list[dict[str, Any]]:
@@ -111,5 +134,5 @@ def _rule_field(text: str, typed: str) -> tuple[str, Any]:
 
 
 def register(app: typer.Typer) -> None:
-    for function in (compare, gate):
+    for function in (compare, gate, budgets):
         app.command(rich_help_panel="Deciding")(command(function))

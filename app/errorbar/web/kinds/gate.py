@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from errorbar import formatting
 from errorbar.metric_titles import metric_title
 from errorbar.runs.job import Job
-from errorbar.runs.kinds.gate.wording import next_step, requirement
+from errorbar.runs.kinds.gate.wording import budget_note, next_step, requirement
 from errorbar.schemas.base import Estimate
 from errorbar.schemas.gate import GatedRun, GateRequest, GateResult, RuleEvidence, RuleOutcome
 from errorbar.web import text
@@ -24,7 +24,7 @@ def describe(job: Job[GateRequest]) -> Body:
     rules = sorted(enumerate(result.rules, 1), key=lambda item: _URGENCY[item[1].verdict])
     charts = [chart for number, rule in rules[:MOST_CHARTS] for chart in _charts(number, rule)]
     about = (
-        f"Each end of a bar is a one-sided {formatting.level(result.confidence)} bound. A rule passes only if its "
+        f"Each end of a bar is a one-sided {result.bound_level} bound. A rule passes only if its "
         "whole bar clears the limit."
     )
     titles = titles_of(job.context.database, filter(None, (result.run, result.baseline)))
@@ -38,8 +38,10 @@ def describe(job: Job[GateRequest]) -> Body:
         ),
         tone=result.verdict,
         sections=[
-            Section("Rules", [_rules(result, [rule for _, rule in rules]), *_skipped(result.rules)]),
-            Section("What was tested", list(_runs(result)), _pairing(result)),
+            Section(
+                "Rules", [_rules(result, [rule for _, rule in rules]), *_skipped(result.rules)], budget_note(result)
+            ),
+            Section("What was tested", list(_runs(result)), text.sentences(_pairing(result), _looks(result))),
             Section(
                 "Evidence",
                 charts,
@@ -138,6 +140,11 @@ def _pairing(result: GateResult) -> str:
     if result.paired is None:
         return ""
     return "Both were tested on the same rows." if result.paired else "The two were not tested on the same rows."
+
+
+def _looks(result: GateResult) -> str:
+    others = (result.looks or 1) - 1
+    return f"The project had gated {formatting.plural(others, 'other run')} on this test set." if others else ""
 
 
 def _names(result: GateResult) -> Sequence[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from errorbar import formatting
 from errorbar.formatting import listed, shown
@@ -10,6 +10,7 @@ from errorbar.runs.finished.rule_checks import Case, Check, CheckedRule
 from errorbar.runs.kinds.gate.wording import place, statement
 from errorbar.schemas.base import Estimate
 from errorbar.schemas.gate import RuleEvidence, RuleOutcome
+from errorbar.stats.decisions.budgets import for_budget
 from errorbar.stats.decisions.gaps import Gap
 from errorbar.stats.decisions.gates import FEWEST_ROWS, Hypothesis, RuleVerdict, judge, overall
 from errorbar.stats.inference.bounds import ABOVE, BELOW, Bounds
@@ -21,17 +22,31 @@ class Judge:
     confidence: float
     withheld: str | None = None
     """The reason why no rule is judged, if none is."""
+    gates: int = 1
+    """The number of gates that share the confidence, in equal parts by Bonferroni's inequality."""
+
+    @property
+    def alpha(self) -> float:
+        """The chance that one of this gate's bounds misses."""
+        return (1 - self.confidence) / self.gates
 
     def outcomes(self, rules: Sequence[CheckedRule]) -> list[RuleOutcome]:
-        checks = [check for each in rules for check in each.checks.values()]
-        verdicts = iter(
-            [RuleVerdict("inconclusive")] * len(checks) if self.withheld else judge(checks, self.confidence)
-        )
-        return [
-            self._outcome(
-                each, {case: self._evidence(each, check, next(verdicts)) for case, check in each.checks.items()}
-            )
+        checks = [
+            replace(check, bounds=for_budget(check.bounds, self.gates))
             for each in rules
+            for check in each.checks.values()
+        ]
+        verdicts = [RuleVerdict("inconclusive")] * len(checks) if self.withheld else self._verdicts(checks)
+        judged = zip(checks, verdicts, strict=True)
+        return [
+            self._outcome(each, {case: self._evidence(each, *next(judged)) for case in each.checks}) for each in rules
+        ]
+
+    def _verdicts(self, checks: Sequence[Check]) -> list[RuleVerdict]:
+        """Judges the checks. Each `p_fail` is scaled so that, with a budget too, a rule fails below 1 - confidence."""
+        return [
+            each if each.p_fail is None else replace(each, p_fail=min(each.p_fail * self.gates, 1.0))
+            for each in judge(checks, 1 - self.alpha)
         ]
 
     def _outcome(self, checked: CheckedRule, cases: Mapping[Case, RuleEvidence]) -> RuleOutcome:
@@ -89,7 +104,7 @@ class Judge:
         return outcome.model_copy(update={"statement": statement(outcome)})
 
     def _evidence(self, checked: CheckedRule, check: Check, found: RuleVerdict) -> RuleEvidence:
-        estimate = Estimate.model_validate(check.bounds.estimate(1 - self.confidence))
+        estimate = Estimate.model_validate(check.bounds.estimate(self.alpha))
         if estimate.low is None:
             reason = f"It cannot be judged. {estimate.reason}"
         elif self.withheld:
@@ -117,7 +132,8 @@ class Judge:
         seen, needed = f"{subject} is {value}", _needed(check.hypothesis)
         if found.verdict != "inconclusive":
             bound = f"at least {low}" if floor == (found.verdict == "pass") else f"at most {high}"
-            return f"{seen}, and {bound} with {formatting.level(self.confidence)} confidence; the rule needs {needed}."
+            level = formatting.level(self.confidence, self.gates)
+            return f"{seen}, and {bound} with {level} confidence; the rule needs {needed}."
         more = f" About {found.rows_needed:,} rows like these would pass it." if found.rows_needed else ""
         if check.rows < FEWEST_ROWS:
             return f"{seen}, but fewer than {FEWEST_ROWS} rows are too few to judge.{more}"
@@ -137,14 +153,14 @@ class Judge:
         highest, lowest = (names[index] for index in gap.extremes)
         reason = self._reason(f"The largest gap, between {shown(highest)} and {shown(lowest)},", check, estimate, found)
         side = BELOW if found.verdict == "fail" else ABOVE
-        higher, lower = gap.furthest_apart(side, 1 - self.confidence)
+        higher, lower = gap.furthest_apart(side, self.alpha)
         if {higher, lower} == set(gap.extremes):
             return reason
         return f"{reason} The bound comes from {shown(names[higher])} and {shown(names[lower])}."
 
     def _of_gap(self, check: Check, verdict: Verdict) -> tuple[dict[str, RuleEvidence], list[str] | None]:
         """Each slice's own value with a verdict on its distance from the others, and the two furthest apart."""
-        alpha, limit, gap, names = 1 - self.confidence, check.hypothesis.limit, check.bounds, _bounded(check)
+        alpha, limit, gap, names = self.alpha, check.hypothesis.limit, check.bounds, _bounded(check)
         verdicts: dict[str, Verdict] = {}
         if isinstance(gap, Gap) and not self.withheld:
             for name, low, high in zip(

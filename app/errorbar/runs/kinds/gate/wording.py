@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from errorbar import formatting
 from errorbar.formatting import shown
 from errorbar.metric_titles import metric_in_sentence
+from errorbar.schemas.budgets import BudgetUse
 from errorbar.schemas.gate import GateResult, RuleEvidence, RuleOutcome
 from errorbar.stats.decisions.gates import FEWEST_ROWS, Hypothesis
 from errorbar.stats.metrics.registry import find_metric
@@ -57,7 +58,8 @@ def summary(result: GateResult, withheld: str | None = None) -> str:
         skipped = _skipped(result.rules)
         proviso = f", apart from {skipped} with too few rows to judge" if skipped else ""
         level = formatting.level(result.confidence)
-        return f"{formatting.capitalised(run)} meets {rules} with {level} confidence{proviso}."
+        shared = f", allowing for the {_budget(result.budget)}" if result.budget else ""
+        return f"{formatting.capitalised(run)} meets {rules} with {level} confidence{shared}{proviso}."
     alike = _with_the_verdict(result)
     rules = "the rule" if total == 1 else f"{len(alike)} of the {total} rules"
     if result.verdict == "fail":
@@ -66,7 +68,30 @@ def summary(result: GateResult, withheld: str | None = None) -> str:
 
 
 def next_step(result: GateResult, withheld: str | None = None) -> str:
-    """The one thing to do about the verdict."""
+    """The one thing to do about the verdict, and what another gate takes if this one has left its budget spent."""
+    step, budget = _step(result, withheld), result.budget
+    if budget is None or budget.used < budget.gates:
+        return step
+    return f"{step} The budget is spent, so a further gate needs a new test set and a new budget."
+
+
+def budget_note(result: GateResult) -> str:
+    """How much of the gate's budget is used, and what that means for its bounds. It is empty without a budget."""
+    if (budget := result.budget) is None:
+        return ""
+    repeat = " This gate repeats an earlier one, and cost nothing." if result.repeat_of else ""
+    return (
+        f"This makes {budget.used:,} of the {_budget(budget)}. Each is judged at {result.bound_level}, so that "
+        f"{formatting.level(result.confidence)} confidence holds for all together. That does not cover a run that was "
+        f"tuned on these rows' own figures.{repeat}"
+    )
+
+
+def _budget(budget: BudgetUse) -> str:
+    return f"{formatting.plural(budget.gates, 'gate')} of budget {shown(budget.name)}"
+
+
+def _step(result: GateResult, withheld: str | None) -> str:
     run, alike = _run(result), _with_the_verdict(result)
     if withheld:
         return "Score both models on the same rows, with the same labels, and gate again."
@@ -81,7 +106,11 @@ def next_step(result: GateResult, withheld: str | None = None) -> str:
     for rule in alike:
         if step := _obstacle(rule):
             return step
-    if rows := _rows_for_all(alike, result):
+    rows = _rows_for_all(alike, result)
+    if result.budget and result.budget.used < result.budget.gates:
+        size = f" to about {rows:,} rows or more" if rows else ""
+        return f"Gate again with this budget when the test set has grown{size}."
+    if rows:
         return f"Gate again on a new test set of about {rows:,} rows or more, drawn as this one was."
     return "Gate again on a new and larger test set."
 
