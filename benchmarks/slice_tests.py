@@ -1,6 +1,6 @@
 """How often any slice is said to differ from the rest when none does, and how often one that does is found.
 
-Prints the tables of docs/slices.md, and exits with 1 if a rate of false findings is too high.
+Prints the tables of docs/methods.md, and exits with 1 if a rate of false findings is too high.
 """
 
 import argparse

@@ -86,6 +86,9 @@ def add_decisions(api, data):
     api.put("/v1/projects/default/aliases/champion", json={"run": b}).raise_for_status()
     api.run("comparisons", {"runs": [a, b]})
     api.run("gates", {"run": a, "baseline": "default@champion", "rules": [{"metric": "roc_auc", "better_by": 0}]})
+    small = {"conditions": [{"feature": "radius", "high": 14}]}
+    cuts = {"column": "texture", "bins": 3}, {"column": list(range(len(TUMOURS))), "edges": [50]}
+    api.run("evaluations", scored | {"scores": "radius", "slices": {"a": cuts[0], "b": {"cross": [cuts[1], small]}}})
     api.run("thresholds", {"run": a, "criterion": "youden"})
     costs = {"malignant": {"benign": {"column": "texture"}}, "benign": {"malignant": {"column": [2] * len(TUMOURS)}}}
     clinical = {"scores": "radius", "prevalence": 0.05, "costs": costs, "metric_options": {"at_fpr": 0.1}}

@@ -19,7 +19,7 @@ from errorbar.stats.inference.bounds import ABOVE, BELOW, Bounds, NoBounds, Shif
 from errorbar.stats.inference.difference import DifferenceBounds
 from errorbar.stats.inference.linearization import Linearization
 
-_MEASURED_UP_TO = 40_000
+_MEASURED_UP_TO = 20_000
 """Up to this many labels or scores, measuring the rest afresh costs less than the slice's own report."""
 _LIGHT = 0.1
 """A slice is light if it has no more than this share of the metric's rows and of its variance."""
