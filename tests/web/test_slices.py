@@ -11,7 +11,7 @@ from tests.web.test_form import submitted
 
 PICKED = {"labels": "0", "predictions": "1", "positive_label": "1", "slices": "2"}
 FILE = "y,guess,age,sex\n" + "".join(
-    f"{row % 2},{(row + (row % 50 >= 40)) % 2},{20 + row % 50},{'fm'[row // 3 % 2]}\n" for row in range(600)
+    f"{row // 50 % 2},{(row // 50 + (row % 50 >= 40)) % 2},{20 + row % 50},{'fm'[row // 3 % 2]}\n" for row in range(600)
 )
 """The model is wrong from the age of 60, and right below it."""
 

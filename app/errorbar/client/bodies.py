@@ -58,13 +58,11 @@ def _read(name: str, value: Any, fields: Mapping[str, Any]) -> Any:
 
 def _slice(given: Any, field: str) -> Any:
     """Return a slice's definition with its arrays as columns. A weak slice stands for its conditions."""
-    if hasattr(type(given), "model_dump"):
-        given = given.model_dump(mode="json", exclude_none=True)
-    if not isinstance(given, Mapping):
+    if not isinstance(given := _dumped(given), Mapping):
         return given if isinstance(given, str) else to_series(given, field)
-    if "conditions" in given and "p_adjusted" in given:
-        return {"conditions": given["conditions"]}
-    read = dict(given)
+    read = {"conditions": given["conditions"]} if {"conditions", "p_adjusted"} <= given.keys() else dict(given)
+    if isinstance(read.get("conditions"), list | tuple):
+        read["conditions"] = list(map(_dumped, read["conditions"]))
     if "column" in read:
         read["column"] = _slice(read["column"], f"{field}.column")
     if isinstance(read.get("cross"), list | tuple):
@@ -73,6 +71,11 @@ def _slice(given: Any, field: str) -> Any:
         # The outer ranges are open anyway, so the infinite ends that `pandas.cut` needs say nothing.
         read["edges"] = [_edge(edge) for edge in edges if edge not in (-math.inf, math.inf)]
     return read
+
+
+def _dumped(given: Any) -> Any:
+    """Return a part of a typed result as JSON values, and anything else as it is."""
+    return given.model_dump(mode="json", exclude_none=True) if hasattr(type(given), "model_dump") else given
 
 
 def _edge(edge: Any) -> Any:

@@ -123,13 +123,13 @@ def series_from_cells(cells: Sequence[object], known: CellType | None = None) ->
     return pl.Series(as_text(cells), dtype=pl.String)
 
 
-def numbers(column: Column) -> Floats:
-    """Return the column as finite numbers, with NaN for the missing ones. The array may be read-only."""
+def numbers(column: Column, *, finite: bool = True) -> Floats:
+    """Return the column as numbers, with NaN for the missing ones. The array may be read-only."""
     values, unreadable = _parse_numbers(column)
     if unreadable is not None:
         remedy = f"Write numbers like 0{column.decimal}25, and leave a missing one empty."
         raise column.refuse(unreadable, "is not a number", remedy)
-    if (infinite := np.isinf(values)).any():
+    if finite and (infinite := np.isinf(values)).any():
         raise column.refuse(infinite, "is infinite", "Give a finite number, or leave it empty if it is missing.")
     return values
 

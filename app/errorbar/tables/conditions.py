@@ -89,7 +89,9 @@ def quantities(column: Column) -> pl.Series:
     cells = column.values
     if cells.dtype.is_integer() and cells.dtype != pl.Int128:
         return cells
-    return (cells if cells.dtype in (pl.Float32, pl.Float64) else pl.Series(numbers(column))).fill_nan(None)
+    return (cells if cells.dtype in (pl.Float32, pl.Float64) else pl.Series(numbers(column, finite=False))).fill_nan(
+        None
+    )
 
 
 def lengths(column: Column) -> pl.Series:

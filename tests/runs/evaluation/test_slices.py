@@ -66,6 +66,7 @@ def test_quantiles_keep_ties_together_and_ignore_rows_that_are_left_out(sliced):
         (pl.Series([0.6, 0.7], dtype=pl.Float32), 2, ["under 0.7", "0.7 or more"]),
         ([-np.inf, 1.0, np.inf, np.inf, np.nan], 2, ["under 1", "1 or more", "1 or more", "1 or more", None]),
         ([1.00001, 1.00002, 1.00003], 3, ["under 1.00002", "1.00002 to under 1.00003", "1.00003 or more"]),
+        (["-inf", "NA", "inf"], [1], ["under 1", None, "1 or more"]),
         ([5, 5], 2, ["any value"] * 2),
         (pl.Series([None, None], dtype=pl.Float64), 2, [None, None]),
         (["2024-02-29 23:59", "2024-03-01T00:00", ""], 2, ["before 2024-03-01", "2024-03-01 or later", None]),
