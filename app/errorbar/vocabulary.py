@@ -47,3 +47,7 @@ FeatureType = Literal["number", "integer", "text", "any"]
 Meaning = Literal["class", "class_index", "score"]
 """What a model can mean by one value in each row."""
 Returns = Meaning | Literal["class_scores"]
+
+Loss = Literal["cost", "log_loss", "hamming", "margin", "error", "misranked"]
+RowOrder = Literal["row", "-loss", "loss"]
+Change = Literal["broke", "fixed"]

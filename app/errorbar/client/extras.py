@@ -6,12 +6,12 @@ from typing import Any
 from errorbar.client.errors import ClientError
 
 
-def require(library: str, *, extra: str, subject: str) -> Any:
+def require(library: str, *, extra: str | None = None, subject: str) -> Any:
     """Return the library, or say how to install it. `subject` is what needs it, and opens the message."""
     try:
         return import_module(library)
     except ImportError as error:
+        other_way = f", or install errorbar's client with its extra `{extra}`" if extra else ""
         raise ClientError(
-            f"{subject} needs {library}, which could not be imported ({error}). "
-            f"Run `pip install {library}`, or install errorbar's client with its extra `{extra}`."
+            f"{subject} needs {library}, which could not be imported ({error}). Run `pip install {library}`{other_way}."
         ) from None

@@ -191,7 +191,7 @@ class RowFilters(TypedDict, total=False):
     score_below: float | None
     slice: str | Sequence[str] | Mapping[str, ClassName] | None
     row: int | None
-    against: Run[Any] | str | None
+    against: "Run[Any] | str | None"
     change: Literal["broke", "fixed"] | None
     pair_by: Literal["auto", "position", "shared_ids"]
     columns: str | Sequence[str]

@@ -4,12 +4,10 @@ So the API's memory is bounded by a few threads' allowances, and by a small buff
 """
 
 import copy
-import secrets
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from tempfile import gettempdir
 from typing import Concatenate, ParamSpec, TypeVar
 
 from anyio import CapacityLimiter, Semaphore, to_thread
@@ -18,7 +16,7 @@ from errorbar.errors import Unavailable
 from errorbar.limits import MB
 from errorbar.runs.catalogue import kind_named
 from errorbar.runs.context import Context, TooHeavy
-from errorbar.service.answers import Answer, Document, spool
+from errorbar.service.answers import Answer, Document, answer_of, spool, spool_path
 from errorbar.settings import Settings
 from errorbar.store.database import Database
 from errorbar.store.scope import Caller
@@ -69,12 +67,8 @@ class Offloader:
         self, function: Callable[Concatenate[Context, Args], Document], /, *args: Args.args, **kwargs: Args.kwargs
     ) -> Answer:
         """Do the same for a function that makes the body of an answer, which may be of any size."""
-        path = Path(gettempdir()) / f"errorbar-{secrets.token_hex(16)}"
-        try:
-            content = await self.work(_spooled, path, function, *args, **kwargs)
-            return path.open("rb") if content is None else content
-        finally:
-            path.unlink(missing_ok=True)
+        with spool_path() as path:
+            return answer_of(await self.work(_spooled, path, function, *args, **kwargs))
 
     @asynccontextmanager
     async def stream(
@@ -145,7 +139,7 @@ def _spooled(
     /,
     *args: Args.args,
     **kwargs: Args.kwargs,
-) -> bytes | None:
+) -> bytes | Path:
     return spool(function(context, *args, **kwargs), path)
 
 

@@ -18,6 +18,7 @@ class ScopedService:
         self.database = service.database.acting_for(caller)
         self.check = service.check
         self.queue_depths = service.ledger.depths
+        self.row_cache = service.row_cache
         offloader = service.offloader.acting_for(caller)
         self.work = offloader.work
         self.answer = offloader.answer

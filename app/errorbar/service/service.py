@@ -3,6 +3,7 @@
 from errorbar.logs import log
 from errorbar.service.keyring import Keyring
 from errorbar.service.offloading import Offloader
+from errorbar.service.row_cache import RowCache
 from errorbar.service.waiting import RunWaiter
 from errorbar.settings import Settings
 from errorbar.store.database import Database
@@ -21,6 +22,7 @@ class Service:
         self.waiting = RunWaiter(told_of_progress=settings.broker_url is None)
         self.dispatcher = self._dispatcher()
         self.offloader = Offloader(settings, self.database)
+        self.row_cache = RowCache()
         self.keyring = Keyring(settings, self.database)
         self._webhooks = WebhookSender(settings, self.database)
         self._sweeper = Supervisor("sweeper")
@@ -65,4 +67,5 @@ class Service:
             TASK_RETRIES.labels("lost_lease").inc()
             self.dispatcher.offer(ready)
         self.dispatcher.offer(self.ledger.overdue())
+        self.row_cache.drop_deleted(self.database)
         self.database.refill_reserve()

@@ -1,6 +1,6 @@
 """A report before it has a format. All its text is plain; each format escapes it in its own way."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -19,10 +19,21 @@ LONGEST_CELL = 5000
 
 
 @dataclass(frozen=True)
+class RowsLink:
+    """The way to the rows behind a figure. Only a served page shows it, and only to a visitor who may read rows."""
+
+    query: Mapping[str, object]
+    """The filters, as `RowQuery` names them."""
+    run: str | None = None
+    """The run that has the rows, if that is not the report's own."""
+
+
+@dataclass(frozen=True)
 class Number:
     """A figure that is already written out, and lines up as figures do."""
 
     text: str
+    rows: RowsLink | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +78,8 @@ class Chart:
     """Small charts stand side by side. A wide one is drawn again for phones. The confusion matrix has its own size."""
     tabled: bool = False
     """Whether a table beside it has its figures, so that a format without pictures need not make one."""
+    rows: Sequence[tuple[str, RowsLink]] = ()
+    """The name of each thing in the chart that has rows behind it, and the way to those."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +91,8 @@ class Matrix:
     counts: Sequence[Sequence[str]]
     shades: Sequence[Sequence[int]]
     """Each cell's shade runs from 0 to `DARKEST`, by its share of its row."""
+    links: Sequence[Sequence[RowsLink | None]]
+    """The way to each cell's rows, if it has any."""
 
 
 DARKEST = 5
@@ -142,6 +157,8 @@ class Body:
     """The name and id of each run that the report is about."""
     headline: str | None = None
     """The metric by which to set it beside the project's previous run."""
+    has_rows: bool = False
+    """Whether the run has rows of its own to lead to."""
 
     def charts(self) -> Iterator[Chart]:
         for section in self.sections:
@@ -169,6 +186,11 @@ class ReportPage:
     provenance: Provenance
     previous: Previous | None = None
     dataset: str | None = None
+
+
+def rows_count(count: float, **query: object) -> Number:
+    """Return a count of the run's own rows, which leads to them."""
+    return Number(formatting.count(count), RowsLink(query) if count else None)
 
 
 def against(estimate: Estimate, limits: Sequence[float]) -> Cell:

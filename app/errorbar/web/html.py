@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -17,7 +18,7 @@ from errorbar.schemas.base import Estimate
 from errorbar.store.scope import Caller
 from errorbar.web import text
 from errorbar.web.charts import vega
-from errorbar.web.document import LONGEST_CELL, Badge, Chart, ConfusionBlock, Message, Number, Slider, Table
+from errorbar.web.document import LONGEST_CELL, Badge, Chart, ConfusionBlock, Message, Number, RowsLink, Slider, Table
 
 STATIC = Path(__file__).with_name("static")
 
@@ -75,13 +76,14 @@ def _message(message: str) -> Markup:
     )
 
 
-def _stops(slider: Slider) -> list[dict[str, Any]]:
+def _stops(slider: Slider, rows_url: Callable[[RowsLink | None], str | None] | None) -> list[dict[str, Any]]:
     """Return the slider's stops as report.js reads them."""
     return [
         {
             "wording": stop.wording,
             "counts": [count for row in stop.matrix.counts for count in row],
             "shades": [shade for row in stop.matrix.shades for shade in row],
+            "links": rows_url and [rows_url(link) for row in stop.matrix.links for link in row],
             "values": [formatting.point(estimate) for estimate in stop.metrics.values()],
             "intervals": [formatting.interval(estimate) for estimate in stop.metrics.values()],
         }
@@ -107,10 +109,11 @@ def _environment() -> Environment:
     environment.globals |= {"formatting": formatting, "metric_title": metric_title, "LONGEST_CELL": LONGEST_CELL}
     environment.filters |= {"svg": _svg, "message": _message, "in_order": _in_order, "stops": _stops}
     environment.tests["instance"] = isinstance
-    parts = (Badge, Chart, ConfusionBlock, Estimate, Message, Number, Table)
+    parts = (Badge, Chart, ConfusionBlock, Estimate, Message, Number, RowsLink, Table)
     environment.globals |= {each.__name__: each for each in parts}
     # For the value of a form's field, which must come back as it was.
     environment.filters["verbatim"] = escape
+    environment.filters["twice"] = lambda names: [(name, name) for name in names]
     return environment
 
 

@@ -1,7 +1,8 @@
 """A run's served page: its report, with what the visitor can do to the run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from errorbar.runs.context import Context
 from errorbar.schemas.runs import Alias
@@ -9,11 +10,13 @@ from errorbar.service import documents
 from errorbar.stats.metrics.registry import METRICS
 from errorbar.store import listing, runs
 from errorbar.web import html, reports
-from errorbar.web.document import ReportPage
+from errorbar.web.document import ReportPage, RowsLink
 from errorbar.web.run_table import form_token, is_comparable, ranking
 from errorbar.web.run_warnings import RunWarnings
 
 _MOST_OTHER_ALIASES = 20
+_LONGEST_ADDRESS = 4000
+"""A proxy may refuse a longer one, as a few classes with very long names would make."""
 _OF_SCORES = ("scores", "probabilities", "decided_scores")
 
 
@@ -40,7 +43,26 @@ def page(context: Context, run_id: str, visit: html.PageContext) -> str:
     others = [alias for alias in every_alias if alias.run != run_id][:_MOST_OTHER_ALIASES]
     actions = _actions(context, report, others) if visit.may_write else None
     warnings = RunWarnings.of(context, run, report)
-    return html.render("run.html", visit, report=report, warnings=warnings, aliases=own, actions=actions)
+    rows_url = _rows_url(context, report, visit) if visit.caller.may_read_rows else None
+    values = {"report": report, "warnings": warnings, "aliases": own, "actions": actions, "rows_url": rows_url}
+    return html.render("run.html", visit, **values)
+
+
+def _rows_url(context: Context, report: ReportPage, visit: html.PageContext) -> Callable[[RowsLink | None], str | None]:
+    """Return a function that gives a link's address, unless the link would lead nowhere."""
+
+    @cache
+    def is_there(run_id: str) -> bool:
+        return bool(runs.titles_by_id(context.database, [run_id]))
+
+    def address(link: RowsLink | None) -> str | None:
+        if link is None or not (link.run or report.body.has_rows):
+            return None
+        url = visit.url(f"/runs/{link.run or report.head.id}/rows", **link.query)
+        others = filter(None, (link.run, link.query.get("against")))
+        return url if len(url) <= _LONGEST_ADDRESS and all(is_there(str(each)) for each in others) else None
+
+    return address
 
 
 def _actions(context: Context, report: ReportPage, others: Sequence[Alias]) -> _Actions:

@@ -18,6 +18,7 @@ from errorbar.web.charts.plot import Plot, Series, diagonal
 from errorbar.web.charts.ranks import CriticalDifference
 from errorbar.web.charts.vega import COLOURS
 from errorbar.web.document import Block, Body, Cell, Chart, Message, Number, Section, Table
+from errorbar.web.parts.changes import changes_tables
 from errorbar.web.parts.curves import PR_AXES, ROC_AXES, pr_series
 from errorbar.web.parts.metrics import figure, range_of
 from errorbar.web.parts.titles import titles_of
@@ -36,6 +37,7 @@ def describe(job: Job[ComparisonRequest]) -> Body:
     ranks = {model.id: model.rank for model in result.ranking}
     # The best against each of the others first, then the runner-up.
     pairs = sorted(result.pairs, key=lambda pair: sorted((ranks[pair.a], ranks[pair.b])))[:MOST_PAIRS]
+    changes = changes_tables(job, result, pairs, names)
     pairs = [pair if ranks[pair.a] <= ranks[pair.b] else _turned(pair) for pair in pairs]
     about = text.sentences(
         f"Bars are {formatting.level(result.confidence)} intervals for each pair alone. The verdict also allows for "
@@ -53,6 +55,7 @@ def describe(job: Job[ComparisonRequest]) -> Body:
                 *differences,
                 _tests(metrics, pairs, names, 1 - result.confidence),
                 *_equivalence(metrics[0], pairs, names),
+                *changes,
             ],
             about,
         ),

@@ -74,6 +74,7 @@ def describe(job: Job[EvaluationRequest]) -> Body:
         ],
         related=related,
         headline=opening.metric,
+        has_rows=found.rows is not None,
     )
 
 

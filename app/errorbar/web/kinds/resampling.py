@@ -88,6 +88,7 @@ def describe(job: Job[ResamplingRequest]) -> Body:
             slice_section(result.slices, result.pooled_metrics, opening.metric),
         ],
         headline=opening.metric,
+        has_rows=True,
     )
 
 

@@ -10,19 +10,49 @@ from errorbar.metric_titles import metric_in_sentence, metric_title
 from errorbar.schemas import rows as wire
 from errorbar.web import text
 from errorbar.web.charts.heatmap import heatmap
-from errorbar.web.document import DARKEST, MOST_ROWS, Block, Cell, Chart, ConfusionBlock, Matrix, Number, Table
+from errorbar.web.document import (
+    DARKEST,
+    MOST_ROWS,
+    Block,
+    Cell,
+    Chart,
+    ConfusionBlock,
+    Matrix,
+    RowsLink,
+    Table,
+    rows_count,
+)
 from errorbar.web.parts.metrics import worst_first
 
 MOST_IN_MATRIX = 12
 _COMMONEST, _MOST_UNFOLDED = 10, 20
 
+Filters = Sequence[Mapping[str, object]]
 
-def matrix_of(classes: Sequence[str], counts: ArrayLike, columns: Sequence[str] | None = None) -> Matrix:
+
+def matrix_of(
+    classes: Sequence[str],
+    counts: ArrayLike,
+    columns: Sequence[str] | None = None,
+    *,
+    down: Filters = (),
+    across: Filters = (),
+) -> Matrix:
+    """Return the matrix. `down` and `across` filter the rows behind each line, where that is not simply a class's."""
     table = np.asarray(counts, dtype=np.float64)
     totals = table.sum(axis=1, keepdims=True)
     shades = np.ceil(DARKEST * table / np.where(totals > 0, totals, 1) - 1e-9).astype(int)
     written = [[formatting.count(count) for count in row] for row in table.tolist()]
-    return Matrix(classes, columns or classes, written, shades.tolist())
+    down, across = down or _each("label", classes), across or _each("prediction", classes)
+    links = [
+        [RowsLink({**true, **given}) if count else None for given, count in zip(across, row, strict=True)]
+        for true, row in zip(down, table.tolist(), strict=True)
+    ]
+    return Matrix(classes, columns or classes, written, shades.tolist(), links)
+
+
+def _each(field: str, classes: Sequence[str]) -> Filters:
+    return [{field: name} for name in classes]
 
 
 def confusion_blocks(confusion: wire.Confusion, note: str, *, is_weighted: bool) -> list[Block]:
@@ -54,14 +84,17 @@ def _worst_and_others(classes: Sequence[str], counts: np.ndarray, errors: np.nda
     table = np.column_stack([counts[:, worst], right, errors[:, rest].sum(axis=1)])
     names, others = [classes[index] for index in worst], f"{len(rest):,} others"
     columns = [*names, f"({others}, right)", f"({others}, wrong)"]
-    return matrix_of([*names, f"({others})"], np.vstack([table[worst], table[rest].sum(axis=0)]), columns)
+    down = [*_each("label", names), {"not_label": names}]
+    across = [*_each("prediction", names), *({"not_prediction": names, "wrong": each} for each in ("false", "true"))]
+    table = np.vstack([table[worst], table[rest].sum(axis=0)])
+    return matrix_of([*names, f"({others})"], table, columns, down=down, across=across)
 
 
 def _commonest_errors(classes: Sequence[str], errors: np.ndarray, is_weighted: bool) -> Table:
     true, predicted = np.nonzero(errors)
     order = np.argsort(-errors[true, predicted], kind="stable")[:_COMMONEST]
     rows = [
-        (classes[i], classes[j], Number(formatting.count(float(errors[i, j]))))
+        (classes[i], classes[j], rows_count(float(errors[i, j]), label=classes[i], prediction=classes[j]))
         for i, j in zip(true[order], predicted[order], strict=True)
     ]
     note = text.left_out(len(rows), len(true), "commonest kinds of error")
@@ -76,7 +109,7 @@ def class_table(per_class: Mapping[str, wire.ClassReport], *, is_weighted: bool)
     if len(names) > MOST_ROWS:
         names = sorted(names, key=lambda name: worst_first(per_class[name].metrics.get(by), by))[:MOST_ROWS]
     rows: list[Sequence[Cell]] = [
-        (name, Number(formatting.count(per_class[name].support)), *(per_class[name].metrics[each] for each in metrics))
+        (name, rows_count(per_class[name].support, label=name), *(per_class[name].metrics[each] for each in metrics))
         for name in names
     ]
     note = text.left_out(len(names), len(per_class), f"classes with the lowest {metric_in_sentence(by)}")

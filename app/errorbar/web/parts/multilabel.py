@@ -11,7 +11,7 @@ from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
 from errorbar.web.charts.vega import COLOURS
-from errorbar.web.document import Block, Body, Cell, Chart, Number, Section, Table
+from errorbar.web.document import Block, Body, Cell, Chart, Number, Section, Table, rows_count
 from errorbar.web.parts import metrics
 from errorbar.web.parts.curves import plot_of_each
 from errorbar.web.parts.opening import Opening
@@ -39,6 +39,7 @@ def multilabel_body(result: EvaluationResult, sample: MultilabelSample, opening:
             slice_section(result.slices, result.metrics, opening.metric),
         ],
         headline=opening.metric,
+        has_rows=True,
     )
 
 
@@ -94,7 +95,7 @@ def _label_blocks(result: EvaluationResult, is_weighted: bool) -> list[Block]:
     rows: list[Sequence[Cell]] = [
         (
             name,
-            Number(formatting.count(labels[name].support)),
+            rows_count(labels[name].support, label=name),
             *([Number(formatting.threshold(thresholds[name]))] if thresholds else []),
             *(labels[name].metrics[each] for each in columns),
         )
@@ -119,8 +120,10 @@ def _swaps(sample: MultilabelSample) -> list[Block]:
     )
     pairs = (missed @ extra.T).tocoo()
     order = np.lexsort((pairs.col, pairs.row, -pairs.data))[:MOST_SWAPS]
+    swaps = [(sample.classes[pairs.row[at]], sample.classes[pairs.col[at]], int(pairs.data[at])) for at in order]
     rows = [
-        (sample.classes[pairs.row[at]], sample.classes[pairs.col[at]], Number(f"{pairs.data[at]:,}")) for at in order
+        (one, other, rows_count(count, label=one, not_prediction=one, prediction=other, not_label=other))
+        for one, other, count in swaps
     ]
     note = f"These are the {len(rows)} commonest of {pairs.nnz:,} such pairs." * (pairs.nnz > len(rows))
     return (

@@ -14,7 +14,7 @@ from errorbar.stats.evaluation.report import estimates_at_points
 from errorbar.stats.metrics.summaries import Summaries
 from errorbar.web import text
 from errorbar.web.document import Slider, SliderStop
-from errorbar.web.parts.confusion import matrix_of
+from errorbar.web.parts.confusion import Filters, matrix_of
 
 IN_USE = "In use"
 
@@ -55,6 +55,14 @@ def _points(sweep: Sweep) -> set[int]:
     return {0, last, *np.concatenate([*by_class, by_score]).clip(0, last).tolist()}
 
 
+def _sides(summaries: Summaries, point: int) -> Filters:
+    """Return the filters for the rows that a point would give to each of the two classes."""
+    classified = {"abstained": "false"} if summaries.sample.may_abstain else {}
+    limit = short_threshold(summaries.roc, point) if point else None
+    sides = [{**classified, "score_below": limit}, {**classified, "score_at_least": limit}]
+    return sides if summaries.sample.positive == 1 else sides[::-1]
+
+
 def slider(summaries: Summaries, chosen: Mapping[str, int], intervals: Intervals) -> Slider:
     """Build the threshold slider, which starts at the first of the `chosen` points."""
     rows, sweep = summaries.rows, summaries.roc
@@ -74,12 +82,13 @@ def slider(summaries: Summaries, chosen: Mapping[str, int], intervals: Intervals
         tp, fp = sweep.tp[point], sweep.fp[point]
         table = np.array([[sweep.negatives - fp, fp], [sweep.positives - tp, tp]])
         wording = f"at least {threshold_text(sweep, point)}" if point else threshold_text(sweep, point)
+        across = () if IN_USE in names[point] else _sides(summaries, point)
         return SliderStop(
             f"at least {formatting.threshold(rows.cutoff)}"
             if IN_USE in names[point] and rows.cutoff is not None
             else wording,
             names[point],
-            matrix_of(rows.classes, table if rows.positive == 1 else table[::-1, ::-1]),
+            matrix_of(rows.classes, table if rows.positive == 1 else table[::-1, ::-1], across=across),
             {name: Estimate.model_validate(estimate) for name, estimate in metrics.items()},
         )
 

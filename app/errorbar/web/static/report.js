@@ -11,10 +11,14 @@ for (const block of document.querySelectorAll(".slider")) {
       block.querySelectorAll(selector).forEach((element, place) => (element.textContent = texts[place]));
     };
     fill("output", [stop.wording]);
-    fill("[data-shade]", stop.counts);
     fill(".rates .value", stop.values);
     fill(".rates .range", stop.intervals);
-    block.querySelectorAll("[data-shade]").forEach((cell, place) => (cell.dataset.shade = stop.shades[place]));
+    block.querySelectorAll("[data-shade]").forEach((cell, place) => {
+      const [count, href] = [stop.counts[place], stop.links?.[place]];
+      const link = Object.assign(document.createElement("a"), { href, title: "Show these rows", textContent: count });
+      cell.replaceChildren(href ? link : count);
+      cell.dataset.shade = stop.shades[place];
+    });
     presets.forEach((button) => button.setAttribute("aria-pressed", button.value === range.value));
     range.setAttribute("aria-valuetext", stop.wording);
   };
@@ -33,7 +37,7 @@ for (const block of document.querySelectorAll(".slider")) {
 // Paper cannot be unfolded.
 let folded = [];
 addEventListener("beforeprint", () => {
-  folded = document.querySelectorAll("details:not([open])");
+  folded = document.querySelectorAll("details:not([open], .row-filters, .rows *)");
   folded.forEach((details) => (details.open = true));
 });
 addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)));

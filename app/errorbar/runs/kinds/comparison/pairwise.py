@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import combinations
 
 from errorbar.notices import Notice
+from errorbar.runs.finished.changed_rows import changed_rows
 from errorbar.runs.finished.finished_run import FinishedRun
 from errorbar.runs.finished.pairing import Paired, Unpaired, pair
 from errorbar.runs.finished.shared_rows import SharedRows
@@ -78,8 +79,13 @@ class PairwiseComparison:
         contrasts = {key: self._contrast(key, options) for key in keys}
         directions = {metric: METRICS[metric].higher_is_better for metric in metrics}
         compared = self._compared(metrics, options.confidence, references)
+        changes = {
+            (a, b): changed_rows(first.performance.sample, second.performance.sample)
+            for (a, first), (b, second) in combinations(enumerate(self._aligned), 2)
+            if first.leader == second.leader
+        }
         if self._unpaired:
-            return Ranking(compared, directions, contrasts, options, "unpaired", None, None)
+            return Ranking(compared, directions, contrasts, options, "unpaired", None, None, changes=changes)
         models, omnibus = [each.performance for each in self._aligned], {}
         for metric in metrics if len(models) > 2 else ():
             if test := omnibus_test(models, metric):
@@ -89,7 +95,7 @@ class PairwiseComparison:
         design: Design = "rows" if splits is None or splits.one_model else "splits"
         n = models[0].n if splits is None or splits.one_model else int(splits.splits.max()) + 1
         shared = self._shared.counts if self._shared else None
-        return Ranking(compared, directions, contrasts, options, design, by, n, omnibus, shared)
+        return Ranking(compared, directions, contrasts, options, design, by, n, omnibus, shared, changes)
 
     def _contrast(self, key: PairKey, options: ContrastOptions) -> Contrast:
         a, b, metric = self._aligned[key[0]], self._aligned[key[1]], key[2]

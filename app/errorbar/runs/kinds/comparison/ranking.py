@@ -9,6 +9,7 @@ from errorbar import formatting
 from errorbar.metric_titles import metric_in_sentence
 from errorbar.schemas.base import Estimate
 from errorbar.schemas.comparison import (
+    ChangedRows,
     ComparedPair,
     ComparisonResult,
     Design,
@@ -68,6 +69,7 @@ class Ranking:
     n: int | None
     omnibus: Mapping[str, Omnibus] = field(default_factory=dict)
     shared: SharedRowCounts | None = None
+    changes: Mapping[tuple[int, int], ChangedRows | None] = field(default_factory=dict)
 
     def result(self) -> ComparisonResult:
         close = self._close_to_best
@@ -89,7 +91,9 @@ class Ranking:
             best=self.compared[close[0]].id if close else None,
             simplest=None if simplest is None else self.compared[simplest].id,
             pairs=[
-                ComparedPair(a=self.compared[a].id, b=self.compared[b].id, metrics=metrics)
+                ComparedPair(
+                    a=self.compared[a].id, b=self.compared[b].id, metrics=metrics, changes=self.changes.get((a, b))
+                )
                 for (a, b), metrics in sorted(pairs.items())
             ],
             omnibus=dict(self.omnibus),

@@ -1,0 +1,217 @@
+"""A run's rows, written to a local file in a form from which any page of them is quick to read.
+
+Each part of the index is written when a query first needs it. A part may hold records, of which a page reads a few,
+and keys, which the filters scan. Each key is written once for each order, so that a scan never has to jump.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from errorbar.errors import InvalidInput, InvalidQuery, StorageFull
+from errorbar.limits import MB
+from errorbar.runs.context import Context
+from errorbar.runs.finished.changed_rows import paired_rows
+from errorbar.runs.finished.finished_run import FinishedRun
+from errorbar.runs.finished.prediction_table import Values, output_columns, prediction_columns, with_rows
+from errorbar.runs.finished.run_sample import RunSample
+from errorbar.runs.job import Job
+from errorbar.stats.arrays import Ints
+from errorbar.stats.data.listed import ListedScores
+from errorbar.stats.data.multilabel import AnySample
+from errorbar.stats.data.sample import Sample
+from errorbar.stats.evaluation.row_losses import RowLosses, changes, outcomes
+from errorbar.tables.array_file import ArrayWriter, Place
+from errorbar.tables.columns import Categories, Column
+from errorbar.vocabulary import Loss, RowOrder
+
+_PIECE_BYTES = 4 * MB
+_SHOWN_ANYWAY = {"labels", "predictions", "scores", "score_classes", "confidences", "ids", "weights"}
+_USUAL_COLUMNS, _MOST_LOOKED_AT, _SPACES_IN_PROSE = 8, 500, 3
+
+
+class Layout(BaseModel):
+    """What gives the codes in a part's records their meaning."""
+
+    classes: tuple[str, ...]
+    slices: dict[str, tuple[str, ...]] = {}
+    loss: Loss | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The run whose parts are being written."""
+
+    job: Job[Any]
+    found: RunSample
+
+    @cached_property
+    def losses(self) -> RowLosses:
+        return RowLosses.of(self.found.sample)
+
+    @cached_property
+    def orders(self) -> dict[RowOrder, Ints]:
+        """Return the entries in each order. A resampling's predictions of one row stand together."""
+        assert self.found.row_numbers is not None
+        by_row = np.argsort(self.found.row_numbers, kind="stable")
+        worst, best = (self.losses.order(by_row, worst_first=first) for first in (True, False))
+        return {"row": by_row, "-loss": worst, "loss": best}
+
+    def column(self, name: str) -> Column:
+        """Return a column of the data set, or a feature that came as an array in the request."""
+        job, loc = self.job, ("columns",)
+        if ("features", name) in job.inline:
+            return Column(job.inline["features", name], loc)
+        if job.table is None:
+            message = "The run has no `dataset`, so it has no such column. Upload the table, and evaluate its columns."
+            raise InvalidInput(message, loc)
+        return job.column(name, *loc)
+
+    def write_keys(self, writer: ArrayWriter, keys: Mapping[str, NDArray[Any]]) -> None:
+        """Write each key in each order. One with a column for each class or slice is written column after column."""
+        for order, entries in self.orders.items():
+            for name, values in keys.items():
+                writer.add(f"{order}/{name}", (line[entries] for line in np.atleast_2d(values.T)))
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The part that holds the run's own rows."""
+
+    def write(self, source: Source, writer: ArrayWriter) -> None:
+        found, sample = source.found, source.found.sample
+        slices = {name: values.names for name, values in found.slices.items()}
+        layout = Layout(classes=sample.classes, slices=slices, loss=source.losses.name)
+        writer.add_bytes("layout", layout.model_dump_json().encode())
+        columns = prediction_columns(found)
+        if isinstance(ids := columns.pop("id", None), pl.Series):
+            writer.add_cells("id", ids)
+        if isinstance(groups := columns.pop("group", None), Categories):
+            writer.add_cells("group", pl.Series(groups.names, dtype=pl.String).gather(groups.codes))
+        fields = _fields(columns, sample) | {"loss": source.losses.values}
+        if slices:
+            fields["slices"] = _narrow(np.column_stack([values.codes for values in found.slices.values()]))
+        _write_records(writer, fields)
+        keys = {name: fields[name] for name in ("row", "label", "prediction", "wrong", "slices") if name in fields}
+        if isinstance(sample, Sample) and sample.is_binary and sample.positive_scores is not None:
+            keys["score"] = sample.positive_scores
+        source.write_keys(writer, keys | {"entry": np.arange(sample.design.entries, dtype=np.int32)})
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The part that holds one column of the data set, for every row of the input."""
+
+    column: str
+
+    def write(self, source: Source, writer: ArrayWriter) -> None:
+        writer.add_cells("cells", source.column(self.column).values)
+
+
+@dataclass(frozen=True)
+class ColumnNames:
+    """The part that lists the columns, and those to show at first: any text, and then the first features."""
+
+    def write(self, source: Source, writer: ArrayWriter) -> None:
+        job, table = source.job, source.job.table
+        names = [str(loc[1]) for loc in job.inline if loc[0] == "features" and len(loc) == 2]
+        usual = list(names)
+        if table is not None:
+            roles = job.request.model_dump(include=_SHOWN_ANYWAY).values()
+            given = {each for role in roles for each in _strings(role)}
+            free = [name for name in table.names if name not in given][:_MOST_LOOKED_AT]
+            usual += sorted(free, key=lambda name: not _is_prose(table.first_rows(name).values))
+            names += table.names
+        lists = list(dict.fromkeys(names)), list(dict.fromkeys(usual))[:_USUAL_COLUMNS]
+        writer.add_bytes("names", json.dumps(lists).encode())
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _strings(each)
+
+
+def _is_prose(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and cells.str.count_matches(" ", literal=True).sum() >= _SPACES_IN_PROSE * len(
+        cells
+    )
+
+
+@dataclass(frozen=True)
+class Against:
+    """The part that holds another run's predictions, for those of the rows that it has too."""
+
+    run: str
+    pair_by: str
+
+    def write(self, source: Source, writer: ArrayWriter) -> None:
+        own = FinishedRun(source.job, ("id",), source.found)
+        shared, other = paired_rows(own, FinishedRun.load(source.job, self.run, "against"), self.pair_by)
+        writer.add_bytes("layout", Layout(classes=other.classes).model_dump_json().encode())
+        # A row that is not shared is never shown, so any other may stand in its place.
+        other = other if shared.all() else other.take(np.maximum(np.cumsum(shared) - 1, 0))
+        changed: dict[str, NDArray[Any]] = {**changes(source.found.sample, other)}
+        _write_records(writer, _fields(output_columns(other), other) | changed)
+        source.write_keys(writer, {"shared": shared, **changed})
+
+
+Part = Predictions | Cells | ColumnNames | Against
+
+
+def write_parts(context: Context, path: Path, run_id: str, parts: Sequence[Part]) -> dict[Part, dict[str, Place]]:
+    """Write these parts of a run's index over the file at `path`, and return where each of their arrays lies."""
+    job = Job.load(context, run_id)
+    source, written = Source(job, with_rows(job)), {}
+    try:
+        with path.open("r+b") as file:
+            file.truncate()
+            for part in parts:
+                part.write(source, writer := ArrayWriter(file, context.require_child_for))
+                written[part] = writer.places
+    except InvalidInput as error:
+        raise InvalidQuery(str(error), error.loc) from None
+    except OSError as error:
+        message = f"The rows could not be written to the server's temporary folder: {error.strerror}."
+        raise StorageFull(f"{message} Free some space there, or point TMPDIR to a larger disk.") from None
+    return written
+
+
+def _fields(columns: Mapping[str, Values], sample: AnySample) -> dict[str, NDArray[Any]]:
+    """Return the columns as arrays of numbers, and with them each row's outcome."""
+    fields = {}
+    for name, values in columns.items():
+        if isinstance(values, ListedScores):
+            fields |= {"scored": values.classes, name: values.scores}
+        else:
+            fields[name] = _narrow(values.codes if isinstance(values, Categories) else np.asarray(values))
+    return fields if (wrong := outcomes(sample)) is None else fields | {"wrong": wrong}
+
+
+def _narrow(values: NDArray[Any]) -> NDArray[Any]:
+    """Return integers from -1 up in the smallest type that holds them, since a filter's time is that of reading."""
+    return values.astype(np.min_scalar_type(-int(values.max()) - 2)) if values.dtype.kind in "iu" else values
+
+
+def _write_records(writer: ArrayWriter, fields: Mapping[str, NDArray[Any]]) -> None:
+    dtype = np.dtype([(name, values.dtype, values.shape[1:]) for name, values in fields.items()])
+    count, step = len(next(iter(fields.values()))), max(1, _PIECE_BYTES // dtype.itemsize)
+
+    def pieces() -> Iterator[NDArray[Any]]:
+        for start in range(0, count, step):
+            records = np.empty(min(step, count - start), dtype)
+            for name, values in fields.items():
+                records[name] = values[start : start + step]
+            yield records
+
+    writer.add("records", pieces())
