@@ -29,7 +29,7 @@ def test_a_budget_is_started_picked_and_spent_on_the_form(api, form):
     assert (refused.status_code, by_id(page, "rules-0-amount").get("value")) == (409, "0.7")
     assert 'The budget "<q1>" is spent' in words(page)
     home = parse_html(api.get("/project", params={"project": PROJECT}).text)
-    assert rows_of(by_id(home, "budgets-panel"))[-1] == ["<q1>", "0 of 2", "90%"]
+    assert rows_of(by_id(home, "budgets-panel").find(".//table"))[-1] == ["<q1>", "0 of 2", "90%"]
 
 
 @pytest.mark.parametrize(

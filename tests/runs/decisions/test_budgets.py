@@ -1,7 +1,11 @@
 """Budgets of gates, and the count of the looks at a test set."""
 
 import io
+import sqlite3
+import struct
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from hashlib import sha256
 from uuid import uuid4
 from xml.etree import ElementTree
 
@@ -11,7 +15,7 @@ from scipy import stats
 
 from tests.runs.decisions.models import codes, evaluate, scored
 from tests.runs.decisions.test_gates import right_in
-from tests.servers import command
+from tests.servers import ADMIN_KEY, bearer, command
 
 LABELS, SCORES = scored(40, [2.0])
 IDS = list(range(40))
@@ -153,7 +157,7 @@ def test_every_report_states_the_level_of_the_bounds(api, project, ninety):
     assert all("with 99.83% confidence; the rule needs" in text for text in reports.values())
     for name in "html", "markdown":
         assert "one-sided 99.83% bound" in reports[name]
-        assert "This makes 1 of the 30 gates" in reports[name]
+        assert "has used 1 of the 30 gates" in reports[name]
     properties = {each.get("name"): each.get("value") for each in ElementTree.XML(reports["junit"]).iter("property")}
     assert properties.items() >= {"budget.name": "q1", "budget.gates": "30", "budget.used": "1"}.items()
 
@@ -230,9 +234,29 @@ def test_challengers_that_each_lack_a_row_look_at_the_baselines_test_set(api, pr
         assert gate["result"]["looks"] == count
 
 
+def test_the_stored_hashes_keep_their_form(server, api, project):
+    """Any other form would forget what earlier releases counted."""
+    run = evaluate(api, labels=["y", "n"], predictions=["y", "y"], ids=["b", "aa"])
+    api.run("gates", floor(run, project, gates=2))
+    query = "SELECT by_position, by_ids, claim FROM looks JOIN budget_claims USING (project) WHERE project = ?"
+    with closing(sqlite3.connect(server.folder / "errorbar.db")) as connection:
+        found = connection.execute(query, [project]).fetchall()
+    claim = rf'["{run}", null, null, ["[\"accuracy\", \"at_least\", 0.5, null, null, null, null]"]]'
+    forms = b"(2,)" + struct.pack("<2i", 1, 0), struct.pack("<4i", 0, 1, 2, 1) + b"aab", claim.encode()
+    assert found == [tuple(sha256(each).hexdigest() for each in forms)]
+
+
+def test_a_cancelled_gate_stays_spent_and_can_be_asked_again(api, project, ninety):
+    first = api.start("gates", floor(ninety, project, gates=1))
+    api.post(f"/v1/runs/{first}/cancel")  # What follows holds whether or not this came in time.
+    assert api.post("/v1/gates", json=floor(ninety, project, 0.6, 1)).status_code == 409
+    assert api.run("gates", floor(ninety, project, gates=1))["result"]["repeat_of"] == first
+
+
 @pytest.mark.slow
 def test_replicas_spend_a_budget_once_and_nothing_refunds_it(start_server, database_url):
-    replicas = [start_server(database_url=database_url, workers=1, small_workers=1).api for _ in range(2)]
+    settings = {"database_url": database_url, "api_keys": ADMIN_KEY, "workers": 1, "small_workers": 1}
+    replicas = [start_server(**settings).api for _ in range(2)]
     api = replicas[0]
     runs = [evaluate(api, labels=LABELS, scores=SCORES) for _ in range(8)]
 
@@ -256,6 +280,7 @@ def test_replicas_spend_a_budget_once_and_nothing_refunds_it(start_server, datab
     assert command("prune", "--older-than", "0", database_url=database_url).returncode == 0
     assert api.get("/v1/runs").json()["items"] == []
     assert [used(api, name) for name in ("many", "same", "retried")] == [[3], [1], [1]]
-    run = evaluate(api, labels=LABELS, scores=SCORES)
-    assert api.post("/v1/gates", json=floor(run, "many", gates=3)).status_code == 409
-    assert api.run("gates", floor(run, "free"))["result"]["looks"] == 9
+    api.headers.update(bearer(api.new_key("editor", "many", "free")["key"]))
+    spent, free = (evaluate(api, labels=LABELS, scores=SCORES, project=name) for name in ("many", "free"))
+    assert api.post("/v1/gates", json=floor(spent, "many", gates=3)).status_code == 409
+    assert api.run("gates", floor(free, "free", gates=3))["result"]["looks"] == 9

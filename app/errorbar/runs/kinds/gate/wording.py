@@ -81,9 +81,9 @@ def budget_note(result: GateResult) -> str:
         return ""
     repeat = " This gate repeats an earlier one, and cost nothing." if result.repeat_of else ""
     return (
-        f"This makes {budget.used:,} of the {_budget(budget)}. Each is judged at {result.bound_level}, so that "
-        f"{formatting.level(result.confidence)} confidence holds for all together. That does not cover a run that was "
-        f"tuned on these rows' own figures.{repeat}"
+        f"The project has used {budget.used:,} of the {_budget(budget)}. Each is judged at {result.bound_level}, so "
+        f"that {formatting.level(result.confidence)} confidence holds for all together. That does not cover a run that "
+        f"was tuned on these rows' own figures.{repeat}"
     )
 
 
