@@ -108,7 +108,7 @@ def test_a_large_bad_slice_comes_before_slices_of_a_few_wrong_rows(make, show, m
     wrong = np.array([place % 5 < 2 if shop == "big" else int(shop[1:]) % 10 == 0 for place, shop in enumerate(shops)])
     run = make("evaluations", labels=labels.tolist(), predictions=(labels ^ wrong).tolist(), slices={"shop": shops})
     chart = show(run).locator("#chart-slices-1")
-    assert chart.locator(".on-wide text", has_text="n = ").first.text_content() == "big (n = 1,500)"
+    assert chart.locator(".on-wide text", has_text="n = ").first.text_content() == "big (n = 1,500, worse)"
     comment = parse_markdown(markdown(run))
     assert re.search(r"the 15 values .*, of 200\.", chart.inner_text())
     assert re.search(r"big \(n = 1,500\) .* All rows: 0\.6\d+\. Shown: the 15 values [^.]*, of 200\.", words(comment))

@@ -4,7 +4,7 @@ import pytest
 
 from errorbar.schemas.base import Estimate
 from errorbar.schemas.slices import SliceReport
-from errorbar.web.parts.slices import MOST_CHARTED, slice_section
+from errorbar.web.parts.slices import slice_section
 from tests.cli.conftest import cli  # noqa: F401
 from tests.web.documents import by_id, error_beside, parse_html
 from tests.web.test_form import submitted
@@ -66,9 +66,10 @@ def test_a_report_keeps_the_natural_order_and_shows_a_run_without_tests():
         return SliceReport(n=100, metrics={"error_rate": Estimate(value=value)}, **test)
 
     overall, values = {"error_rate": Estimate(value=0.1)}, {str(age): report(age / 200) for age in range(20)}
-    stored = slice_section({"age": values}, overall, "error_rate")
-    assert [row.label for row in stored.blocks[0].spec.rows] == [str(age) for age in range(20 - MOST_CHARTED, 20)]
+    stored = slice_section({"age": values}, overall, "error_rate", {"age": "age"})
+    assert stored.blocks[0].spec.rows[0].label == "19"
+    assert [row[0] for row in stored.blocks[1].rows] == list(values)
     assert not stored.text
     values["0"] = report(0.0, differs=True, difference=Estimate(value=-0.1, low=-0.15, high=-0.05))
-    tested = slice_section({"age": values}, overall, "error_rate")
-    assert [(row[0], row[-1]) for row in tested.blocks[0].rows] == [("age: 0", "better")]
+    tested = slice_section({"age": values}, overall, "error_rate", {"age": "age"})
+    assert [(row[0], row[1]) for row in tested.blocks[0].rows] == [("age: 0", "better")]

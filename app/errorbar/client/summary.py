@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from errorbar.schemas.slices import SliceReport
     from errorbar.schemas.threshold import ThresholdResult
     from errorbar.schemas.trees import FeatureGainsResult, TreeResult
+    from errorbar.schemas.weak_slices import WeakSlicesResult
     from errorbar.vocabulary import Verdict
 
 _SINGLE_LABEL_HEADLINE = ("roc_auc", "roc_auc_ovr", "accuracy", "mean_cost")
@@ -189,6 +190,28 @@ def _threshold(result: ThresholdResult, _: Mapping[str, Any]) -> Blocks:
         yield Grid(["metric", "on these rows", "expected on new rows"], rows)
 
 
+def _weak_slices(result: WeakSlicesResult, _: Mapping[str, Any]) -> Blocks:
+    yield Words(result.summary, "strong")
+    rows = [
+        (
+            each.text,
+            f"{each.n:,}",
+            estimate_text(each.inside),
+            estimate_text(each.outside),
+            formatting.NO_VALUE if each.share_of_errors is None else formatting.percent(each.share_of_errors),
+            formatting.p_value(each.p_adjusted, alpha=1 - result.confidence),
+        )
+        for each in result.slices
+    ]
+    if rows:
+        yield Grid(["slice", "rows", "inside", "outside", "of all errors", "adjusted p"], rows, right=[1, 4, 5])
+    figure = result.metric + " minus the baseline's" * (result.baseline is not None)
+    held_out = (
+        f"The figures are {figure} on the {formatting.plural(result.n_held_out, 'row')} that the search did not see."
+    )
+    yield Words(f"{held_out} " * bool(rows) + f"Searched: {formatting.listed(result.features)}.", "faint")
+
+
 def _feature_gains(result: FeatureGainsResult, _: Mapping[str, Any]) -> Blocks:
     ranked = [(name, result.features[name]) for name in result.rankings["info_gain"]]
     name, best = ranked[0]
@@ -233,6 +256,7 @@ _BY_KIND: dict[str, Callable[[Any, Mapping[str, Any]], Blocks]] = {
     "comparison": _comparison,
     "gate": _gate,
     "threshold": _threshold,
+    "weak_slices": _weak_slices,
     "feature_gain": _feature_gains,
     "complexity_curve": _complexity_curve,
     "learning_curve": _learning_curve,

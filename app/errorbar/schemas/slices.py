@@ -85,9 +85,13 @@ class CrossedSlice(Request):
 Slice = Annotated[BinnedSlice | CrossedSlice | ConditionSlice | ColumnRef, BeforeValidator(_read_slice)]
 
 
+def parts_of(definition: Slice) -> list[SlicePart]:
+    return definition.cross if isinstance(definition, CrossedSlice) else [definition]
+
+
 def columns_of(definition: Slice) -> Iterator[str | Cells]:
     """Yield the columns that a slice is made from."""
-    for part in definition.cross if isinstance(definition, CrossedSlice) else [definition]:
+    for part in parts_of(definition):
         if isinstance(part, ConditionSlice):
             yield from (each.feature for each in part.conditions)
         else:

@@ -159,7 +159,8 @@ def test_conditions_make_a_slice_that_is_tested_drawn_and_gated(api, evaluate, c
     assert api.run("gates", {"run": result["id"], "rules": [rule]})["result"]["verdict"] == "fail"
     report = api.get(f"/v1/runs/{result['id']}/report", params={"format": "markdown"}).text
     found = report.partition("Slices that differ from the rest")[2].splitlines()
-    assert next(line for line in found if "inside" in line).endswith("worse |")
+    assert "| worse |" in next(line for line in found if "inside" in line)
+    assert "Inside: age ≥ 50 and state is" in api.get(f"/runs/{result['id']}").text
 
 
 def test_conditions_can_name_an_array_of_another_slice(evaluate):

@@ -40,7 +40,7 @@ def describe(job: Job[EvaluationRequest]) -> Body:
     sample, opening = found.sample, Opening.of(job, result, found, intervals.level)
     related = [("The threshold run", run) for run in result.threshold_runs[:_MOST_RELATED]]
     if isinstance(sample, MultilabelSample):
-        return replace(multilabel_body(result, sample, opening), related=related)
+        return replace(multilabel_body(result, sample, opening, job.request.slices), related=related)
     summaries = Summaries(sample)
     chosen = (
         {} if result.threshold is None or not result.thresholds else {IN_USE: point_at(summaries.roc, result.threshold)}
@@ -70,7 +70,7 @@ def describe(job: Job[EvaluationRequest]) -> Body:
             Section("Metrics", overview, metrics.about_bars(intervals.level, result.metrics)),
             Section("Errors", [*errors, class_table(result.per_class, is_weighted=is_weighted)]),
             Section("Curves", list(Curves(summaries, chosen, metrics=result.metrics).charts())),
-            slice_section(result.slices, result.metrics, opening.metric),
+            slice_section(result.slices, result.metrics, opening.metric, job.request.slices),
         ],
         related=related,
         headline=opening.metric,

@@ -85,7 +85,7 @@ def describe(job: Job[ResamplingRequest]) -> Body:
                 "From the test predictions of all splits together.",
             ),
             Section("Tuning", [_tuning(result.tuning)] if result.tuning else []),
-            slice_section(result.slices, result.pooled_metrics, opening.metric),
+            slice_section(result.slices, result.pooled_metrics, opening.metric, job.request.slices),
         ],
         headline=opening.metric,
         has_rows=True,

@@ -1,12 +1,13 @@
 """The report of an evaluation whose rows can have several labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from errorbar import formatting
 from errorbar.metric_titles import metric_in_sentence, metric_title
 from errorbar.schemas.evaluation import EvaluationResult
+from errorbar.schemas.slices import Slice
 from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
@@ -21,7 +22,9 @@ MOST_CHARTED, MOST_LISTED, MOST_SWAPS = 20, 200, 10
 _BASELINE = "Usual labels"
 
 
-def multilabel_body(result: EvaluationResult, sample: MultilabelSample, opening: Opening) -> Body:
+def multilabel_body(
+    result: EvaluationResult, sample: MultilabelSample, opening: Opening, slices: Mapping[str, Slice]
+) -> Body:
     level = opening.level
     overview: list[Block] = [
         *metrics.metric_charts(result.metrics, result.majority_baseline, "This model", _BASELINE),
@@ -36,7 +39,7 @@ def multilabel_body(result: EvaluationResult, sample: MultilabelSample, opening:
             Section("Metrics", overview, text.sentences(metrics.about_bars(level, result.metrics), baseline)),
             Section("Labels", [*_label_blocks(result, opening.is_weighted), *_swaps(sample)]),
             Section("Curves", list(_curves(sample))),
-            slice_section(result.slices, result.metrics, opening.metric),
+            slice_section(result.slices, result.metrics, opening.metric, slices),
         ],
         headline=opening.metric,
         has_rows=True,

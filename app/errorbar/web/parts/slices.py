@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from errorbar.formatting import plural
 from errorbar.metric_titles import metric_in_sentence, metric_title
-from errorbar.schemas.slices import SliceReport
+from errorbar.schemas.slices import ConditionSlice, Slice, SliceReport, parts_of
 from errorbar.stats.metrics.registry import METRICS
+from errorbar.tables.conditions import text_of
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
 from errorbar.web.document import MOST_ROWS, Block, Cell, Chart, Number, Section, Table, against
@@ -24,7 +25,9 @@ _FEW_ROWS = 30
 """A slice of fewer rows than this lies far from the rest by chance alone, and so counts for less still."""
 
 
-def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Estimates, primary: str) -> Section:
+def slice_section(
+    slices: Mapping[str, Mapping[str, SliceReport]], overall: Estimates, primary: str, definitions: Mapping[str, Slice]
+) -> Section:
     """Draw the slices by the primary metric or, if that has no value, by the first that has."""
     metric = next(iter(known(overall, [primary, *overall])), None)
     if metric is None:
@@ -34,10 +37,12 @@ def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Esti
         return _verdict(report, metric) == "worse", _concern(report, metric, overall[metric].value or 0)
 
     def worst(values: Mapping[str, SliceReport], most: int) -> tuple[dict[str, SliceReport], str]:
-        """Return the values to show, in their own order, and a note on the rest."""
-        kept = set(sorted(values, key=lambda value: concern(values[value]), reverse=True)[:most])
+        """Return the values to show and a note on the rest. If all are shown, they keep their own order."""
+        ranked = (
+            sorted(values, key=lambda each: concern(values[each]), reverse=True) if len(values) > most else [*values]
+        )
         which = f"values whose {metric_in_sentence(metric)} is worst for their number of rows"
-        return {value: values[value] for value in values if value in kept}, text.left_out(most, len(values), which)
+        return {value: values[value] for value in ranked[:most]}, text.left_out(most, len(values), which)
 
     names = [name for name in slices if slices[name]]
     if len(names) > MOST_SLICINGS:
@@ -45,6 +50,7 @@ def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Esti
     blocks: list[Block] = [*_differing(slices, metric)]
     for number, name in enumerate(names, 1):
         charted, chart_note = worst(slices[name], MOST_CHARTED)
+        chart_note = text.sentences(_about_conditions(definitions[name]), chart_note)
         listed, table_note = worst(slices[name], MOST_ROWS)
         blocks += [
             _chart(number, name, charted, metric, overall, chart_note),
@@ -52,6 +58,12 @@ def slice_section(slices: Mapping[str, Mapping[str, SliceReport]], overall: Esti
         ]
     left_out = text.left_out(len(names), len(slices), "slicings with the worst values")
     return Section("Slices", blocks, text.sentences(_findings(slices, metric), left_out))
+
+
+def _about_conditions(definition: Slice) -> str:
+    """Say what `inside` means, for a slice that is made of conditions."""
+    found = [text_of(part.conditions) for part in parts_of(definition) if isinstance(part, ConditionSlice)]
+    return f"Inside: {'; '.join(text.shorten(each, 300) for each in found)}." if found else ""
 
 
 def _verdict(report: SliceReport, metric: str) -> str:
@@ -89,14 +101,14 @@ def _findings(slices: Mapping[str, Mapping[str, SliceReport]], metric: str) -> s
 def _differing(slices: Mapping[str, Mapping[str, SliceReport]], metric: str) -> Iterator[Table]:
     """Yield a table of the slices that clearly differ from the rest, the worse ones first, if there are any."""
     rows: list[Sequence[Cell]] = [
-        (f"{name}: {value}", Number(f"{report.n:,}"), report.metrics[metric], against(report.difference, [0]), verdict)
+        (f"{name}: {value}", verdict, against(report.difference, [0]), report.metrics[metric], Number(f"{report.n:,}"))
         for verdict in ("worse", "better")
         for name, values in slices.items()
         for value, report in values.items()
         if report.difference and _verdict(report, metric) == verdict
     ]
     if rows:
-        columns = ("Slice", "Rows", metric_title(metric), "Minus the rest", "Finding")
+        columns = ("Slice", "Finding", "Minus the rest", metric_title(metric), "Rows")
         note = "The intervals of the differences are widened so that all of them hold together."
         note = text.sentences(note, text.left_out(MOST_ROWS, len(rows), "first"))
         yield Table("Slices that differ from the rest", columns, rows[:MOST_ROWS], note)

@@ -149,6 +149,7 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
         output = None if request.model is None else job.once(model_output)
         result = result_of(request, data, report, slices, output, [each.run for each in chosen.each])
         notices = [*(output.notices if output else ()), *data.notices, *report.notices, *_few_replicates(intervals)]
+        notices += data.slow_notices()
         notices += about_thresholds + primary_unavailable(request, result) + unused_options(request, result.metrics)
         attachments = {**curves, **(output.attachments if output else {})}
         return Outcome(result, notices, result.metrics, attachments=attachments, primary_metric=result.primary_metric)
