@@ -23,3 +23,5 @@ class Limits:
     max_replicates: int = 100_000
     max_splits: int = 1_000_000
     max_slices: int = 1_000
+    max_waiting_ids: int = 50_000_000
+    max_open_windows: int = 25_000

@@ -74,6 +74,8 @@ class Settings(BaseSettings):
     max_replicates: PositiveInt = Limits.max_replicates
     max_splits: PositiveInt = Limits.max_splits
     max_slices: PositiveInt = Limits.max_slices
+    max_waiting_ids: PositiveInt = Limits.max_waiting_ids
+    max_open_windows: PositiveInt = Limits.max_open_windows
 
     @cached_property
     def limits(self) -> Limits:

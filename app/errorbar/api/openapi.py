@@ -9,11 +9,12 @@ from pydantic.json_schema import models_json_schema
 
 from errorbar.api import generators
 from errorbar.api.access import is_public
+from errorbar.schemas.monitors import AlarmEvent
 from errorbar.schemas.problems import Problem
 from errorbar.schemas.runs import RunEvent
 
 _REFERENCE = "#/components/schemas/{model}"
-_described: set[type[BaseModel]] = {Problem, RunEvent}
+_described: set[type[BaseModel]] = {Problem, RunEvent, AlarmEvent}
 _examples: dict[str, Mapping[str, Mapping[str, Any]]] = {}
 """The examples of each JSON body, by the name of its schema."""
 
@@ -53,6 +54,12 @@ def _add_examples(content: dict[str, Any], schemas: dict[str, Any]) -> None:
             schema["example"] = [] if any("items" in each for each in schema.get("anyOf", [schema])) else ""
 
 
+def _webhook(summary: str, event: type[BaseModel]) -> dict[str, Any]:
+    body = {"content": {"application/json": _json_content(event)}}
+    responses = {"2XX": {"description": "Delivered. Anything else but 410 is tried again."}}
+    return {"post": {"summary": summary, "requestBody": body, "responses": responses}}
+
+
 def install(app: FastAPI) -> None:
     generate = app.openapi
 
@@ -71,13 +78,8 @@ def install(app: FastAPI) -> None:
                 operation["security"] = [] if is_public(path) else [{"key": []}, {}]
                 _add_examples(operation.get("requestBody", {}).get("content", {}), components["schemas"])
         spec["webhooks"] = {
-            "run-ended": {
-                "post": {
-                    "summary": "Sent to a request's `webhook` when its run ends",
-                    "requestBody": {"content": {"application/json": _json_content(RunEvent)}},
-                    "responses": {"2XX": {"description": "Delivered. Anything else but 410 is tried again."}},
-                }
-            }
+            "run-ended": _webhook("Sent to a request's `webhook` when its run ends", RunEvent),
+            "monitor-alarm": _webhook("Sent to a monitor's `webhook` when a window raises an alarm", AlarmEvent),
         }
         generators.adapt(spec)
         return spec

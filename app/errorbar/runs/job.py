@@ -1,9 +1,9 @@
 """A request together with its data: what `check`, `compute`, `combine` and every later reader of a run work from."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, Self, TypeVar, cast
 
 import polars as pl
 from pydantic import BaseModel
@@ -41,6 +41,7 @@ class Job(Generic[RequestT]):
     _attachments: Mapping[str, blobs.Blob] | None = None
     _named: "dict[str, Job[Any]]" = field(default_factory=dict)
     _kept: dict[object, Any] = field(default_factory=dict)
+    _table: StoredTable | None = None
 
     @staticmethod
     def load(context: Context, reference: str) -> "Job[Any]":
@@ -51,6 +52,14 @@ class Job(Generic[RequestT]):
     def _of(context: Context, stored: StoredRun, attachments: Mapping[str, blobs.Blob] | None = None) -> "Job[Any]":
         request_type = context.kind_named(stored.kind).request_type
         return Job(context, request_type.model_validate_json(stored.request), stored, attachments)
+
+    def with_table(self, table: StoredTable) -> Self:
+        """Return the job with this table as its data set, where that has not been stored yet."""
+        return replace(self, _table=table, _kept={})
+
+    def with_request(self, request: Model) -> "Job[Model]":
+        """Return a job that reads the same data by another request, whose arrays must be among this one's."""
+        return Job(self.context, request, self._stored, self.attachments, _table=self.table)
 
     @property
     def limits(self) -> Limits:
@@ -146,7 +155,9 @@ class Job(Generic[RequestT]):
     @cached_property
     def table(self) -> StoredTable | None:
         """Return the request's data set, if it names one."""
-        return self.context.table(self.attachments[DATASET]) if DATASET in self.attachments else None
+        if self._table is not None or DATASET not in self.attachments:
+            return self._table
+        return self.context.table(self.attachments[DATASET])
 
     @property
     def join_warnings(self) -> list[Notice]:

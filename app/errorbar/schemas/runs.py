@@ -108,6 +108,8 @@ class RunFilter(Request):
     """Words that must each be part of the run's name or `subject`, whatever their letter case and accents."""
     tag: list[Annotated[str, StringConstraints(max_length=401, pattern=r"^[^\x00]*$")]] = Field([], max_length=10)
     """`key=value`, or `key` for any value. Repeat it to require several."""
+    monitor: Text | None = None
+    """A monitor's id, for the runs of its windows. Without it, no monitor's runs are listed."""
     created_after: datetime | None = None
     """UTC unless it names a zone."""
     created_before: datetime | None = None

@@ -9,7 +9,6 @@ from sqlalchemy.exc import IntegrityError
 
 from errorbar.errors import Busy, Conflict
 from errorbar.notices import dump_notices
-from errorbar.outbound import require_allowed
 from errorbar.runs import inline
 from errorbar.runs.catalogue import kind_named
 from errorbar.runs.context import Body, Context
@@ -21,7 +20,7 @@ from errorbar.tables.unpacked import COLUMN_BYTES
 from errorbar.workers.ledger import Ledger
 from errorbar.workers.provenance import versions
 from errorbar.workers.records import NewRun, Offer
-from errorbar.workers.webhooks import signing_key
+from errorbar.workers.webhooks import require_usable
 
 SMALL_SECONDS = 0.5
 """Runs expected to take less have slots of their own, and so never wait behind long ones."""
@@ -67,9 +66,7 @@ def _require_room(context: Context, key: str | None) -> None:
 
 def _checked(kind: str, job: Job[Any], arrays: bytes, key: str | None, fingerprint: str | None) -> NewRun:
     request: RunRequest = job.request
-    if request.webhook is not None:
-        require_allowed(request.webhook.url, job.context.settings.outbound_origins, ("webhook", "url"))
-        signing_key(request.webhook.secret.get_secret_value())
+    require_usable(request.webhook, job.context.settings)
     hashes: dict[str, str] = {}
     attachments: dict[str, bytes | str] = {}
     if job.dataset is not None:

@@ -7,7 +7,7 @@ from anyio import to_thread
 
 from errorbar.errors import InvalidQuery, NotFound
 from errorbar.runs.context import Body
-from errorbar.runs.finished.row_index import ColumnNames, Part, Predictions, write_parts
+from errorbar.runs.finished.row_index import ColumnNames, Part, write_parts
 from errorbar.runs.finished.row_pages import PageReader, RowChoices, parts_for
 from errorbar.schemas.run_rows import RowQuery
 from errorbar.service.answers import Answer, answer_of, spool, spool_path
@@ -30,9 +30,10 @@ async def write_page(service: ScopedService, run_id: str, query: RowQuery, path:
     return await to_thread.run_sync(spool, reader.page(), path)
 
 
-async def choices(service: ScopedService, run_id: str) -> RowChoices:
-    await to_thread.run_sync(runs.head, service.database, run_id)
-    return await to_thread.run_sync(RowChoices.of, await _parts(service, run_id, [Predictions(), ColumnNames()]))
+async def choices(service: ScopedService, run_id: str, query: RowQuery) -> RowChoices:
+    """Return what a page may offer beside this query."""
+    query = await to_thread.run_sync(_as_seen, service.database, run_id, query)
+    return await to_thread.run_sync(RowChoices.of, await _parts(service, run_id, [*parts_for(query), ColumnNames()]))
 
 
 async def _parts(service: ScopedService, run_id: str, wanted: Sequence[Part]) -> dict[Part, Arrays]:
@@ -47,8 +48,16 @@ def _as_seen(database: Database, run_id: str, query: RowQuery) -> RowQuery:
 
     The cache is shared by all callers, so this is what keeps it to their projects.
     """
+
+    def id_of(reference: str, field: str) -> str:
+        try:
+            return runs.head(database, reference).id
+        except NotFound as error:
+            raise InvalidQuery(str(error), (field,)) from None
+
     runs.head(database, run_id)
-    try:
-        return query.model_copy(update={"against": query.against and runs.head(database, query.against).id})
-    except NotFound as error:
-        raise InvalidQuery(str(error), ("against",)) from None
+    named = {} if query.against is None else {"against": id_of(query.against, "against")}
+    if query.weak_slice is not None:
+        search, _, place = query.weak_slice.rpartition(":")
+        named["weak_slice"] = f"{id_of(search, 'weak_slice')}:{place}"
+    return query.model_copy(update=named)

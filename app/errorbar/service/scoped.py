@@ -1,13 +1,20 @@
 """The service as one caller may use it. Routes and pages get nothing else, so none can reach past a key's projects."""
 
-from errorbar.errors import Conflict
+import time
+from contextlib import suppress
+
+from anyio import sleep, to_thread
+
+from errorbar.errors import Conflict, NotFound
 from errorbar.runs.context import Body
-from errorbar.schemas.runs import RunHead
+from errorbar.schemas.runs import UNFINISHED, RunHead
 from errorbar.service import intake
 from errorbar.service.service import Service
-from errorbar.store import runs
+from errorbar.store import monitors, runs
 from errorbar.store.scope import Caller
 from errorbar.workers.ledger import Ledger
+
+_STEP_SECONDS = 0.02
 
 
 class ScopedService:
@@ -48,3 +55,22 @@ class ScopedService:
         if not runs.remove(self.database, run_id):
             raise runs.not_found(run_id)
         self._service.waiting.wake(run_id)
+
+    async def judge_windows(self, monitor_id: str, last_window: int, seconds: float) -> bool:
+        """Drive a monitor's closed windows on for up to so many seconds, and return whether that one is judged."""
+        deadline, waiting = time.monotonic() + seconds, self._service.waiting
+        while (await to_thread.run_sync(monitors.get, self.database, monitor_id)).judged_through < last_window:
+            if (left := deadline - time.monotonic()) <= 0 or waiting.is_closed:
+                return False
+            if (run_id := await to_thread.run_sync(self._service.monitors.step, monitor_id)) is None:
+                await sleep(_STEP_SECONDS)
+                continue
+            with suppress(NotFound):  # a run that is deleted is started again
+                if (await self.wait(run_id, left)).status in UNFINISHED:
+                    return False
+        return True
+
+    def delete_monitor(self, monitor_id: str) -> None:
+        """Delete a monitor. A small one is gone at once, and the scheduler removes the rest of a large one."""
+        monitors.mark_deleted(self.database, monitor_id)
+        self._service.monitors.step(monitor_id)

@@ -2,6 +2,7 @@
 
 from errorbar.logs import log
 from errorbar.service.keyring import Keyring
+from errorbar.service.monitor_scheduler import MonitorScheduler
 from errorbar.service.offloading import Offloader
 from errorbar.service.row_cache import RowCache
 from errorbar.service.waiting import RunWaiter
@@ -26,6 +27,7 @@ class Service:
         self.keyring = Keyring(settings, self.database)
         self._webhooks = WebhookSender(settings, self.database)
         self._sweeper = Supervisor("sweeper")
+        self.monitors = MonitorScheduler(settings, self.ledger, self.dispatcher)
 
     def _dispatcher(self) -> Dispatcher:
         if self.settings.broker_url is None:
@@ -40,6 +42,7 @@ class Service:
         self.dispatcher.start()
         self._sweeper.start(self._sweep, pause=min(0.5, self.settings.lease_seconds / 4))
         self._webhooks.start()
+        self.monitors.start()
 
     def check(self) -> None:
         """Raise `Unavailable`, naming the part at fault, unless this process can accept runs and move them on."""
@@ -47,12 +50,15 @@ class Service:
         self.dispatcher.check()
         self._sweeper.check()
         self._webhooks.check()
+        self.monitors.supervisor.check()
 
     def stop(self) -> None:
         self._sweeper.stop()
+        self.monitors.supervisor.stop()
         self.dispatcher.stop()
         self._webhooks.stop()
         self._sweeper.join()
+        self.monitors.supervisor.join()
         self.offloader.close()
         self.database.close()
 

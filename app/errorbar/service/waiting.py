@@ -30,11 +30,11 @@ class RunWaiter:
         self._first_poll = 0.5 if told_of_progress else 0.01
         self._waiters: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._closed = False
+        self.is_closed = False
 
     def wake(self, run_id: str) -> None:
         """Wake the requests that wait for this run. Any thread may call this."""
-        if self._loop is not None and not self._closed:
+        if self._loop is not None and not self.is_closed:
             self._loop.call_soon_threadsafe(self._wake, run_id)
 
     def _wake(self, run_id: str) -> None:
@@ -43,7 +43,7 @@ class RunWaiter:
 
     def close(self) -> None:
         """Let every waiter answer with its run so far, so that long waits do not hold up a shutdown."""
-        self._closed = True
+        self.is_closed = True
         for run_id in self._waiters:
             self._wake(run_id)
 
@@ -58,7 +58,7 @@ class RunWaiter:
         hang_up = asyncio.create_task(_hang_up())
         hang_up.add_done_callback(lambda _: event.set())
         try:
-            while not self._closed and not hang_up.done() and (left := deadline - time.monotonic()) > 0:
+            while not self.is_closed and not hang_up.done() and (left := deadline - time.monotonic()) > 0:
                 event.clear()
                 with suppress(DatabaseDown):
                     if not just_offered and (run := await read()).status not in UNFINISHED:

@@ -81,6 +81,12 @@ def _bound(text: str) -> _Bound:
     return _Bound(_metric(match[1], "metric"), _COMPARISONS[match[2]], float(match[3]))
 
 
+def _made_by(monitor: str | None, run_id: ColumnElement[str]) -> ColumnElement[bool]:
+    """Return the test of whether this monitor made a run, or none did. It reads the index, and not the run."""
+    table = runs.alias()
+    return exists().where(table.c.id.between(run_id, run_id), table.c.monitor == monitor)
+
+
 def _conditions(wanted: RunFilter, bounds: list[_Bound], run_id: ColumnElement[str]) -> Iterator[_Filter]:
     for name in ("kind", "status", "project", "name"):
         if (value := getattr(wanted, name)) is not None:
@@ -90,6 +96,8 @@ def _conditions(wanted: RunFilter, bounds: list[_Bound], run_id: ColumnElement[s
             yield _Filter(
                 select(runs.c.id).where(runs.c[name] == value), exists().where(is_run, table.c[name] == value)
             )
+    if wanted.monitor is not None:
+        yield _Filter(select(runs.c.id).where(runs.c.monitor == wanted.monitor), _made_by(wanted.monitor, run_id))
     if words := titles.matching(wanted.search or ""):
         yield _Filter(select(run_titles.c.run_id).where(*words), exists().where(run_titles.c.run_id == run_id, *words))
     for tag in wanted.tag:
@@ -151,12 +159,18 @@ def _ordered(wanted: RunFilter, metric: str | None, *, from_few: bool) -> Select
 def _matching(database: Database, wanted: RunFilter) -> Iterator[tuple[Connection, Select[Any]]]:
     """Give a connection, and the query for the runs that pass the filters, in order from the cursor outwards."""
     metric, bounds = sort_metric(wanted), [_bound(text) for text in wanted.metric]
-    conditions = list(_conditions(wanted, bounds, runs.c.id if metric is None else run_metrics.c.run_id))
+    run_id = runs.c.id if metric is None else run_metrics.c.run_id
+    conditions = list(_conditions(wanted, bounds, run_id))
     # SQLite walks one project's runs in order, but would read all the runs of several to sort them.
     with database.acting_for(database.caller.narrowed_to(wanted.project)).read() as connection:
         few = _choose(connection, conditions, database.caller)
         query = _ordered(wanted, metric, from_few=few is not None).where(*(c.test for c in conditions))
-        yield connection, query if few is None else query.where(runs.c.id.in_(few))
+        if few is None and metric is None:
+            # The walk follows this column's index, and so never meets the many runs of other monitors.
+            yield connection, query.where(runs.c.monitor == wanted.monitor)
+        else:
+            query = query.where(_made_by(wanted.monitor, run_id))
+            yield connection, query if few is None else query.where(runs.c.id.in_(few))
 
 
 def _estimates(

@@ -1,7 +1,7 @@
 """Reading, changing and deleting single runs. Their passage from queued to ended is the ledger's."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -35,7 +35,7 @@ _STATUS = select(runs.c.status).where(_THIS)
 _UNFINISHED = select(func.count()).where(runs.c.status.in_(UNFINISHED))
 _UNFINISHED_ANYWHERE = across_projects(_UNFINISHED)
 _UNFINISHED_BY_PROJECT = _UNFINISHED.add_columns(runs.c.project, runs.c.status).group_by(runs.c.project, runs.c.status)
-_WITHHELD = "The message may quote rows, so it takes an analyst's or an editor's key to read it."
+WITHHELD = "The message may quote rows, so it takes an analyst's or an editor's key to read it."
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,8 @@ class StoredRun:
     warnings: str
     state: str | None
     result: str | None
+    monitor: str | None = None
+    """The id of the monitor that made the run for one of its windows, if one did."""
 
     @property
     def id(self) -> str:
@@ -78,7 +80,7 @@ def _failure(stored: str | None, caller: Caller) -> Failure | None:
         return None
     failure = Failure.model_validate_json(stored)
     # A model server's refusal often repeats the features that it was sent.
-    return failure if caller.may_read_rows else Failure(code=failure.code, message=_WITHHELD)
+    return failure if caller.may_read_rows else Failure(code=failure.code, message=WITHHELD)
 
 
 def head_of(row: Row[Any], caller: Caller) -> RunHead:
@@ -118,7 +120,8 @@ def get(database: Database, reference: str) -> StoredRun:
         row = connection.execute(_WHOLE, {"run_id": run_id}).first()
     if row is None:
         raise not_found(run_id)
-    return StoredRun(head_of(row, database.caller), row.request, row.provenance, row.warnings, row.state, row.result)
+    documents = row.request, row.provenance, row.warnings, row.state, row.result
+    return StoredRun(head_of(row, database.caller), *documents, row.monitor)
 
 
 def attachments_of(database: Database, run_id: str) -> dict[str, blobs.Blob]:
@@ -240,3 +243,16 @@ def remove(database: Database, run_id: str, *, pruning: bool = False) -> bool:
         freed = blobs.detach(connection, run_id)
     blobs.release(database, freed)
     return True
+
+
+def made_by(database: Database, monitor_id: str, limit: int) -> Sequence[str]:
+    """Return the ids of some of the runs of a monitor's windows."""
+    with database.read() as connection:
+        return connection.scalars(select(runs.c.id).where(runs.c.monitor == monitor_id).limit(limit)).all()
+
+
+def release_from_monitor(database: Database, run_id: str) -> None:
+    """Remove a run that its monitor no longer keeps or, if an alias names it, let it join the list of ordinary runs."""
+    if not remove(database, run_id, pruning=True):
+        with database.write() as connection:
+            connection.execute(update(runs).where(runs.c.id == run_id).values(monitor=None))

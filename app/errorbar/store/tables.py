@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -58,6 +59,9 @@ runs = Table(
     Column("request", Text, nullable=False),
     Column("state", Text),
     Column("result", Text),
+    # The id of the monitor that made the run for one of its windows. A list finds this in the index.
+    Column("monitor", String),
+    Index(None, "monitor", "id"),
     Index(None, "idempotency_key", unique=True),
     Index(None, "kind", "id"),
     Index(None, "status", "id"),
@@ -136,6 +140,8 @@ webhooks = Table(
     Column("secret", Text, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("due_at", Double, nullable=False),
+    # The body of the call, if it is not about the run's end: the run of a monitor's window carries its alarm.
+    Column("event", Text),
 )
 
 resources = Table(
@@ -227,7 +233,7 @@ looks = Table(
     "looks",
     metadata,
     Column("project", String, primary_key=True),
-    # SHA-256 of the test set's labels in their order, and of its ids with their labels in any order, if it has ids.
+    # SHA-256 of the test set's labels and groups in their order, and of any ids with their labels in any order.
     Column("by_position", String, primary_key=True),
     Column("run_id", String, primary_key=True),
     Column("by_ids", String),
@@ -253,4 +259,96 @@ budget_claims = Table(
     Column("claim", String, primary_key=True),
     Column("gate_id", String, nullable=False),
     Column("seed", BigInteger, nullable=False),
+)
+
+# A window is known by its number, counted from 1970. A transaction that changes a monitor's rows or windows first locks
+# the monitor's own row.
+monitors = Table(
+    "monitors",
+    metadata,
+    # The other tables name a monitor by this number, which keeps their many rows short.
+    Column("number", Integer, primary_key=True),
+    Column("id", String, nullable=False),
+    Column("project", String, nullable=False),
+    # A deleted monitor stays, unseen, until its rows have been removed bit by bit.
+    Column("is_deleted", Boolean, nullable=False),
+    # When there may next be a window to judge or rows to remove.
+    Column("due_at", Double, nullable=False),
+    Column("advanced_to", Double),
+    Column("newest_window", BigInteger),
+    # Rows for this window and the earlier ones are late.
+    Column("closed_through", BigInteger, nullable=False),
+    Column("judged_through", BigInteger, nullable=False),
+    Column("predictions", BigInteger, nullable=False),
+    Column("labelled", BigInteger, nullable=False),
+    Column("late_predictions", BigInteger, nullable=False),
+    Column("late_labels", BigInteger, nullable=False),
+    Column("waiting_labels", BigInteger, nullable=False),
+    # The outputs that the first batch had, which all later ones must have too.
+    Column("outputs", String),
+    # This counts the changes to `standing` and `evidence`, so that only one replica makes each.
+    Column("version", BigInteger, nullable=False),
+    Column("secret", Text),
+    Column("document", Text, nullable=False),
+    Column("standing", Text, nullable=False),
+    Column("baseline_scores", Text),
+    Column("evidence", Text, nullable=False),
+    Index(None, "id", unique=True),
+    Index(None, "project", "id"),
+    Index(None, "due_at"),
+)
+
+monitor_windows = Table(
+    "monitor_windows",
+    metadata,
+    Column("monitor", Integer, ForeignKey("monitors.number", ondelete="CASCADE"), primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("n", BigInteger, nullable=False),
+    Column("labelled", BigInteger, nullable=False),
+    Column("late_predictions", BigInteger, nullable=False),
+    Column("late_labels", BigInteger, nullable=False),
+    Column("first_arrival", Double, nullable=False),
+    Column("last_arrival", Double, nullable=False),
+    # When its rows are to be removed. It is null until it is judged, and again once they are gone.
+    Column("expires_at", Double),
+    Column("run_id", String, ForeignKey("runs.id", ondelete="SET NULL")),
+    # The types of its further columns, and the values of its slices.
+    Column("contents", Text, nullable=False),
+    Column("preview", Text),
+    Column("judgement", Text),
+    Index(None, "run_id"),
+    Index(None, "monitor", "expires_at"),
+)
+
+# A row without a window is a label whose prediction has not come, and its time is then that of its arrival.
+monitor_rows = Table(
+    "monitor_rows",
+    metadata,
+    Column("monitor", Integer, primary_key=True),
+    Column("id", String, primary_key=True),
+    Column("window_number", BigInteger),
+    Column("time", Double, nullable=False),
+    Column("is_late", Boolean),
+    # Classes are places in the monitor's `classes`, and an abstention is -1.
+    Column("label", Integer),
+    Column("late_label", Integer),
+    Column("prediction", Integer),
+    # Little-endian doubles and, if they are those of only some classes, each one's class in 32 bits.
+    Column("scores", LargeBinary),
+    Column("score_classes", LargeBinary),
+    Column("group_name", Text),
+    # The slices and features, as a JSON object.
+    Column("cells", Text),
+    Index(None, "monitor", "window_number"),
+    sqlite_with_rowid=False,
+)
+
+monitor_label_batches = Table(
+    "monitor_label_batches",
+    metadata,
+    Column("monitor", Integer, primary_key=True),
+    Column("sha256", String, primary_key=True),
+    Column("time", Double, nullable=False),
+    Index(None, "monitor", "time"),
+    sqlite_with_rowid=False,
 )

@@ -20,6 +20,7 @@ def content_bytes(cells: pl.Series) -> int:
 
     Polars' own estimate counts a repeated value once, but casting the column or writing it out copies every cell.
     """
+    cells = cells.alias("")  # Polars would read a name such as `^x$` as a pattern
     match cells.dtype:
         case pl.String():
             return _total(cells.str.len_bytes())

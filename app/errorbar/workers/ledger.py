@@ -113,6 +113,7 @@ class Ledger:
             "warnings": run.warnings,
             "request": run.request,
             "state": run.state,
+            "monitor": run.monitor,
         }
         project, key = run.common.project, self.database.caller.name
         with blobs.staged(self.database, run.attachments, project) as stage, self.database.write() as connection:

@@ -53,6 +53,7 @@ class NewRun:
     fingerprint: str | None
     subject: str | None = None
     write: Write | None = None
+    monitor: str | None = None
 
 
 @dataclass(frozen=True)

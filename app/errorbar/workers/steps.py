@@ -63,7 +63,11 @@ def perform(context: Context, claim: Claim) -> bytes | RunOutput:
         if claim.tasks_in_run > 1:
             return _pack(parts[0])
     _job.cache_clear()
-    return _finished(job, kind.combine(job, parts))
+    if job.stored.monitor is None:
+        return _finished(job, kind.combine(job, parts))
+    from errorbar.monitors.judging import judge_window
+
+    return _finished(job, judge_window(job))
 
 
 def warm_up(context: Context) -> None:

@@ -1,4 +1,4 @@
-"""Tells callers that their runs have ended, as Standard Webhooks 1.0 specifies: signed, and at least once."""
+"""Tells callers of ended runs and of alarms, as Standard Webhooks 1.0 specifies: signed, and at least once."""
 
 import asyncio
 import base64
@@ -19,6 +19,7 @@ from errorbar.errors import InvalidInput, NotFound
 from errorbar.logs import log
 from errorbar.outbound import connection_options, origin_of, require_allowed
 from errorbar.retry_after import retry_after
+from errorbar.schemas.base import Webhook
 from errorbar.schemas.runs import RunEvent
 from errorbar.settings import Settings
 from errorbar.store import runs
@@ -52,6 +53,13 @@ def signing_key(secret: str) -> bytes:
     if not key:
         raise InvalidInput(f"After {_PREFIX} a secret must hold its key in base64.", ("webhook", "secret"))
     return key
+
+
+def require_usable(hook: Webhook | None, settings: Settings) -> None:
+    """Refuse a request's `webhook` if it may not be called or cannot be signed."""
+    if hook is not None:
+        require_allowed(hook.url, settings.outbound_origins, ("webhook", "url"))
+        signing_key(hook.secret.get_secret_value())
 
 
 def signature(secret: str, message_id: str, timestamp: int, body: bytes) -> str:
@@ -144,9 +152,7 @@ class WebhookSender:
 
     def _message(self, hook: Row[Any]) -> tuple[bytes, dict[str, str]]:
         """Return the body of the call, and the headers that sign it."""
-        head = runs.head(self._database, hook.run_id)
-        body = RunEvent.model_validate({"type": f"run.{head.status}", "timestamp": head.finished_at, "data": head})
-        content = body.model_dump_json().encode()
+        content = (hook.event or self._run_event(hook.run_id).model_dump_json()).encode()
         message_id, timestamp = f"msg_{hook.run_id}", int(time.time())
         return content, {
             "content-type": "application/json",
@@ -154,6 +160,10 @@ class WebhookSender:
             "webhook-timestamp": str(timestamp),
             "webhook-signature": signature(json.loads(hook.secret), message_id, timestamp, content),
         }
+
+    def _run_event(self, run_id: str) -> RunEvent:
+        head = runs.head(self._database, run_id)
+        return RunEvent.model_validate({"type": f"run.{head.status}", "timestamp": head.finished_at, "data": head})
 
     async def _post(self, hook: Row[Any]) -> _Answer:
         content, headers = await asyncio.to_thread(self._message, hook)

@@ -1,7 +1,7 @@
 """What an orchestrator and Prometheus ask."""
 
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, get_args
 
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
@@ -9,8 +9,10 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge
 
 from errorbar.api.dependencies import ServiceDep
 from errorbar.errors import Unavailable
+from errorbar.monitors.views import described
 from errorbar.schemas.base import Result
-from errorbar.store import runs
+from errorbar.schemas.monitors import MonitorStatus
+from errorbar.store import monitors, runs
 from errorbar.workers.meters import QUEUE_DEPTH
 from errorbar.workers.records import QUEUES
 
@@ -37,9 +39,12 @@ def readiness(service: ServiceDep) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse)
 def prometheus_metrics(service: ServiceDep) -> PlainTextResponse:
     """In Prometheus's text format. Any key will do, and gets the series that name a project only for its own."""
-    # This gauge is made anew for each caller, from the runs that the caller can see.
+    # These gauges are made anew for each caller, from what the caller can see.
     own = CollectorRegistry()
     unfinished = Gauge("errorbar_unfinished_runs", "Runs that have not ended.", ["project", "status"], registry=own)
+    of_monitor = ["project", "monitor", "name"]
+    status = Gauge("errorbar_monitor_status", "1 for a monitor's status.", [*of_monitor, "status"], registry=own)
+    alarms = Gauge("errorbar_monitor_alarms", "Alarms that have not been acknowledged.", of_monitor, registry=own)
     with suppress(Unavailable):
         depths = service.queue_depths()
         for queue in QUEUES:
@@ -47,4 +52,9 @@ def prometheus_metrics(service: ServiceDep) -> PlainTextResponse:
                 QUEUE_DEPTH.labels(queue, state).set(depths.get((queue, state), 0))
         for labels, count in runs.unfinished_by_project(service.database).items():
             unfinished.labels(*labels).set(count)
+        for monitor in map(described, monitors.newest(service.database)):
+            named = monitor.project, monitor.id, monitor.name or ""
+            alarms.labels(*named).set(len(monitor.alarms))
+            for each in get_args(MonitorStatus):
+                status.labels(*named, each).set(each == monitor.status)
     return PlainTextResponse(generate_latest() + generate_latest(own), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,6 +1,6 @@
 """Reads the rows of a run in which each row has one class."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,12 +10,11 @@ from errorbar.errors import InvalidInput
 from errorbar.explanations import explain, offer
 from errorbar.formatting import listed, shown
 from errorbar.notices import Notice
-from errorbar.runs.inputs.class_cells import class_cells, first_column
+from errorbar.runs.inputs.class_cells import ClassSource, class_cells, first_column
 from errorbar.runs.inputs.costs import CostColumns, cost_matrix, read_cost_columns, row_costs
 from errorbar.runs.inputs.prevalence import at_prevalence, weights_by_class
 from errorbar.runs.inputs.roles import KeptRows, RoleReader, check_class_count
 from errorbar.runs.job import Job
-from errorbar.schemas.base import Cells
 from errorbar.schemas.rows import ReportedRows, RowRoles
 from errorbar.stats.data.sample import Sample
 from errorbar.tables import classes as encoding
@@ -45,12 +44,15 @@ class RowReader(RoleReader):
     Read any further columns through it, since a gap in one may leave a row out; then call `finish`.
     """
 
-    def __init__(self, job: Job[RowRoles], labels: str | Cells | Mapping[str, str | Cells]) -> None:
+    def __init__(self, job: Job[RowRoles], labels: ClassSource) -> None:
         super().__init__(job, first_column(job, labels, "labels"))
         remedy, ignored = "Labels are classes; check that this is the right column.", job.request.ignore_labels
         self._found = class_cells(self, labels, self.labels, remedy, ignored)
+        self.lacks_label = self._found.codes == MISSING
+        """This marks the rows of the input whose label is missing or is one of `ignore_labels`."""
         if ignored:
-            self.ignore(self.is_ignored(self._found))
+            self.ignore(marked := self.is_ignored(self._found))
+            self.lacks_label |= marked
         self.read_weights()
         self.require(self.labels, self._found.codes == MISSING)
         self._cost_columns: CostColumns = read_cost_columns(self, job.request.costs, self._found)

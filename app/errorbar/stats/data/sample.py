@@ -199,6 +199,13 @@ class Sample:
             return self.scores[:, self.positive] - self.scores[:, 1 - self.positive]
         return np.ascontiguousarray(self.class_scores[:, self.positive])
 
+    @cached_property
+    def leading_scores(self) -> Floats | None:
+        """One number for each row that sums up its scores: that of the positive class, or else the highest."""
+        if self.positive_scores is not None:
+            return self.positive_scores
+        return self.confidences if self.scores is None else self.class_scores.max(axis=1)
+
     @property
     def positive_scores_are_logits(self) -> bool:
         return self.score_type == "logit" and (self.is_binary or self.listed is not None)

@@ -1,6 +1,8 @@
 """From an evaluation's request to the sample that the statistics take."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from errorbar.runs.inputs.prevalence import at_prevalence
 from errorbar.runs.inputs.roles import KeptRows, declared_classes
 from errorbar.runs.inputs.rows import RowReader, Rows, binary_metrics_left_out
 from errorbar.runs.inputs.thresholds import NO_THRESHOLD, THRESHOLD_UNUSED, threshold_out_of_range
+from errorbar.runs.inputs.unlabelled import biased_labels
 from errorbar.runs.job import Job
 from errorbar.runs.kinds.evaluation.predicting import model_classes, model_output
 from errorbar.schemas.evaluation import ConfusionCounts, EvaluationRequest
@@ -36,6 +39,8 @@ class EvaluationInput:
     rows: KeptRows | None
     """The rows that count, or `None` for a bare confusion matrix."""
     notices: list[Notice]
+    slow_notices: Callable[[], Iterable[Notice]] = tuple
+    """This finds the further warnings that take too long for every reader of the run to wait for."""
 
 
 def read_input(job: Job[EvaluationRequest]) -> EvaluationInput:
@@ -88,9 +93,8 @@ def _from_rows(job: Job[EvaluationRequest]) -> EvaluationInput:
         notices = [notice for notice in notices if notice.code != "class_only_predicted"]
     if request.model is None and request.score_type is None:
         notices += may_be_logits(sample)
-    return EvaluationInput(
-        sample, outputs.rows, notices + binary_metrics_left_out(sample) + _unpriced_abstentions(sample)
-    )
+    notices += binary_metrics_left_out(sample) + _unpriced_abstentions(sample)
+    return EvaluationInput(sample, outputs.rows, notices, partial(biased_labels, reader, sources, outputs))
 
 
 def _check_abstentions(request: EvaluationRequest, labels: tuple[str, ...], declared: Classes | None) -> None:

@@ -1,0 +1,90 @@
+"""What a monitor takes from its baseline, once and for all."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from errorbar import formatting
+from errorbar.errors import InvalidInput
+from errorbar.monitors.checks import checks_of
+from errorbar.monitors.definition import Definition
+from errorbar.monitors.previews import positive_rate
+from errorbar.notices import Notice
+from errorbar.runs.finished.finished_run import FinishedRun
+from errorbar.runs.finished.pairing import MetricSetup
+from errorbar.runs.finished.rule_checks import CheckedRule
+from errorbar.runs.inputs.costs import cost_columns
+from errorbar.schemas.monitors import BaselineLimit, MonitorBaseline
+from errorbar.stats.data.sample import Sample
+from errorbar.stats.inference.bounds import Bounds
+from errorbar.stats.metrics.registry import find_metric, measured_metrics
+
+
+def _sample(run: FinishedRun) -> Sample:
+    if not isinstance(sample := run.predictions.sample, Sample):
+        raise InvalidInput("A monitor is for rows of one class each, and this run is multilabel.", run.loc)
+    return sample
+
+
+def inherited_settings(baseline: FinishedRun) -> dict[str, Any]:
+    """Return the settings of a monitor that would measure as its baseline did."""
+    sample, request = _sample(baseline), baseline.job.request
+    return {
+        "classes": request.classes or sample.classes,
+        "positive_label": None if sample.positive is None else sample.classes[sample.positive],
+        "score_type": sample.score_type if sample.is_scored else None,
+        "threshold": sample.threshold if sample.predictions is None else None,
+        "metric_options": request.metric_options,
+        "costs": None if any(cost_columns(request.costs)) else request.costs,
+        "abstain_label": getattr(request, "abstain_label", None),
+        "abstain_cost": sample.abstain_cost,
+    }
+
+
+def baseline_details(definition: Definition, example: FinishedRun, baseline: FinishedRun) -> MonitorBaseline:
+    """Turn each rule against the baseline into fixed limits.
+
+    The baseline's error is the same in every window, and would pile up as evidence. So each limit starts from the
+    baseline's cautious bound, and all those bounds hold together.
+    """
+    record = definition.record
+    relative = {number: rule for number, rule in enumerate(record.rules) if rule.needs_baseline}
+    # A baseline with a `prevalence` stands for the population, which the monitor sees as it is.
+    theirs = replace(MetricSetup.of(baseline), prevalence=None)
+    metrics = [find_metric(rule.metric).name for rule in relative.values()]
+    MetricSetup.of(example).require_comparable(theirs, metrics, same_data=False)
+    hypotheses = {}
+    for number, rule in relative.items():
+        loc, metric = ("rules", number), find_metric(rule.metric)
+        hypotheses[number] = CheckedRule.of(rule, baseline, loc).hypothesis
+        if metric.is_total:
+            raise InvalidInput(
+                "Totals over different numbers of rows do not compare. Use `mean_cost`.", (*loc, "metric")
+            )
+        if not rule.is_by_class and metric.name not in measured_metrics(baseline.predictions.sample):
+            message = f"`{metric.name}` needs scores for every class, and {baseline.title} lacks them."
+            raise InvalidInput(f"{message} Evaluate the baseline with `scores`.", (*loc, "metric"))
+    checks, limits = checks_of(baseline, relative), []
+    for (number, class_name, value), check in checks.items():
+        hypothesis, limit = hypotheses[number], math.nan
+        if isinstance(check.bounds, Bounds):
+            limit = check.bounds.bound(hypothesis.wrong, definition.alpha / len(checks)) + hypothesis.limit
+        fields = {"estimate": check.bounds.estimate((1 - record.confidence) / 2), "class": class_name, "slice": value}
+        found = limit if math.isfinite(limit) else None
+        limits.append(BaselineLimit.model_validate({**fields, "rule_number": number, "limit": found}))
+    for number in relative.keys() - {each.rule_number for each in limits if each.limit is not None}:
+        why = next((each.estimate.reason for each in limits if each.rule_number == number), None)
+        message = f"The baseline has no bounds on this figure. {why or 'It has fewer rows than `min_rows`.'}"
+        raise InvalidInput(f"{message} Use a held-out test set with more rows.", ("rules", number))
+    rate = positive_rate(baseline.performance, record.confidence)
+    return MonitorBaseline(name=baseline.name, n=baseline.performance.n, positive_rate=rate, limits=limits)
+
+
+def unlike_thresholds(definition: Definition, example: FinishedRun, baseline: FinishedRun) -> Iterator[Notice]:
+    ours, theirs = _sample(example).cutoff, _sample(baseline).cutoff
+    depends = any(rule.needs_baseline and find_metric(rule.metric).from_counts for rule in definition.record.rules)
+    if depends and ours is not None and theirs not in (None, ours) and _sample(baseline).predictions is None:
+        message = f"The monitor's threshold is {formatting.threshold(ours)}, and the baseline's was "
+        message += f"{formatting.threshold(theirs or 0)}. That alone can break a rule against the baseline."
+        yield Notice("thresholds_differ", f"{message} Leave `threshold` out to take the baseline's.")

@@ -1,0 +1,58 @@
+"""What is stored of each judged window, and of how a monitor stands after it."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from errorbar.monitors.definition import Case
+from errorbar.schemas.base import Notice
+from errorbar.schemas.monitors import Alarm, WatchedRule, WindowCheck, WindowPreview
+from errorbar.schemas.rows import Metrics
+from errorbar.stats.decisions.performance import EventCounts
+
+FINDINGS = "findings"
+"""A window's run has its `Findings` in this attachment."""
+
+
+class StoredCheck(WindowCheck):
+    counts: EventCounts | None = None
+
+    @property
+    def case(self) -> Case:
+        return self.rule_number, self.class_, self.slice
+
+
+class Judgement(BaseModel):
+    metrics: Metrics = {}
+    checks: list[StoredCheck] = []
+    alarms: list[Alarm] = []
+    warnings: list[Notice] = []
+    error: str | None = None
+
+
+class Findings(BaseModel):
+    """What a worker finds in one window. None of it depends on the other windows."""
+
+    judgement: Judgement
+    log_e_values: list[list[float]] = []
+    """The evidence in each of the judgement's checks."""
+    preview: WindowPreview | None = None
+
+
+class LastWindow(BaseModel):
+    start: datetime
+    n: int
+    labelled: int
+    has_failed: bool
+    warnings: list[Notice]
+
+
+class Standing(BaseModel):
+    watched: list[WatchedRule]
+    alarms: list[Alarm] = []
+    judged_windows: int = 0
+    last: LastWindow | None = None
+    acknowledged_at: datetime | None = None
+
+    def to_json(self) -> str:
+        return self.model_dump_json(by_alias=True)

@@ -1,0 +1,85 @@
+"""A monitor's rules, alarms and status in plain sentences."""
+
+from collections.abc import Sequence
+
+from errorbar import formatting
+from errorbar.formatting import plural
+from errorbar.metric_titles import metric_in_sentence
+from errorbar.monitors.definition import Definition
+from errorbar.monitors.standing import Standing
+from errorbar.runs.kinds.gate.wording import place, statement
+from errorbar.schemas.gate import GateRule, RuleOutcome
+from errorbar.schemas.monitors import Alarm, MonitorStatus
+from errorbar.stats.metrics.registry import find_metric
+from errorbar.tables.columns import name_of
+
+
+def rule_statement(rule: GateRule) -> str:
+    """Return the rule as a clause, in the words that a gate has for it."""
+    condition, amount = rule.condition
+    fields = {name: getattr(rule, name) for name in ("each_slice", "each_class")}
+    fields |= {"metric": find_metric(rule.metric).name, "condition": condition, "amount": amount}
+    fields |= {"class_": None if rule.class_ is None else name_of(rule.class_)}
+    fields |= {"slice": rule.slice and {name: name_of(value) for name, value in rule.slice.items()}}
+    return statement(RuleOutcome.model_construct(**fields))
+
+
+def alarm_summary(definition: Definition, alarm: Alarm) -> str:
+    where, rule = place(alarm.class_, alarm.slice), alarm.rule
+    figure = f"the {'gap in ' * (rule.max_gap is not None)}{metric_in_sentence(find_metric(rule.metric).name)}"
+    seen = formatting.with_interval(alarm.estimate, limits=[alarm.limit], minus="-")
+    limit = formatting.significant(alarm.limit, limits=[alarm.estimate.value or 0])
+    against = f", against the limit of {limit} that the baseline sets" * rule.needs_baseline
+    return (
+        f"The rule that {rule_statement(rule)} is broken{f' for {where}' if where else ''}: "
+        f"{figure} has been {seen} since about {definition.when(alarm.began)}{against}."
+    )
+
+
+def status_of(
+    definition: Definition, standing: Standing, last_arrival: int | None, moment: float | None
+) -> tuple[MonitorStatus, str]:
+    """Return the status and its sentence. `last_arrival` is the newest window with rows, at the monitor's `moment`."""
+    silence = _silence(definition, standing, last_arrival, moment)
+    if standing.alarms:
+        others = f" There {'is' if (more := len(standing.alarms) - 1) == 1 else 'are'} {plural(more, 'more alarm')}."
+        return "alarm", " ".join(filter(None, [standing.alarms[0].summary + others * (more > 0), silence]))
+    if silence:
+        return "silent", silence
+    if last_arrival is None:
+        return "waiting", "No prediction has come yet."
+    if standing.last is None:
+        how = "the monitor is advanced" if definition.record.advance == "manual" else "it falls due"
+        return "waiting", f"No window has been judged yet. The first will be when {how}."
+    judged = plural(standing.judged_windows, "window")
+    unjudged = [each.statement for each in standing.watched if not each.windows]
+    if len(unjudged) == len(standing.watched):
+        return "waiting", f"In {judged}, no rule has had the rows that it takes to judge it."
+    last = definition.when(standing.last.start)
+    since = "since the alarms were acknowledged" if standing.acknowledged_at else f"in {judged}"
+    return "ok", f"No rule has been shown to be broken {since}, up to that of {last}.{_never_judged(unjudged)}"
+
+
+def _never_judged(statements: Sequence[str]) -> str:
+    if not statements:
+        return ""
+    rules = formatting.joined([f"that {each}" for each in statements], "or", 3)
+    return f" No window has had the rows to judge the rule {rules}."
+
+
+def _silence(definition: Definition, standing: Standing, last_arrival: int | None, moment: float | None) -> str:
+    """Return what has stopped coming, if anything has."""
+    if last_arrival is not None and moment is not None:
+        # A replay's predictions need only reach as far as it has been judged.
+        is_manual = definition.record.advance == "manual"
+        expected = definition.last_due(moment) if is_manual else int(moment // definition.window_seconds) - 1
+        if last_arrival < expected:
+            name = definition.when(definition.start_of(last_arrival))
+            return f"No prediction has come for any window after that of {name}."
+    if (last := standing.last) is None:
+        return ""
+    if last.has_failed:
+        return f"The window of {definition.when(last.start)} could not be judged. Its `error` says why."
+    if not last.labelled and definition.record.default_label is None:
+        return f"No label came in time for the {plural(last.n, 'prediction')} of {definition.when(last.start)}."
+    return ""
