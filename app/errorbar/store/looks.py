@@ -13,7 +13,7 @@ class RowHashes:
     """What tells one test set from another."""
 
     by_position: str
-    """The hash of the labels in the order of the rows."""
+    """The hash of the labels, and of any groups, in the order of the rows."""
     by_ids: str | None
     """The hash of the ids with their labels, in any order. It is `None` where the rows have no ids."""
 

@@ -205,6 +205,8 @@ def test_other_ids_or_other_labels_make_another_test_set(api, project):
         {"labels": [1 - each for each in LABELS], "ids": IDS},
         {"labels": [1 - LABELS[0], *LABELS[1:]], "ids": IDS},
         {"labels": LABELS[::-1]},
+        {"labels": LABELS, "groups": [each // 2 for each in IDS]},
+        {"labels": LABELS, "groups": [20 + each // 2 for each in IDS]},
     ]
     assert [looks(api, project, scores=SCORES, **way) for way in ways] == [1] * len(ways)
     # Without ids, these rows may be any one of the first three sets, but not all of them.

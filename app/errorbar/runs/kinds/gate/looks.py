@@ -28,16 +28,21 @@ def row_hashes(found: RunSample) -> RowHashes | None:
     """Identify a run's test set, whatever else its file held. A bare confusion matrix has no rows to identify."""
     if found.rows is None:
         return None
-    labels, ids = _neutral_labels(found), found.rows.ids
-    by_position = hashlib.sha256(str(labels.shape).encode() + labels.tobytes()).hexdigest()
+    labels, ids, groups = _neutral_labels(found), found.rows.ids, found.rows.groups
+    by_position = hashlib.sha256(str(labels.shape).encode() + labels.tobytes())
+    if groups is not None:
+        by_position.update(_as_bytes(pl.Series(groups.names).gather(groups.codes)))
     if ids is None:
-        return RowHashes(by_position, None)
+        return RowHashes(by_position.hexdigest(), None)
     order = ids.arg_sort()
-    by_ids = hashlib.sha256(labels[..., order.to_numpy()].tobytes())
-    ids = ids.gather(order)
-    by_ids.update(ids.str.len_bytes().to_numpy().astype("<u4").tobytes())
-    by_ids.update(ids.str.join("").cast(pl.Binary).item())
-    return RowHashes(by_position, by_ids.hexdigest())
+    by_ids = hashlib.sha256(labels[..., order.to_numpy()].tobytes() + _as_bytes(ids.gather(order)))
+    return RowHashes(by_position.hexdigest(), by_ids.hexdigest())
+
+
+def _as_bytes(texts: pl.Series) -> bytes:
+    """Return the texts' lengths and then the texts, which no other list of as many texts gives."""
+    joined: bytes = texts.str.join("").cast(pl.Binary).item()
+    return texts.str.len_bytes().to_numpy().astype("<u4").tobytes() + joined
 
 
 def _neutral_labels(found: RunSample) -> Ints | Bools:
