@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 
+import polars as pl
 import pytest
 from alembic import command
 from sqlalchemy import MetaData, insert, select
@@ -157,3 +158,14 @@ def test_stored_runs_are_found_by_a_search_and_say_what_they_are_about(opened):
     for comparison in opened.runs(kind="comparison"):
         best = comparison["result"]["ranking"][0]["name"]
         assert comparison["id"] in found(best[-6:])
+
+
+def test_stored_runs_list_their_rows_and_comparisons_lead_to_those_that_changed(opened):
+    for run in (*opened.runs(kind="evaluation"), *opened.runs(kind="resampling")):
+        if not run["request"].get("confusion"):
+            path = f"/v1/runs/{run['id']}"
+            stored = pl.read_csv(opened.api.get(f"{path}/predictions").content, infer_schema=False)["row"].cast(int)
+            found = opened.api.get(f"{path}/rows").json()
+            assert (found["total"], [item["row"] for item in found["items"]]) == (len(stored), sorted(stored)[:50])
+    paired = [run for run in opened.runs(kind="comparison") if run["request"]["runs"] and run["result"]["paired"]]
+    assert any("change=" in opened.api.get(f"/runs/{run['id']}").text for run in paired)

@@ -173,6 +173,15 @@ class ThresholdOptions(RunOptions, total=False):
     replicates: int
 
 
+class WeakSliceOptions(RunOptions, FeatureOptions, total=False):
+    metric: str | None
+    label: ClassName | None
+    categorical: Sequence[str]
+    max_conditions: int
+    confidence: float
+    pair_by: Literal["auto", "position", "shared_ids"]
+
+
 class CurveOptions(TypedDict, total=False):
     label: ClassName | None
     slice: str | None
@@ -190,6 +199,7 @@ class RowFilters(TypedDict, total=False):
     score_at_least: float | None
     score_below: float | None
     slice: str | Sequence[str] | Mapping[str, ClassName] | None
+    weak_slice: str | None
     row: int | None
     against: "Run[Any] | str | None"
     change: Literal["broke", "fixed"] | None

@@ -1,5 +1,6 @@
 """The rows behind a run's figures, on the wire."""
 
+import re
 from typing import Annotated
 
 from pydantic import Field, JsonValue, StringConstraints, model_validator
@@ -36,6 +37,8 @@ class RowQuery(Request):
     score_below: float | None = None
     slice: _Names = []
     """`NAME=VALUE`, of the run's `slices`. Repeat it for the rows that lie in several."""
+    weak_slice: Annotated[str, StringConstraints(max_length=210)] | None = None
+    """`SEARCH:N`: the id of a search for this run's weak slices, and a slice's place in its result, from 0."""
     row: int | None = Field(None, ge=0, lt=2**31)
     """One row, by its `row`."""
     against: RunReference | None = Field(None, description="A run on the same rows, by id or `project@alias`.")
@@ -50,9 +53,11 @@ class RowQuery(Request):
     cursor: Cursor | None = None
 
     @model_validator(mode="after")
-    def _compares_with_a_run(self) -> Self:
+    def _names_its_runs(self) -> Self:
         if self.against is None and (self.change is not None or self.pair_by != "auto"):
             raise ValueError(f"`{'change' if self.change else 'pair_by'}` needs `against`, the run to compare with")
+        if self.weak_slice is not None and not re.fullmatch(r".+:[0-9]{1,6}", self.weak_slice):
+            raise ValueError("write `weak_slice` as the search's id, a colon, and the slice's place from 0")
         return self
 
 

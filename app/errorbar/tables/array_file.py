@@ -21,6 +21,8 @@ _PIECE_BYTES = 4 * MB
 _READ_BYTES = MB // 4
 _BEFORE, _AFTER = len(b'{"c":'), len(b"}\n")
 """A cell is stored as a line of NDJSON, whose value stands between so many other bytes."""
+_LATEST = {"day": 9 * 10**7, "ms": 8 * 10**15, "us": 8 * 10**18}
+"""Polars cannot write a time that lies further from 1970, as a database's `infinity` does."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class ArrayWriter:
 
 
 def _writable(cells: pl.Expr, dtype: pl.DataType | type[pl.DataType]) -> pl.Expr:
-    """Turn what JSON has no form for into what it has. Bytes become Base64."""
+    """Turn what JSON has no form for into what it has. Bytes become Base64, and a map the list of its entries."""
     match dtype:
         case pl.Binary():
             return cells.bin.encode("base64")
@@ -78,11 +80,15 @@ def _writable(cells: pl.Expr, dtype: pl.DataType | type[pl.DataType]) -> pl.Expr
             return _writable(cells.arr.to_list(), pl.List(dtype.inner))
         case pl.List():
             return cells.list.eval(_writable(pl.element(), dtype.inner))
-        case pl.Struct():
-            fields = [
-                _writable(cells.struct[place], each.dtype).alias(each.name) for place, each in enumerate(dtype.fields)
-            ]
-            return pl.when(cells.is_not_null()).then(pl.struct(fields)) if fields else cells
+        case pl.Map():
+            return _writable(cells.map.entries(), pl.List(pl.Struct({"key": dtype.key, "value": dtype.value})))
+        case pl.Struct() if dtype.fields:
+            # The fields are numbered meanwhile, since Polars reads a name such as `*` as a pattern.
+            numbered = cells.struct.rename_fields([str(place) for place in range(len(dtype.fields))])
+            fields = [_writable(pl.field(str(at)), each.dtype).alias(str(at)) for at, each in enumerate(dtype.fields)]
+            return numbered.struct.with_fields(fields).struct.rename_fields([each.name for each in dtype.fields])
+        case pl.Date() | pl.Datetime() | pl.Duration() if most := _LATEST.get(getattr(dtype, "time_unit", "day")):
+            return pl.when(cells.to_physical().is_between(-most, most)).then(cells)
     return cells
 
 

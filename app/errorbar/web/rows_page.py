@@ -19,7 +19,7 @@ SHORT_CELL, FIRST_SHOWN, MOST_UNFOLDED = 40, 300, 5000
 """A longer cell has a line of its own; one that is longer still is folded; the longest are on their row's own page."""
 
 _REPEATED = ("label", "prediction", "not_label", "not_prediction", "slice", "columns")
-_MOST_OFFERED = 300
+_MOST_OFFERED, _DIGITS = 300, 7
 _LOSSES: dict[Loss, tuple[str, str]] = {
     "cost": ("Cost", "The cost is that of the row's decision."),
     "log_loss": ("Log loss", "The log loss is \N{MINUS SIGN}ln of the probability that the model gave the true class."),
@@ -30,11 +30,11 @@ _LOSSES: dict[Loss, tuple[str, str]] = {
 }
 
 
-def query_of(answers: FormValues, choices: RowChoices) -> RowQuery:
+def query_of(answers: FormValues, usual_columns: Sequence[str] = ()) -> RowQuery:
     """Read the page's address. Unless it says otherwise, the worst rows come first, with the usual columns."""
     fields: dict[str, Any] = {"sort": "-loss", **answers.filled(RowQuery.model_fields.keys() - _REPEATED)}
     fields |= {name: list(filter(None, answers.every(name))) for name in _REPEATED}
-    return validate(RowQuery, fields if "columns" in answers.given else fields | {"columns": choices.usual_columns})
+    return validate(RowQuery, fields if "columns" in answers.given else fields | {"columns": usual_columns})
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,12 @@ def page(
     content: Body,
     visit: html.PageContext,
 ) -> str:
-    query, found = query_of(answers, choices), context.parse(RowPage, content)
+    slices = [f"{name}={value}" for name, values in choices.slices.items() for value in values]
+    context.require_child_for(sum(map(len, [*choices.classes, *slices])))
+    query, found = query_of(answers, choices.usual_columns), context.parse(RowPage, content)
     head = runs.head(context.database, run_id)
     other = query.against and text.run_name(runs.head(context.database, query.against))
-    lines = [_line(item) for item in found.items]
+    lines = [_line(item, in_full=query.row is not None) for item in found.items]
     long = [name for name in query.columns if any(len(line.cells[name]) > SHORT_CELL for line in lines)]
 
     def address(**changed: object) -> str:
@@ -88,7 +90,7 @@ def page(
         filters=[(words, address(**dict.fromkeys(fields))) for words, fields in _filters(query, choices, other)],
         address=address,
         choices=choices,
-        slices=[f"{name}={value}" for name, values in choices.slices.items() for value in values],
+        slices=slices,
         offered=list(dict.fromkeys([*choices.columns[:_MOST_OFFERED], *query.columns])),
         answers=answers,
         errors={},
@@ -116,19 +118,21 @@ def _filters(query: RowQuery, choices: RowChoices, other: str | None) -> Iterato
             yield f"Score {phrase} {formatting.threshold(limit)}", [field]
     if query.slice:
         yield f"In {formatting.joined([text.quoted(each) for each in query.slice])}", ["slice"]
+    if choices.weak_slice is not None:
+        yield choices.weak_slice, ["weak_slice"]
     if query.change is not None:
         yield "Fixed" if query.change == "fixed" else "Broken", ["change"]
     if other is not None:
         yield f"Against {text.quoted(other)}", ["against", "change", "pair_by"]
 
 
-def _line(item: RunRow) -> _Line:
+def _line(item: RunRow, *, in_full: bool) -> _Line:
     given = item.prediction if isinstance(item.prediction, list) else None
     if isinstance(item.label, list):
         label = [_named(name, item, "missed" * (given is not None and name not in given)) for name in item.label]
     else:
         label = [_Named(item.label) if item.wrong is False else _named(item.label, item)]
-    cells = {name: _cell(cell) for name, cell in item.columns.items()}
+    cells = {name: _cell(cell, in_full) for name, cell in item.columns.items()}
     against = [] if item.against is None else _predicted(item.against, item.label)
     return _Line(item, label or [_Named("", "none")], _predicted(item, item.label), against, cells)
 
@@ -144,9 +148,11 @@ def _predicted(outcome: RowOutcome, label: str | list[str]) -> list[_Named]:
 
 def _named(name: str, outcome: RowOutcome, fault: str = "", confidence: float | None = None) -> _Named:
     score = (outcome.scores or {}).get(name, confidence)
-    notes = [fault, "" if score is None else formatting.significant(score)]
+    notes = [fault, "" if score is None else formatting.number(score)]
     return _Named(name, ", ".join(filter(None, notes)), bool(fault))
 
 
-def _cell(cell: object) -> str:
+def _cell(cell: object, in_full: bool) -> str:
+    if isinstance(cell, float) and not in_full and abs(cell) < 10**_DIGITS:
+        return formatting.in_full(cell, _DIGITS) + "…" * (float(f"{cell:.{_DIGITS}g}") != cell)
     return "" if cell is None else cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)

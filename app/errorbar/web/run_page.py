@@ -13,6 +13,7 @@ from errorbar.web import html, reports
 from errorbar.web.document import ReportPage, RowsLink
 from errorbar.web.run_table import form_token, is_comparable, ranking
 from errorbar.web.run_warnings import RunWarnings
+from errorbar.web.weak_slice_form import SearchButton, buttons
 
 _MOST_OTHER_ALIASES = 20
 _LONGEST_ADDRESS = 4000
@@ -27,6 +28,7 @@ class _Actions:
     can_gate: bool
     can_cut: bool
     """Whether the run has scores to choose a threshold for."""
+    searches: Sequence[SearchButton]
     shared_metrics: Sequence[str]
     """The metrics by which the run can be compared with the project's previous one."""
     other_aliases: Sequence[Alias]
@@ -72,6 +74,7 @@ def _actions(context: Context, report: ReportPage, others: Sequence[Alias]) -> _
         can_gate=is_comparable(head),
         # Predicted classes alone give an AUC too, of a curve with one point.
         can_cut=is_comparable(head) and any(each.needs in _OF_SCORES and not each.is_area for each in metrics),
+        searches=buttons(context, head),
         shared_metrics=ranking(listing.metrics_of(database, [head.id, previous.run.id])) if previous else [],
         other_aliases=others,
         names=runs.titles_by_id(database, [alias.run for alias in others]),

@@ -1,7 +1,6 @@
 """`GET /v1/runs/{id}/rows`. What is expected is worked out here from the input, or by scikit-learn."""
 
 import datetime as dt
-import io
 import math
 from decimal import Decimal
 
@@ -11,6 +10,7 @@ import pytest
 from sklearn.metrics import hamming_loss, log_loss, roc_auc_score
 
 from errorbar.schemas.run_rows import RowPage
+from tests.heavy_requests import parquet
 
 N = 120
 RANDOM = np.random.default_rng(3)
@@ -26,11 +26,6 @@ TABLE = pl.DataFrame(
     }
 )
 KEPT = [row | {"row": number} for number, row in enumerate(TABLE.to_dicts()) if row["y"]]
-
-
-def parquet(table):
-    table.write_parquet(file := io.BytesIO())
-    return file.getvalue()
 
 
 def evaluated(api, table, scores, **fields):
@@ -256,6 +251,9 @@ def test_cells_of_every_type_come_back_as_json(api):
         "float": ([math.nan, 0.5], None),
         "big": ([2**62 + 1, 1], 2**62 + 1),
         "day": ([dt.date(2024, 3, 1), None], "2024-03-01"),
+        "never": (pl.Series([2**31 - 1, 0], dtype=pl.Int32).cast(pl.Date), None),
+        "map": (pl.Series([{1: 2}, None], dtype=pl.Map(pl.Int64, pl.Int64)), [{"key": 1, "value": 2}]),
+        "record": ([{"*": 1, "a": b"x"}, None], {"*": 1, "a": "eA=="}),
         "decimal": ([Decimal("1.50"), None], "1.50"),
         "bytes": ([b"\xff\n", None], "/wo="),
         "list": ([[{"a": b"x", "b": 1}], None], [{"a": "eA==", "b": 1}]),
@@ -272,3 +270,24 @@ def test_runs_without_rows_say_so(api):
     counts = api.run("evaluations", {"confusion": {"classes": ["a", "b"], "counts": [[1, 2], [3, 4]]}})["id"]
     comparison = api.run("comparisons", {"runs": [counts, counts]})["id"]
     assert [api.get(f"/v1/runs/{run}/rows").status_code for run in (counts, comparison)] == [404, 409]
+
+
+def test_a_comparison_counts_the_rows_that_each_run_alone_has_right(api, new):
+    runs = [new, evaluated(api, TABLE.reverse(), "old", ids="key"), evaluated(api, TABLE, "old", score_type="raw")]
+    paired, raw, _ = api.run("comparisons", {"runs": runs})["result"]["pairs"]
+    assert paired["changes"] == {change: len(changed(KEPT, change)) for change in ("fixed", "broke")}
+    assert paired["changes"]["fixed"] != paired["changes"]["broke"]
+    assert raw["changes"] is None
+
+
+def test_a_weak_slice_leads_to_the_rows_that_meet_its_conditions(api, new):
+    lands, labels = np.arange(600) % 6, [None if row % 50 == 0 else row % 5 // 3 for row in range(600)]
+    given = [(label or 0) ^ int(land == 4) for label, land in zip(labels, lands, strict=True)]
+    run = api.run("evaluations", {"labels": labels, "predictions": given, "missing": "drop"})["id"]
+    search = api.run("weak-slices", {"run": run, "features": {"land": [f"l{land}" for land in lands]}})["id"]
+    inside = [row for row in range(600) if lands[row] == 4 and labels[row] is not None]
+    assert of(every(api, run, weak_slice=f"{search}:0", limit=500), "row") == inside
+    assert "found 1 slice" in refusal(api, run, weak_slice=f"{search}:1")
+    assert f"was of run {run}" in refusal(api, new, weak_slice=f"{search}:0")
+    assert "not a search" in refusal(api, run, weak_slice=f"{new}:0")
+    assert "a colon" in refusal(api, run, weak_slice=search)

@@ -14,7 +14,8 @@ router = page_router(Depends(reads_rows))
 
 @router.get("/runs/{id}/rows")
 async def page_of_rows(run_id: RunId, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
-    choices = await rows.choices(service, run_id)
+    choices = await rows.choices(service, run_id, rows_page.query_of(answers))
+    query = rows_page.query_of(answers, choices.usual_columns)
     with spool_path() as path:
-        content = await rows.write_page(service, run_id, rows_page.query_of(answers, choices), path)
+        content = await rows.write_page(service, run_id, query, path)
         return html_page(await service.answer(rows_page.page, run_id, answers, choices, content, visit))

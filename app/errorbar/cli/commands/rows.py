@@ -30,6 +30,9 @@ class RowFilters:
     score_at_least: Annotated[float | None, typer.Option(help="The lowest score of the positive class.")] = None
     score_below: Annotated[float | None, typer.Option(help="The score that the rows stay below.")] = None
     slice: Annotated[list[str] | None, _repeatable("A value of one of the run's slices.", "NAME=VALUE")] = None
+    weak_slice: Annotated[
+        str | None, typer.Option(metavar="SEARCH:N", help="A search for weak slices, and one of them, from 0.")
+    ] = None
     row: Annotated[int | None, typer.Option(help="One row, counted from 0, with its cells in full.")] = None
     against: Annotated[str | None, typer.Option(metavar="RUN", help="A run on the same rows.")] = None
     change: Annotated[

@@ -17,13 +17,16 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from errorbar.errors import InvalidInput, InvalidQuery, StorageFull
+from errorbar.formatting import plural
 from errorbar.limits import MB
 from errorbar.runs.context import Context
 from errorbar.runs.finished.changed_rows import paired_rows
 from errorbar.runs.finished.finished_run import FinishedRun
 from errorbar.runs.finished.prediction_table import Values, output_columns, prediction_columns, with_rows
 from errorbar.runs.finished.run_sample import RunSample
+from errorbar.runs.finished.searched_columns import SearchedColumns
 from errorbar.runs.job import Job
+from errorbar.schemas.weak_slices import WeakSlicesRequest, WeakSlicesResult
 from errorbar.stats.arrays import Ints
 from errorbar.stats.data.listed import ListedScores
 from errorbar.stats.data.multilabel import AnySample
@@ -31,6 +34,7 @@ from errorbar.stats.data.sample import Sample
 from errorbar.stats.evaluation.row_losses import RowLosses, changes, outcomes
 from errorbar.tables.array_file import ArrayWriter, Place
 from errorbar.tables.columns import Categories, Column
+from errorbar.tables.conditions import meeting
 from errorbar.vocabulary import Loss, RowOrder
 
 _PIECE_BYTES = 4 * MB
@@ -51,7 +55,10 @@ class Source:
     """The run whose parts are being written."""
 
     job: Job[Any]
-    found: RunSample
+
+    @cached_property
+    def found(self) -> RunSample:
+        return with_rows(self.job)
 
     @cached_property
     def losses(self) -> RowLosses:
@@ -68,12 +75,18 @@ class Source:
     def column(self, name: str) -> Column:
         """Return a column of the data set, or a feature that came as an array in the request."""
         job, loc = self.job, ("columns",)
-        if ("features", name) in job.inline:
-            return Column(job.inline["features", name], loc)
+        if name in self.features and (job.table is None or name not in job.table.names):
+            return job.column(self.features[name], "features", name)
         if job.table is None:
             message = "The run has no `dataset`, so it has no such column. Upload the table, and evaluate its columns."
             raise InvalidInput(message, loc)
         return job.column(name, *loc)
+
+    @cached_property
+    def features(self) -> Mapping[str, Any]:
+        """Return the features to which the request gave names of its own, as it must for arrays."""
+        given = self.job.request.features
+        return given if isinstance(given, Mapping) else {}
 
     def write_keys(self, writer: ArrayWriter, keys: Mapping[str, NDArray[Any]]) -> None:
         """Write each key in each order. One with a column for each class or slice is written column after column."""
@@ -122,14 +135,14 @@ class ColumnNames:
 
     def write(self, source: Source, writer: ArrayWriter) -> None:
         job, table = source.job, source.job.table
-        names = [str(loc[1]) for loc in job.inline if loc[0] == "features" and len(loc) == 2]
-        usual = list(names)
+        names, usual = list(source.features), list(source.features)
         if table is not None:
             roles = job.request.model_dump(include=_SHOWN_ANYWAY).values()
             given = {each for role in roles for each in _strings(role)}
+            given |= set(_strings(dict(source.features)))
             free = [name for name in table.names if name not in given][:_MOST_LOOKED_AT]
-            usual += sorted(free, key=lambda name: not _is_prose(table.first_rows(name).values))
-            names += table.names
+            prose = [name for name in free if _is_prose(table.first_rows(name).values)]
+            names, usual = [*names, *table.names], [*prose, *usual, *free]
         lists = list(dict.fromkeys(names)), list(dict.fromkeys(usual))[:_USUAL_COLUMNS]
         writer.add_bytes("names", json.dumps(lists).encode())
 
@@ -166,13 +179,34 @@ class Against:
         source.write_keys(writer, {"shared": shared, **changed})
 
 
-Part = Predictions | Cells | ColumnNames | Against
+@dataclass(frozen=True)
+class WeakRows:
+    """The part that marks the rows in one of the weak slices that a search found."""
+
+    run: str
+    place: int
+
+    def write(self, source: Source, writer: ArrayWriter) -> None:
+        loc = ("weak_slice",)
+        search = source.job.run(self.run, loc)
+        if not isinstance(search.request, WeakSlicesRequest):
+            raise InvalidInput(f"Run {self.run} is not a search for weak slices. Give the id of one.", loc)
+        if (result := search.result(WeakSlicesResult)).run != source.job.stored.id:
+            raise InvalidInput(f"That search was of run {result.run}. Ask for the rows of that run.", loc)
+        if self.place >= len(result.slices):
+            raise InvalidInput(f"That search found {plural(len(result.slices), 'slice')}. Count them from 0.", loc)
+        weak = result.slices[self.place]
+        writer.add_bytes("slice", weak.model_dump_json().encode())
+        inside = meeting(weak.conditions, SearchedColumns(search, source.job))
+        source.write_keys(writer, {"inside": inside[source.found.row_numbers]})
+
+
+Part = Predictions | Cells | ColumnNames | Against | WeakRows
 
 
 def write_parts(context: Context, path: Path, run_id: str, parts: Sequence[Part]) -> dict[Part, dict[str, Place]]:
     """Write these parts of a run's index over the file at `path`, and return where each of their arrays lies."""
-    job = Job.load(context, run_id)
-    source, written = Source(job, with_rows(job)), {}
+    source, written = Source(Job.load(context, run_id)), {}
     try:
         with path.open("r+b") as file:
             file.truncate()

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from errorbar.errors import InvalidInput, InvalidQuery
-from errorbar.runs.finished.row_index import Against, Cells, ColumnNames, Layout, Part, Predictions
+from errorbar.runs.finished.row_index import Against, Cells, ColumnNames, Layout, Part, Predictions, WeakRows
 from errorbar.runs.finished.slice_rows import find_slice
 from errorbar.schemas.run_rows import RowQuery
+from errorbar.schemas.weak_slices import WeakSlice
 from errorbar.stats.arrays import Bools
 from errorbar.stats.evaluation.row_losses import RIGHT, UNDECIDED, WRONG
 from errorbar.tables.array_file import Arrays
@@ -29,9 +30,14 @@ Filter = Callable[[int, int], Bools]
 
 
 def parts_for(query: RowQuery) -> list[Part]:
-    """Return the parts of the index that a query reads. Its `against` must be an id, since an alias may move."""
-    against = [] if query.against is None else [Against(query.against, query.pair_by)]
-    return [Predictions(), *against, *map(Cells, dict.fromkeys(query.columns))]
+    """Return the parts of the index that a query reads. It must name runs by id, since an alias may move."""
+    parts: list[Part] = [Predictions(), *map(Cells, dict.fromkeys(query.columns))]
+    if query.against is not None:
+        parts.append(Against(query.against, query.pair_by))
+    if query.weak_slice is not None:
+        search, _, place = query.weak_slice.rpartition(":")
+        parts.append(WeakRows(search, int(place)))
+    return parts
 
 
 @dataclass(frozen=True)
@@ -45,12 +51,20 @@ class RowChoices:
     may_abstain: bool
     columns: Sequence[str]
     usual_columns: Sequence[str]
+    weak_slice: str | None
+    """The conditions of the weak slice that the query names, in words."""
 
     @classmethod
     def of(cls, parts: Mapping[Part, Arrays]) -> Self:
-        own, names = _Records(parts[Predictions()]), json.loads(parts[ColumnNames()].read("names").tobytes())
-        has = own.arrays.places["records"].dtype.names or ()
-        return cls(own.layout.classes, own.layout.slices, own.is_multilabel, "wrong" in has, "abstained" in has, *names)
+        own, words = _Records(parts[Predictions()]), None
+        columns, usual = json.loads(parts[ColumnNames()].read("names").tobytes())
+        if (arrays := _of_type(parts, WeakRows)) is not None:
+            weak = WeakSlice.model_validate_json(arrays.read("slice").tobytes())
+            words, usual = weak.text, [*(each.feature for each in weak.conditions if each.feature in columns), *usual]
+        layout, has = own.layout, own.arrays.places["records"].dtype.names or ()
+        return cls(
+            layout.classes, layout.slices, own.is_multilabel, "wrong" in has, "abstained" in has, columns, usual, words
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +75,13 @@ class PageReader:
 
     def page(self) -> Iterator[bytes]:
         """Yield the JSON of a `RowPage` in pieces, since a cell may be of any length."""
-        total, positions = self._scan(list(self._filters()))
+        total, positions = self._scan([*self._filters(), *self._filters_by_other_runs()])
         shown, more = positions[: self.query.limit], positions[self.query.limit :]
         cursor = f"{self._cursor_prefix}{more[0]}" if more else None
         yield _json({"total": total, "loss": self._own.layout.loss, "next_cursor": cursor})[:-1] + b',"items":['
         for number, position in enumerate(shown):
             yield b"," * bool(number)
-            yield from self._item(int(self._key(self._own, "entry", position, 1)[0]))
+            yield from self._item(int(self._key(self._own.arrays, "entry", position, 1)[0]))
         yield b"]}"
 
     @cached_property
@@ -76,7 +90,8 @@ class PageReader:
 
     @cached_property
     def _other(self) -> "_Records | None":
-        return next((_Records(arrays) for part, arrays in self.parts.items() if isinstance(part, Against)), None)
+        arrays = _of_type(self.parts, Against)
+        return arrays and _Records(arrays)
 
     @property
     def _cursor_prefix(self) -> str:
@@ -106,19 +121,19 @@ class PageReader:
                 positions += (first + skipped + np.flatnonzero(passing[skipped:])[: wanted - len(positions)]).tolist()
         return total, positions
 
-    def _key(self, records: "_Records", name: str, first: int, count: int, column: int = 0) -> NDArray[Any]:
-        return records.arrays.read(f"{self.query.sort}/{name}", column * len(records) + first, count)
+    def _key(self, arrays: Arrays, name: str, first: int, count: int, column: int = 0) -> NDArray[Any]:
+        return arrays.read(f"{self.query.sort}/{name}", column * len(self._own) + first, count)
 
-    def _has_key(self, records: "_Records", name: str) -> bool:
-        return f"{self.query.sort}/{name}" in records.arrays.places
+    def _has_key(self, arrays: Arrays, name: str) -> bool:
+        return f"{self.query.sort}/{name}" in arrays.places
 
     def _compares(self, name: str, compare: np.ufunc, value: float, column: int = 0) -> Filter:
-        return lambda first, count: compare(self._key(self._own, name, first, count, column), value)
+        return lambda first, count: compare(self._key(self._own.arrays, name, first, count, column), value)
 
     def _filters(self) -> Iterator[Filter]:
         query, own = self.query, self._own
         for field in ("wrong", "abstained", "prediction", "not_prediction", "change"):
-            if getattr(query, field) not in (None, []) and not self._has_key(own, "prediction"):
+            if getattr(query, field) not in (None, []) and not self._has_key(own.arrays, "prediction"):
                 raise InvalidQuery(f"This run {_NO_PREDICTIONS}", (field,))
         if query.row is not None:
             yield self._compares("row", np.equal, query.row)
@@ -131,22 +146,23 @@ class PageReader:
                 yield self._of_classes(field)
         for field, compare in (("score_at_least", np.greater_equal), ("score_below", np.less)):
             if (limit := getattr(query, field)) is not None:
-                if not self._has_key(own, "score"):
+                if not self._has_key(own.arrays, "score"):
                     message = "This run has no score of a positive class among two."
                     raise InvalidQuery(f"{message} Leave `{field}` out.", (field,))
                 yield self._compares("score", compare, limit)
         for text in query.slice:
             name, code = find_slice(own.layout.slices, text)
             yield self._compares("slices", np.equal, code, list(own.layout.slices).index(name))
-        if self._other is not None:
-            yield from self._against(self._other)
 
-    def _against(self, other: "_Records") -> Iterator[Filter]:
-        yield partial(self._key, other, "shared")
-        if (change := self.query.change) is not None:
-            if not self._has_key(other, change):
-                raise InvalidQuery(f"The run in `against` {_NO_PREDICTIONS}", ("change",))
-            yield partial(self._key, other, change)
+    def _filters_by_other_runs(self) -> Iterator[Filter]:
+        if (weak := _of_type(self.parts, WeakRows)) is not None:
+            yield partial(self._key, weak, "inside")
+        if (other := _of_type(self.parts, Against)) is not None:
+            yield partial(self._key, other, "shared")
+            if (change := self.query.change) is not None:
+                if not self._has_key(other, change):
+                    raise InvalidQuery(f"The run in `against` {_NO_PREDICTIONS}", ("change",))
+                yield partial(self._key, other, change)
 
     def _of_classes(self, field: str) -> Filter:
         own, name = self._own, field.removeprefix("not_")
@@ -157,10 +173,10 @@ class PageReader:
             raise InvalidQuery(str(error), error.loc) from None
 
         def passes(first: int, count: int) -> Bools:
-            held = None if own.is_multilabel else self._key(own, name, first, count)
+            held = None if own.is_multilabel else self._key(own.arrays, name, first, count)
             found = np.zeros(count, np.bool_)
             for code in codes:
-                found |= self._key(own, name, first, count, code) if held is None else held == code
+                found |= self._key(own.arrays, name, first, count, code) if held is None else held == code
             return found if name == field else ~found
 
         return passes
@@ -223,6 +239,10 @@ class _Records:
         item["wrong"] = {RIGHT: False, WRONG: True}.get(item.get("wrong", UNDECIDED))
         item.setdefault("prediction", None)
         return item
+
+
+def _of_type(parts: Mapping[Part, Arrays], type_: type[Part]) -> Arrays | None:
+    return next((arrays for part, arrays in parts.items() if isinstance(part, type_)), None)
 
 
 def _known(value: Any) -> Any:
