@@ -90,7 +90,7 @@ SOON = (datetime.now(UTC) + timedelta(hours=5)).isoformat()
     [
         ({"ids": ["a", None]}, "is missing in row 1"),
         ({"ids": ["a", "b\0c"]}, "cannot be stored"),
-        ({"ids": "id"}, "Give an array"),
+        ({"ids": "id"}, "has no `dataset`"),
         ({"scores": [0.5]}, "`ids` has 2"),
         ({"scores": [0.5, None]}, "Give every row a value"),
         ({"scores": [0.5, 3.2]}, "`score_type` that it was made with"),

@@ -137,11 +137,14 @@ def _contents(
 def add_labels(context: Context, monitor_id: str, body: Body) -> Receipt:
     database, now = context.database, time.time()
     definition = Definition.of(monitors.get(database, monitor_id))
-    batch = read_labels(context, definition, context.parse(LabelBatch, body))
+    request = context.parse(LabelBatch, body)
+    received = read_labels(context, definition, request)
+    batch, left_out = received.drop_nulls(), received["label"].null_count()
     sha256 = hashlib.sha256(json.dumps(batch["id"].to_list()).encode() + batch["label"].to_numpy().tobytes())
+    sha256.update((request.batch_id or "").encode())
     with monitors.locked(database, monitor_id) as (connection, monitor):
         if not monitor_rows.is_new_batch(database, connection, monitor.number, sha256.hexdigest(), now):
-            return _receipt(len(batch), 0, 0, "label")
+            return _receipt(len(received), 0, 0, "label", left_out=left_out)
         rows = batch.unique("id", keep="last", maintain_order=True)
         rows = _with_stored(connection, monitor, rows, "window_number", "label", "late_label")
         old, old_late, window = pl.col("old_label"), pl.col("old_late_label"), pl.col("old_window_number")
@@ -166,7 +169,8 @@ def add_labels(context: Context, monitor_id: str, body: Body) -> Receipt:
             _require_waiting(waiting, "labels would be waiting for predictions", remedy, context.settings.limits)
         counts = {name: getattr(monitor, name) + tally[name].sum() for name in ("labelled", "late_labels")}
         monitors.change(connection, monitor, waiting_labels=waiting, **counts)
-    return _receipt(len(batch), len(new), new["late_label"].count(), "label", new["old_window_number"].null_count())
+    late, unmatched = new["late_label"].count(), new["old_window_number"].null_count()
+    return _receipt(len(received), len(new), late, "label", unmatched, left_out)
 
 
 def _counted(
@@ -205,11 +209,11 @@ def _ids(ids: list[str]) -> str:
     return f"the {'id' if len(ids) == 1 else 'ids'} {listed(ids)}"
 
 
-def _receipt(received: int, stored: int, late: int, noun: str, waiting: int = 0) -> Receipt:
+def _receipt(received: int, stored: int, late: int, noun: str, waiting: int = 0, left_out: int = 0) -> Receipt:
     warnings = []
     if late:
         message = f"{plural(late, noun)} came too late for {'its' if late == 1 else 'their'} window, and will enter no"
         remedy = 'A longer `label_delay` allows more time. To load past rows, use a monitor with "advance": "manual".'
         warnings.append(Notice("late_rows", f"{message} figure. {remedy}"))
-    counts = {"received": received, "stored": stored, "repeated": received - stored, "late": late, "waiting": waiting}
-    return Receipt.model_validate({**counts, "warnings": warnings})
+    counts = {"received": received, "stored": stored, "repeated": received - stored - left_out, "late": late}
+    return Receipt.model_validate({**counts, "waiting": waiting, "left_out": left_out, "warnings": warnings})

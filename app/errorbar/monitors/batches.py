@@ -1,7 +1,7 @@
 """Reads and checks a posted batch, before anything is stored."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -23,7 +23,8 @@ from errorbar.stats.arrays import Floats
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.one_class import against_the_rest
 from errorbar.stats.metrics.registry import find_metric, measured_metrics
-from errorbar.tables.columns import MISSING, Categories, Column, categories, texts
+from errorbar.tables.columns import MISSING, MISSING_NUMBERS, Categories, Column, categories, names_of, texts
+from errorbar.tables.unpacked import CELL_BYTES
 
 FUTURE_SECONDS = 3600
 """A time may lie this far ahead, which allows for a clock that is off but not for a wrong time zone."""
@@ -45,24 +46,40 @@ class Predictions:
 class _Batch:
     """The columns of a batch, each as long as its `ids`."""
 
-    def __init__(self, context: Context, request: PredictionBatch | LabelBatch) -> None:
-        if named := next((name for name, value in request if isinstance(value, str)), None):
-            raise InvalidInput(f"`{named}` is text. Give an array with a value for each row.", (named,))
-        self._job = Job(context, request)
-        first = self._job.column(request.ids, "ids")
+    def __init__(self, context: Context, definition: Definition, request: PredictionBatch | LabelBatch) -> None:
+        self.job = job = Job(context, request)
+        if job.dataset is not None and job.table is not None:
+            context.caller.require_same_project(definition.record.project, job.dataset.project, ("dataset",))
+            if request.offset is not None:
+                context.require_child_for(CELL_BYTES * job.table.rows * len(job.table.names))
+                self.job = job.with_table(job.table.part(request.offset, MAX_BATCH_ROWS))
+        elif request.offset is not None:
+            raise InvalidInput("`offset` is a row of a `dataset`, and there is none.", ("offset",))
+        first = self.job.column(request.ids, "ids")
         if not len(first):
             raise InvalidInput("`ids` is empty. Give at least one row.", ("ids",))
         if len(first) > MAX_BATCH_ROWS:
-            raise TooLarge(f"The batch has {len(first):,} rows, and the limit is {MAX_BATCH_ROWS:,}. Send it in parts.")
+            message = f"The batch has {len(first):,} rows, and the limit is {MAX_BATCH_ROWS:,}."
+            raise TooLarge(f"{message} Send it in parts{', by `offset`' * bool(request.dataset)}.")
         self.ids = _names(first)
         if (missing := self.ids.is_null().to_numpy()).any():
             raise first.refuse(missing, "is missing", "Give every row an id.")
 
     def column(self, value: str | Cells, *loc: str | int) -> Column:
-        if isinstance(value, str):
-            raise InvalidInput(f"`{loc[-1]}` is text. Give an array with a value for each row.", loc)
-        self.require_length(column := self._job.column(value, *loc))
+        self.require_length(column := self.job.column(value, *loc))
         return column
+
+    def cells(self, value: str | Cells, *loc: str | int) -> Column:
+        """Return a column in one of JSON's types, as an array has, although a file has many more."""
+        column = self.column(value, *loc)
+        cells = column.values
+        if cells.dtype.is_float():
+            cells = cells.cast(pl.String).cast(pl.Float64) if cells.dtype != pl.Float64 else cells
+        elif cells.dtype.is_integer() and (whole := cells.cast(pl.Int64, strict=False)).count() == cells.count():
+            cells = whole
+        elif cells.dtype != pl.Boolean and (cells.dtype != pl.String or column.decimal != "."):
+            cells = texts(column)
+        return replace(column, values=cells, decimal=".")
 
     def require_length(self, column: Column) -> None:
         if len(column) != len(self.ids):
@@ -81,21 +98,26 @@ def _names(column: Column) -> pl.Series:
 
 
 def read_labels(context: Context, definition: Definition, request: LabelBatch) -> pl.DataFrame:
-    """Return each row's `id` and its `label` as a class's code."""
-    batch, classes = _Batch(context, request), definition.classes
+    """Return each row's `id`, and its `label` as a class's code, which is null if the row is to be left out."""
+    batch, classes = _Batch(context, definition, request), definition.classes
     column = batch.column(request.labels, "labels")
     found = categories(column, literal=classes.names)
-    if (missing := found.codes == MISSING).any():
-        raise column.refuse(missing, "is missing", "Leave out the rows whose label is not known yet.")
+    ignored, drops = names_of(request.ignore_labels), request.missing == "drop"
+    if not drops and (missing := found.codes == MISSING).any():
+        remedy = offer('Leave out the rows whose label is not known yet, or set "missing": "drop".')
+        raise column.refuse(missing, "is missing", remedy)
+    marks = {name for name in found.names if drops and name.lower() in MISSING_NUMBERS and classes.find(name) is None}
+    found = found.renamed([None if name in marks or name in ignored else name for name in found.names])
     if (strange := found.holding([classes.find(name) is None for name in found.names])).any():
         raise column.refuse(strange, "is not a class", f"The monitor's `classes` are {listed(classes.names)}.")
-    return pl.DataFrame({"id": batch.ids, "label": classes.encode(found, column.loc)})
+    codes = pl.Series(classes.encode(found, column.loc)).scatter(np.flatnonzero(found.codes == MISSING), None)
+    return pl.DataFrame({"id": batch.ids, "label": codes})
 
 
 def read_predictions(context: Context, definition: Definition, request: PredictionBatch, now: float) -> Predictions:
-    batch = _Batch(context, request)
-    sample = _outputs(context, definition, request, batch)
-    times = np.full(sample.n, now) if request.times is None else _times(batch.column(request.times, "times"), now)
+    batch = _Batch(context, definition, request)
+    sample = _outputs(definition, request, batch)
+    times = np.full(sample.n, now) if request.times is None else _times(batch.cells(request.times, "times"), now)
     columns = _further_columns(request, batch)
     outputs, kinds = packed_outputs(sample, has_predictions=request.predictions is not None)
     rows = {"id": batch.ids, "time": times, "window_number": (times // definition.window_seconds).astype(np.int64)}
@@ -112,14 +134,14 @@ def read_predictions(context: Context, definition: Definition, request: Predicti
     )
 
 
-def _outputs(context: Context, definition: Definition, request: PredictionBatch, batch: _Batch) -> Sample:
+def _outputs(definition: Definition, request: PredictionBatch, batch: _Batch) -> Sample:
     """Read the outputs as an evaluation would, beside labels that are all of the first class."""
     given = {"scores": request.scores, "predictions": request.predictions}
     for loc, cells in inline_columns(given):
         batch.column(cells, *loc)
     labels = Cells(pl.repeat(definition.classes.names[0], len(batch.ids), eager=True), "text")
     try:
-        sample = read_input(Job(context, definition.evaluation(labels=labels, **given))).sample
+        sample = read_input(batch.job.with_request(definition.evaluation(labels=labels, **given))).sample
     except InvalidInput as error:
         raise _for_a_batch(error) from None
     assert isinstance(sample, Sample)
@@ -175,7 +197,7 @@ def _further_columns(request: PredictionBatch, batch: _Batch) -> dict[str, Colum
         for name, value in given.items():
             if name in OWN_COLUMNS:
                 raise InvalidInput(f"A window has a column {shown(name)} of its own. Use another name.", (field, name))
-            column = batch.column(value, field, name)
+            column = batch.cells(value, field, name)
             if not columns.setdefault(name, column).values.equals(column.values):
                 message = f"The slice and the feature named {shown(name)} have different values."
                 raise InvalidInput(f"{message} Give them different names.", (field, name))

@@ -17,6 +17,7 @@ from errorbar.schemas.base import (
     Result,
     RunReference,
     Text,
+    UsesDataset,
     Webhook,
 )
 from errorbar.schemas.comparison import Confidence
@@ -92,8 +93,13 @@ class MonitorRequest(InProject):
         return self
 
 
-class PredictionBatch(Request):
-    """Each field is an array with one value for each row."""
+class Batch(UsesDataset):
+    offset: int | None = Field(None, ge=0, le=10**12)
+    """With a `dataset`, the batch is its next 100,000 rows from this one on, which is how a larger one is posted."""
+
+
+class PredictionBatch(Batch):
+    """Each column is an array with one value for each row, or a name in `dataset`."""
 
     ids: ColumnRef
     """A row's id joins it to its label. `7` and `"7"` are one id."""
@@ -115,11 +121,17 @@ class PredictionBatch(Request):
         return self
 
 
-class LabelBatch(Request):
-    """Each field is an array with one value for each row."""
+class LabelBatch(Batch):
+    """Each column is an array with one value for each row, or a name in `dataset`."""
 
     ids: ColumnRef
     labels: ColumnRef
+    missing: Literal["error", "drop"] = "error"
+    """`drop` leaves out the rows whose label is empty, or is a mark such as `NA` that is not one of the classes."""
+    ignore_labels: list[ClassName] = Field([], max_length=100)
+    """Labels that mean "not known yet", such as `["pending"]`. Their rows are left out."""
+    batch_id: Name | None = None
+    """A batch with the labels of a stored one is ignored, unless it differs in this. Keep it the same in a retry."""
 
 
 class Receipt(Result):
@@ -134,6 +146,8 @@ class Receipt(Result):
     """Of those stored, the rows whose window had been judged. They are counted, and enter no figure."""
     waiting: int = 0
     """Of the labels stored, those whose prediction has not come."""
+    left_out: int = 0
+    """The rows without a label, which `missing` or `ignore_labels` left out."""
     warnings: list[Notice] = []
 
 

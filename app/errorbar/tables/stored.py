@@ -107,6 +107,11 @@ class StoredTable:
         self.load([name])
         return Column(self._decoded[name], loc, name, "," if name in self._decimal_comma else ".")
 
+    def part(self, offset: int, rows: int) -> "StoredTable":
+        """Return a table of at most so many rows, from this one on."""
+        frame = pl.scan_parquet(self._parquet).slice(offset, rows).collect()
+        return StoredTable(to_parquet(frame, self._decimal_comma))
+
     def first_rows(self, name: str) -> Column:
         """Return enough of a column to see what it holds, without decoding the rest."""
         return Column(plain(self._first_rows[name]), (), name, "," if name in self._decimal_comma else ".")
