@@ -35,6 +35,13 @@ def test_csv_is_safe_in_a_spreadsheet_and_json_is_exact(cli, run):
     assert [item["columns"]["+text"] for item in cli("rows", run, "--json", "--column", "+text").json] == TEXTS
 
 
+def test_a_comparison_prints_the_rows_fixed_and_broken(cli, api):
+    given = {"new": [0, 1, 1, 1], "old": [1, 0, 1, 0]}
+    runs = [api.run("evaluations", {"labels": [0, 1, 1, 0], "predictions": given[n], "name": n})["id"] for n in given]
+    lines = [line.split() for line in cli("compare", *runs, "--pair-by", "position").out.splitlines()]
+    assert ["new", "old", "2", "1"] in lines
+
+
 def test_a_refusal_names_the_flag(cli, run):
     refused = cli("rows", run, "--change", "broke")
     assert (refused.code, "--change needs --against" in refused.err) == (2, True)

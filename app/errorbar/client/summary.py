@@ -150,6 +150,9 @@ def _comparison(result: ComparisonResult, _: Mapping[str, Any]) -> Blocks:
         for name, d in pair.metrics.items()
     ]
     yield _capped(["a", "b", "metric", "a minus b", "adjusted p", "test"], differences, right=[4])
+    changes = [(names[p.a], names[p.b], f"{c.fixed:,}", f"{c.broke:,}") for p in result.pairs if (c := p.changes)]
+    if changes:
+        yield _capped(["a", "in place of b", "rows fixed", "rows broken"], changes, right=[2, 3])
     withheld = [
         (names[pair.a], names[pair.b], name, d.no_winner_reason)
         for pair in result.pairs

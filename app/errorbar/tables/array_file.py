@@ -69,7 +69,7 @@ class ArrayWriter:
         self.add(f"{name}/ends", ends)
 
 
-def _writable(cells: pl.Expr, dtype: pl.DataType | type[pl.DataType]) -> pl.Expr:
+def _writable(cells: pl.Expr, dtype: object) -> pl.Expr:
     """Turn what JSON has no form for into what it has. Bytes become Base64, and a map the list of its entries."""
     match dtype:
         case pl.Binary():

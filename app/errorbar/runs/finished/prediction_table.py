@@ -63,7 +63,8 @@ def output_columns(sample: AnySample) -> dict[str, Values]:
     if isinstance(sample, MultilabelSample):
         columns["scores"] = None if sample.scores is None else sample.scores.T
     else:
-        columns["abstained"] = sample.decisions == ABSTAINED if sample.may_abstain else None
+        if sample.may_abstain and sample.decisions is not None:
+            columns["abstained"] = np.equal(sample.decisions, ABSTAINED)
         if sample.confidences is not None:
             columns["confidence"] = np.where(sample.decisions == ABSTAINED, np.nan, sample.confidences)
         scores = sample.listed if sample.scores is None else sample.scores

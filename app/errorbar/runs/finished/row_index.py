@@ -38,6 +38,7 @@ from errorbar.tables.conditions import meeting
 from errorbar.vocabulary import Loss, RowOrder
 
 _PIECE_BYTES = 4 * MB
+_KEYS = ("row", "label", "prediction", "wrong", "slices")
 _SHOWN_ANYWAY = {"labels", "predictions", "scores", "score_classes", "confidences", "ids", "weights"}
 _USUAL_COLUMNS, _MOST_LOOKED_AT, _SPACES_IN_PROSE = 8, 500, 3
 
@@ -113,7 +114,7 @@ class Predictions:
         if slices:
             fields["slices"] = _narrow(np.column_stack([values.codes for values in found.slices.values()]))
         _write_records(writer, fields)
-        keys = {name: fields[name] for name in ("row", "label", "prediction", "wrong", "slices") if name in fields}
+        keys = {name: values for name, values in fields.items() if name in _KEYS}
         if isinstance(sample, Sample) and sample.is_binary and sample.positive_scores is not None:
             keys["score"] = sample.positive_scores
         source.write_keys(writer, keys | {"entry": np.arange(sample.design.entries, dtype=np.int32)})
@@ -174,7 +175,7 @@ class Against:
         writer.add_bytes("layout", Layout(classes=other.classes).model_dump_json().encode())
         # A row that is not shared is never shown, so any other may stand in its place.
         other = other if shared.all() else other.take(np.maximum(np.cumsum(shared) - 1, 0))
-        changed: dict[str, NDArray[Any]] = {**changes(source.found.sample, other)}
+        changed = {str(change): marks for change, marks in changes(source.found.sample, other).items()}
         _write_records(writer, _fields(output_columns(other), other) | changed)
         source.write_keys(writer, {"shared": shared, **changed})
 
@@ -223,7 +224,7 @@ def write_parts(context: Context, path: Path, run_id: str, parts: Sequence[Part]
 
 def _fields(columns: Mapping[str, Values], sample: AnySample) -> dict[str, NDArray[Any]]:
     """Return the columns as arrays of numbers, and with them each row's outcome."""
-    fields = {}
+    fields: dict[str, NDArray[Any]] = {}
     for name, values in columns.items():
         if isinstance(values, ListedScores):
             fields |= {"scored": values.classes, name: values.scores}

@@ -91,7 +91,7 @@ class PageReader:
     @cached_property
     def _other(self) -> "_Records | None":
         arrays = _of_type(self.parts, Against)
-        return arrays and _Records(arrays)
+        return None if arrays is None else _Records(arrays)
 
     @property
     def _cursor_prefix(self) -> str:
