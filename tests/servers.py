@@ -70,6 +70,13 @@ class Api(httpx.Client):
         return self.post("/v1/keys", json=body).raise_for_status().json()
 
 
+def evaluation_for_examples(api):
+    """The id of a run that can stand for RUN_ID in every example."""
+    rows = {"labels": [0, 0, 1, 1, 0, 1], "scores": [0.1, 0.4, 0.35, 0.8, 0.2, 0.7], "ids": list(range(6))}
+    rows["costs"] = {"1": {"0": 5}, "0": {"1": 1}}
+    return api.run("evaluations", rows | {"slices": {"site": list("aabbab")}})["id"]
+
+
 def with_run(example, run_id):
     """An example from the OpenAPI document, with this id wherever it wants a run's."""
     return json.loads(json.dumps(example).replace("OTHER_RUN_ID", run_id).replace("RUN_ID", run_id))

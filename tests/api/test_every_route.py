@@ -99,6 +99,11 @@ def calls(of, into, endpoint):
         "comparisons": [project | {"runs": [into.rival, of.run]}, project | {"runs": [alias, into.rival]}],
         "gates": [rules | {"run": of.run, "baseline": into.rival}, rules | {"run": into.rival, "baseline": alias}],
         "thresholds": [project | {"run": of.run, "criterion": "youden"}],
+        "weak-slices": [
+            project | {"run": of.run, "baseline": into.rival, "features": ["z"]},
+            project | {"run": into.rival, "baseline": alias, "features": ["z"]},
+            project | {"run": into.run, "dataset": of.dataset, "features": ["z"]},
+        ],
         "trees": [data | {"features": ["x"], "model": {"learner": "cart"}}],
         "feature-gains": [data | {"features": ["x"]}],
         "learning-curves": [data | lda | {"method": TWO_FOLDS}],
@@ -146,6 +151,8 @@ def calls(of, into, endpoint):
     add("POST /runs/{id}/threshold", id=of.run, content={"data": {"aim": '{"criterion": "youden"}'}})
     add("GET /runs/{id}/gate", id=of.run)
     add("GET /runs/{id}/threshold", id=of.run)
+    add("POST /runs/{id}/weak-slices", id=of.run, content={"data": {"features": "z"}})
+    add("GET /runs/{id}/weak-slices", id=of.run)
 
     for path in "/v1/metrics", "/v1/learners", "/metrics", "/v1/projects", "/projects", "/docs/oauth2-redirect":
         add(f"GET {path}")

@@ -174,6 +174,8 @@ def test_the_demo_makes_real_runs_that_can_be_listed_and_shown(cli):
     runs = cli("runs", "--project", "shown", "--json").json
     assert {run["status"] for run in runs} == {"succeeded"}
     assert {run["kind"] for run in runs} >= {"evaluation", "resampling", "comparison", "gate", "threshold", "tree"}
+    searches = [run["verdict"] for run in runs if run["kind"] == "weak_slices"]
+    assert [verdict[0].isdigit() for verdict in searches] == [True, True]
     best = cli("runs", "--project", "shown", "--sort=-roc_auc", "--limit", 1)
     assert "roc_auc 0.938" in best.out
     assert "raise --limit" in best.err

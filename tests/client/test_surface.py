@@ -15,11 +15,13 @@ from errorbar.schemas.datasets import JoinRequest, UploadOptions
 from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.schemas.gate import GateRequest
 from errorbar.schemas.models import EndpointRequest, ModelOptions
+from errorbar.schemas.monitors import LabelBatch, MonitorRequest, PredictionBatch
 from errorbar.schemas.resampling import ResamplingRequest
 from errorbar.schemas.run_rows import RowQuery
 from errorbar.schemas.runs import RunFilter
 from errorbar.schemas.threshold import ThresholdRequest
 from errorbar.schemas.trees import TreeRequest
+from errorbar.schemas.weak_slices import WeakSlicesRequest
 
 
 def public(names):
@@ -32,7 +34,7 @@ def parameters(function):
 
 
 def test_the_public_names_are_these():
-    names = ["ApiError", "Client", "ClientError", "Run", "RunFailed", "Unreachable", "WaitTimeout"]
+    names = ["ApiError", "Client", "ClientError", "MonitorLogger", "Run", "RunFailed", "Unreachable", "WaitTimeout"]
     assert errorbar.client.__all__ == names
     fields = ["ended", "id", "json", "kind", "progress", "raise_for_status", "result", "status", "warnings"]
     assert public(dir(Run({}))) == fields
@@ -72,6 +74,7 @@ def test_the_calls_and_their_parameters_are_these():
         "tree": "model labels wait= options...",
         "upload": "data options...",
         "upload_model": "path options...",
+        "weak_slices": "run baseline= wait= options...",
         "wait": "run timeout= on_progress=",
     }
 
@@ -87,8 +90,12 @@ def test_the_calls_and_their_parameters_are_these():
         (options.ResamplingOptions, ResamplingRequest, {"model", "labels", "plan", "predictions"}),
         (options.TreeOptions, TreeRequest, {"model", "labels"}),
         (options.ComparisonOptions, ComparisonRequest, {"runs", "table", "dataset"}),
+        (options.WeakSliceOptions, WeakSlicesRequest, {"run", "baseline"}),
         (options.GateOptions, GateRequest, {"run", "rules", "baseline"}),
         (options.ThresholdOptions, ThresholdRequest, {"run"}),
+        (options.MonitorOptions, MonitorRequest, {"rules"}),
+        (options.PredictionOptions, PredictionBatch, {"ids", "offset"}),
+        (options.LabelOptions, LabelBatch, {"ids", "labels", "offset"}),
         (options.AuditFilters, AuditFilter, {"limit", "cursor"}),
         (options.RowFilters, RowQuery, {"limit", "cursor"}),
         (options.RunFilters, RunFilter, {"limit", "cursor"}),

@@ -25,7 +25,7 @@ from tests.generators.harness import (
     output_of,
 )
 from tests.models.exports import as_skops
-from tests.servers import EXAMPLES
+from tests.servers import EXAMPLES, evaluation_for_examples
 from tests.services import installed
 from tests.workers.jobs import ENDLESS, SMALL
 
@@ -116,9 +116,9 @@ def test_the_manuals_example_runs_in_the_generators_environment(programs, genera
     assert printed == "0.75\n"
 
 
-def test_every_example_is_sent_as_written_and_every_kind_of_run_is_parsed(generated, evaluation):
+def test_every_example_is_sent_as_written_and_every_kind_of_run_is_parsed(generated, api):
     kinds = set()
-    for operation_id, title, example in examples(evaluation):
+    for operation_id, title, example in examples(evaluation_for_examples(api)):
         waits = {"wait": 300} if "Compute" in OPERATIONS[operation_id]["tags"] else {}
         body = generated.body_type(operation_id).from_dict(example)
         made = generated.call(operation_id, body=body, status=201, **waits)

@@ -8,9 +8,8 @@ import pytest
 
 from errorbar.runs.catalogue import all_kinds
 from tests.generators.harness import OPERATIONS, environment_of, examples, execute, manual_code, output_of
-from tests.servers import EXAMPLES, ROOT
+from tests.servers import EXAMPLES, ROOT, evaluation_for_examples
 from tests.services import installed
-from tests.workers.jobs import SMALL
 
 pytestmark = pytest.mark.slow
 
@@ -60,7 +59,7 @@ def project(packages, server, tmp_path_factory):
 @pytest.fixture(scope="module")
 def complaints(project, server):
     """What the compiler says of each file that it refuses. It is slow to start, so it takes all programs at once."""
-    requests = examples(server.api.run("evaluations", SMALL)["id"])
+    requests = examples(evaluation_for_examples(server.api))
     programs = {
         "first": posting([first_request_of_the_manual()]),
         "manual": manual_code("ts", server.url),

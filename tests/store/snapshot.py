@@ -7,13 +7,25 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import polars as pl
 from sklearn.linear_model import LogisticRegression
 
 from errorbar.runs.catalogue import all_kinds
 from tests.models.exports import as_onnx, as_skops
-from tests.servers import ADMIN_KEY, EXAMPLES, Api, Server, bearer, command, with_run
-from tests.stand_in import StandIn
+from tests.monitors.streams import Stream, day, scored
+from tests.servers import (
+    ADMIN_KEY,
+    EXAMPLES,
+    Api,
+    Server,
+    bearer,
+    command,
+    evaluation_for_examples,
+    wait_until,
+    with_run,
+)
+from tests.stand_in import Reply, StandIn
 
 FOLDER = Path(__file__).with_name("formats")
 TUMOURS = pl.read_csv(EXAMPLES / "wdbc.csv")[::5]
@@ -90,6 +102,8 @@ def add_decisions(api, data):
     cuts = {"column": "texture", "bins": 3}, {"column": list(range(len(TUMOURS))), "edges": [50]}
     api.run("evaluations", scored | {"scores": "radius", "slices": {"a": cuts[0], "b": {"cross": [cuts[1], small]}}})
     api.run("thresholds", {"run": a, "criterion": "youden"})
+    api.run("weak-slices", {"run": a, "features": ["texture"]})
+    api.run("weak-slices", {"run": b, "baseline": a, "features": {"size": TUMOURS["radius"].to_list()}})
     costs = {"malignant": {"benign": {"column": "texture"}}, "benign": {"malignant": {"column": [2] * len(TUMOURS)}}}
     clinical = {"scores": "radius", "prevalence": 0.05, "costs": costs, "metric_options": {"at_fpr": 0.1}}
     run = api.run("evaluations", scored | clinical)["id"]
@@ -97,6 +111,28 @@ def add_decisions(api, data):
     budgeted = {"run": a, "rules": [{"metric": "roc_auc", "at_least": 0.5}], "budget": {"name": "q1", "gates": 3}}
     for seed in 1, 2:
         api.run("gates", budgeted | {"seed": seed})
+
+
+def add_monitors(api, peer):
+    """Monitors with an alarm, late and waiting rows, and an open window each, whose rows have every stored form."""
+    labels, scores = scored(200, 0)
+    baseline = api.run("evaluations", {"labels": labels.tolist(), "scores": scores.tolist()})["id"]
+    hook = {"url": peer.on("/alarm", lambda _: Reply()), "secret": "made up"}
+    rules = {"metric": "roc_auc", "not_worse_by": 0.01}, {"metric": "recall", "at_least": 0.3, "each_slice": "shop"}
+    kept = {"retention": "99999d"}
+    binary = Stream(api, *rules, baseline=baseline, webhook=hook, name="two classes", **kept)
+    several = Stream(api, classes=list("abc"), default_label="a", abstain_label="?", name="three classes", **kept)
+    for number in range(3):
+        labels, scores = scored(200, number, 0.2)
+        more = {"slices": {"shop": ["x", "y"] * 100}, "features": {"size": list(range(200))}}
+        binary.fill(number, labels, scores=scores, groups=np.arange(200) // 2, **more)
+        tops = [{"a": 0.6, "b": 0.3}, {"c": 0.9}, {"b": 0.5, "a": 0.4}]
+        several.fill(number, ["a", "b", None], scores=tops, predictions=["a", "c", "?"])
+    for stream in binary, several:
+        stream.advance(2)
+    binary.post("labels", ids=["0-00000", "waiting"], labels=[1, 1])
+    binary.post("predictions", ids=["late"], times=[day(0)], scores=[0.5], slices={"shop": ["x"]})
+    wait_until(lambda: peer.posts("/alarm"))
 
 
 def add_team(server):
@@ -114,11 +150,15 @@ def add_team(server):
 
 def paths(api):
     """Of everything that can be read."""
-    for collection in "runs", "datasets", "models", "split-plans":
+    for collection in "runs", "datasets", "models", "split-plans", "monitors":
         yield f"/v1/{collection}?limit=500"
         for item in api.get(f"/v1/{collection}?limit=500").json()["items"]:
             yield (path := f"/v1/{collection}/{item['id']}")
-            parts = {"runs": ["curves/roc", "splits", "predictions"], "split-plans": ["splits"]}.get(collection, [])
+            parts = {
+                "runs": ["curves/roc", "splits", "predictions"],
+                "split-plans": ["splits"],
+                "monitors": ["windows"],
+            }.get(collection, [])
             yield from (f"{path}/{part}" for part in parts)
     yield from ("/v1/projects/default/aliases", "/v1/projects/credit/aliases/champion/history")
     yield from ("/v1/keys", "/v1/projects", "/v1/audit?project=credit")
@@ -139,9 +179,10 @@ def main(name):
             add_models(api, data, peer)
             add_resamplings(api, data)
             add_decisions(api, data)
+            add_monitors(api, peer)
             key = add_team(server)
             examples = [(kind.collection, body) for kind in all_kinds() for body in kind.examples.values()]
-            evaluation = api.run(*examples[0])["id"]
+            evaluation = evaluation_for_examples(api)
             for collection, body in examples[1:]:
                 api.run(collection, with_run(body, evaluation))
         with Server(folder, api_keys=ADMIN_KEY, workers=0, outbound_origins=peer.origin) as server:

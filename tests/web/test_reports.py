@@ -22,6 +22,7 @@ CHARTS = {
     "comparison": {"differences-1", "ranking", "roc", "pr"},
     "gate": {"rule-1", "rule-2", "rule-3", "rule-4"},
     "threshold": {"metrics", "bound-1"},
+    "weak_slices": {"slices"},
     "tree": {"tree", "importances"},
     "feature_gain": {"info-gain", "gain-ratio"},
     "complexity_curve": {"complexity-curve"},
@@ -61,6 +62,8 @@ def runs(api):
     bound = [{"metric": "recall", "at_least": 0.8}]
     run("thresholds", {"run": new, "maximize": "precision", "subject_to": bound, "replicates": 20})
     run("resamplings", learning | learner | {"method": {"type": "bootstrap", "replicates": 10}})
+    wrong = {"predictions": np.where(positive ^ (np.arange(120) % 2 == 1), MARKUP, PLAIN_OBJECT_KEY).tolist()}
+    run("weak-slices", {"run": api.run("evaluations", scored | wrong)["id"]})
     run("trees", learning | {"model": {"learner": "cart", "params": {"max_depth": 2}}})
     run("feature-gains", learning)
     run("complexity-curves", learning | learner | {"parameter": "var_smoothing", "values": [1e-9, 1]})
@@ -154,6 +157,7 @@ def test_a_notebook_shows_the_verdict_and_figures_of_every_kind_of_run(runs):
         "comparison": [results["comparison"]["verdict"]],
         "gate": ["FAIL.", *(rule["reason"] for rule in results["gate"]["rules"][:3]), "\\x01\\ufffe"],
         "threshold": [results["threshold"]["summary"], f"{results['threshold']['expected']['recall']['value']:.3f}"],
+        "weak_slices": ["1 weak slice held up", "\\x01\\ufffe", "100.0%"],
         "tree": [rule["conditions"][0] for rule in results["tree"]["rules"]],
         "feature_gain": [f'"{MARKUP}" says the most', "of 0.918 bits"],  # the entropy of a third and two thirds
         "complexity_curve": ["at var_smoothing = 1", *results["complexity_curve"]["diagnosis"]["evidence"]],
@@ -207,7 +211,8 @@ def test_many_classes_and_slices_show_the_worst_and_count_the_rest(api):
     assert (len(matrix), matrix[-1][0]) == (13, "(108 others)")
     assert sum(int(count) for row in matrix for count in row[1:]) == 240
     assert rows_of(table_with(page, "Support"))[0][0].startswith("class 97")
-    assert rows_of(table_with(page, "shop"))[0][0] == "shop 17"
+    assert [row[0] for row in rows_of(table_with(page, "shop"))] == [f"shop {number}" for number in range(20)]
+    assert "shop 17" in words(by_id(page, "chart-slices-1"))
     assert "of 120" in words(page)
     assert "of 20" in words(by_id(page, "chart-slices-1"))
 

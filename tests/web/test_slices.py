@@ -2,6 +2,7 @@
 
 import pytest
 
+from errorbar.client import Client
 from errorbar.schemas.base import Estimate
 from errorbar.schemas.slices import SliceReport
 from errorbar.web.parts.slices import slice_section
@@ -59,6 +60,13 @@ def test_the_command_line_takes_each_kind_of_slice(cli, tmp_path, search):  # no
     printed = cli(*evaluate, "--bins", "age=5").out.splitlines()
     assert "lower" in next(line for line in printed if "60 or more" in line)
     assert "as in --bins income=5" in cli(*evaluate, "--bins", "5").err
+
+
+def test_the_client_takes_a_weak_slice_as_it_was_found(server, dataset, search):
+    with Client(server.url, api_key="") as client:
+        slices = {"typed": client.get(search["id"]).result.slices[0], "plain": search["result"]["slices"][0]}
+        run = client.evaluate(dataset=dataset, labels="y", predictions="guess", slices=slices)
+    assert [values["inside"].n for values in run.result.slices.values()] == [120, 120]
 
 
 def test_a_report_keeps_the_natural_order_and_shows_a_run_without_tests():

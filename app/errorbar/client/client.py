@@ -18,6 +18,7 @@ from errorbar.client.bodies import with_columns
 from errorbar.client.errors import ClientError
 from errorbar.client.estimators import predict_splits
 from errorbar.client.labels_file import with_labels
+from errorbar.client.monitors import Monitors
 from errorbar.client.parquet import as_parquet
 from errorbar.client.rows import FetchedRows, frame_library
 from errorbar.client.run import Run
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from errorbar.schemas.runs import RunSummary
     from errorbar.schemas.threshold import ThresholdResult
     from errorbar.schemas.trees import TreeResult
+    from errorbar.schemas.weak_slices import WeakSlicesResult
 
 _PLAN_FIELDS = ("labels", "groups", "weights", "missing", "classes", "ignore_labels", "method", "seed", "project")
 
@@ -62,6 +64,7 @@ class Client:
         self._http = Transport(url or os.environ.get("ERRORBAR_URL", ""), key, timeout, retries)
         # Short enough for the timeout, and for a proxy that cuts a connection after 30 silent seconds.
         self._hold = min(20, timeout / 2)
+        self.monitors = Monitors(self._http, self._stored, self._hold)
 
     def __enter__(self) -> Self:
         return self
@@ -176,7 +179,7 @@ class Client:
             wanted = {name: fields[name] for name in _PLAN_FIELDS if name in fields}
             plan = self._http.json("POST", "/v1/split-plans", **as_json(wanted))["id"]
             cleanup.callback(self._discard, f"/v1/split-plans/{plan}")
-            splits = self._pages(f"/v1/split-plans/{plan}/splits", {})
+            splits = self._http.pages(f"/v1/split-plans/{plan}/splits", {})
             predictions = predict_splits(estimator, features, labels, options.get("weights"), splits)
             fields.pop("method", None)
             fields["predictions"] = with_columns(predictions, self._lender(fields.get("project"), cleanup))
@@ -214,6 +217,20 @@ class Client:
         To apply it to new rows, give the answer to `evaluate` as `threshold_from`. Finding none raises nothing.
         """
         return self.submit("thresholds", {"run": run, **options}, wait=wait)
+
+    def weak_slices(
+        self,
+        run: Run[Any] | str,
+        *,
+        baseline: Run[Any] | str | None = None,
+        wait: bool = True,
+        **options: Unpack[takes.WeakSliceOptions],
+    ) -> Run[WeakSlicesResult]:
+        """Find where the run does badly, or worse than `baseline`. Only slices that hold up on other rows are given.
+
+        For a run that was sent as arrays, give `features` as a frame of the same rows in the same order.
+        """
+        return self.submit("weak-slices", {"run": run, "baseline": baseline, **options}, wait=wait)
 
     def submit(
         self, collection: str, body: Mapping[str, Any], *, wait: bool = True, idempotency_key: str | None = None
@@ -259,7 +276,7 @@ class Client:
         """Yield the runs' summaries, newest first. Pages are fetched as the iterator is read."""
         from errorbar.schemas.runs import RunSummary
 
-        return map(RunSummary.model_validate, self._pages("/v1/runs", given(filters)))
+        return map(RunSummary.model_validate, self._http.pages("/v1/runs", given(filters)))
 
     def count_runs(self, **filters: Unpack[takes.RunFilters]) -> int:
         """Return the number of runs that `runs` would yield, without fetching them."""
@@ -279,13 +296,13 @@ class Client:
         """Yield each run that `project@name` has stood for, newest first, with who set it and when."""
         from errorbar.schemas.audit import AliasChange
 
-        return map(AliasChange.model_validate, self._pages(f"{alias_path(alias)}/history", {}))
+        return map(AliasChange.model_validate, self._http.pages(f"{alias_path(alias)}/history", {}))
 
     def budgets(self, project: str) -> Iterator[Budget]:
         """Yield the project's budgets by name, with how many of each one's gates are `used`."""
         from errorbar.schemas.budgets import Budget
 
-        return map(Budget.model_validate, self._pages(f"/v1/projects/{segment(project)}/budgets", {}))
+        return map(Budget.model_validate, self._http.pages(f"/v1/projects/{segment(project)}/budgets", {}))
 
     def report(self, run: Run[Any] | str, format: str = "html") -> str:
         """Return a self-contained `html` page, `markdown`, or `junit` XML for a gate."""
@@ -331,7 +348,7 @@ class Client:
         """Yield the stored keys, newest first and without their secrets."""
         from errorbar.schemas.keys import Key
 
-        return map(Key.model_validate, self._pages("/v1/keys", {}))
+        return map(Key.model_validate, self._http.pages("/v1/keys", {}))
 
     def revoke_key(self, key: Key | str) -> None:
         """End a key and its browser sessions. `key` is its record or its id."""
@@ -343,13 +360,13 @@ class Client:
         """Yield the projects that the key can see, by name."""
         from errorbar.schemas.keys import Project
 
-        return map(Project.model_validate, self._pages("/v1/projects", {}))
+        return map(Project.model_validate, self._http.pages("/v1/projects", {}))
 
     def audit(self, **filters: Unpack[takes.AuditFilters]) -> Iterator[AuditEntry]:
         """Yield the audit trail, newest first."""
         from errorbar.schemas.audit import AuditEntry
 
-        return map(AuditEntry.model_validate, self._pages("/v1/audit", given(filters)))
+        return map(AuditEntry.model_validate, self._http.pages("/v1/audit", given(filters)))
 
     def request(self, method: str, path: str, **content: Any) -> httpx.Response:
         """Call any other route, with the key and the client's errors.
@@ -418,11 +435,3 @@ class Client:
     def _discard(self, path: str) -> None:
         with suppress(ClientError):
             self._http.send("DELETE", path)
-
-    def _pages(self, path: str, params: dict[str, Any]) -> Iterator[Any]:
-        while True:
-            page = self._http.json("GET", path, params=params)
-            yield from page["items"]
-            if page["next_cursor"] is None:
-                return
-            params = {**params, "cursor": page["next_cursor"]}

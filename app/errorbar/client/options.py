@@ -182,6 +182,49 @@ class WeakSliceOptions(RunOptions, FeatureOptions, total=False):
     pair_by: Literal["auto", "position", "shared_ids"]
 
 
+class MonitorOptions(TypedDict, total=False):
+    name: str | None
+    project: str | None
+    baseline: "Run[Any] | str | None"
+    window: str
+    label_delay: str
+    advance: Literal["clock", "manual"]
+    default_label: ClassName | None
+    horizon: int
+    confidence: float
+    retention: str
+    webhook: Settings | None
+    classes: Sequence[ClassName] | Array | None
+    positive_label: ClassName | None
+    score_type: Literal["probability", "logit", "raw"] | None
+    threshold: float | None
+    metric_options: Settings | None
+    costs: Mapping[Any, Mapping[Any, float]] | None
+    abstain_label: ClassName | Sequence[ClassName] | None
+    abstain_cost: float | None
+    slices: "Mapping[str, str | Settings | WeakSlice]"
+
+
+class PredictionColumns(TypedDict, total=False):
+    times: Column | None
+    scores: Outputs | None
+    predictions: Outputs | None
+    groups: Column | None
+    slices: Table | None
+    features: Table | None
+
+
+class PredictionOptions(PredictionColumns, total=False):
+    dataset: "Source | None"
+
+
+class LabelOptions(TypedDict, total=False):
+    dataset: "Source | None"
+    missing: Literal["error", "drop"]
+    ignore_labels: Sequence[ClassName] | Array
+    batch_id: str | None
+
+
 class CurveOptions(TypedDict, total=False):
     label: ClassName | None
     slice: str | None
@@ -219,6 +262,7 @@ class RunFilters(TypedDict, total=False):
     created_before: str | None
     metric: Sequence[str]
     sort: str
+    monitor: str | None
 
 
 class AuditFilters(TypedDict, total=False):

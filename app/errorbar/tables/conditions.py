@@ -89,9 +89,8 @@ def quantities(column: Column) -> pl.Series:
     cells = column.values
     if cells.dtype.is_integer() and cells.dtype != pl.Int128:
         return cells
-    return (cells if cells.dtype in (pl.Float32, pl.Float64) else pl.Series(numbers(column, finite=False))).fill_nan(
-        None
-    )
+    values = cells.to_numpy() if cells.dtype in (pl.Float32, pl.Float64) else numbers(column, finite=False)
+    return pl.Series(values, nan_to_null=True)
 
 
 def lengths(column: Column) -> pl.Series:

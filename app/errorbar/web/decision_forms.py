@@ -1,7 +1,7 @@
 """The forms that make a comparison, a gate or a threshold from stored runs: what they offer, and their requests."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -97,7 +97,8 @@ def _comparison_choices(context: Context, head: RunHead, answers: FormValues) ->
     return {"names": names, "metrics": metrics, "pairings": CHOICES["pair_by"]}
 
 
-def _gate(head: RunHead, answers: FormValues) -> dict[str, Any]:
+def typed_rules(answers: FormValues) -> list[dict[str, Any]]:
+    """Return the `rules` of a gate or a monitor."""
     rules = []
     for place, row in enumerate(_rows(answers)):
         rule = _fields(row.scope, ("rules", place)) | _condition(row, ("rules", place))
@@ -110,6 +111,11 @@ def _gate(head: RunHead, answers: FormValues) -> dict[str, Any]:
         rules.append(rule)
     if not rules:
         raise InvalidInput("Pick a metric, and say what it has to reach.", ("rules", 0))
+    return rules
+
+
+def _gate(head: RunHead, answers: FormValues) -> dict[str, Any]:
+    rules = typed_rules(answers)
     pairing = {"allow_unpaired": True} if answers.one("pair_by") == "none" else answers.filled(("pair_by",))
     return {"run": head.id, "rules": rules, **answers.filled(("baseline", "confidence")), **pairing, **_budget(answers)}
 
@@ -131,17 +137,28 @@ def _budget(answers: FormValues) -> dict[str, Any]:
     return {"budget": {"name": name.strip(), "gates": gates.strip()}}
 
 
-def _gate_choices(context: Context, head: RunHead, answers: FormValues) -> dict[str, Any]:
+def rule_choices(
+    context: Context, head: RunHead, answers: FormValues, without_slices: Collection[str] = ()
+) -> dict[str, Any]:
+    """Return what the controls for the rules of a gate or a monitor offer."""
     found = _predictions(context, head)
+    slices = {name: values.names for name, values in found.slices.items() if name not in without_slices}
     sample, reported = found.sample, _titles(listing.metrics_of(context.database, [head.id]))
     of_a_class = label_metrics_for(sample) if isinstance(sample, MultilabelSample) else class_metrics_for(sample)
     others = {each.name: f"{each.title}, on a class or on each" for each in of_a_class if each.name not in reported}
     return {
         "rows": _shown_rows(answers),
         "metrics": reported | others,
-        "conditions": {name: label for name, label in _CONDITIONS.items() if found.slices or name != "max_gap"},
-        "scopes": dict(_scopes(found)),
-        "baselines": _baselines(context, head),
+        "conditions": {name: label for name, label in _CONDITIONS.items() if slices or name != "max_gap"},
+        "scopes": dict(_scopes(found, slices)),
+        "classes": sample.classes[:_MOST_CHOICES],
+    }
+
+
+def _gate_choices(context: Context, head: RunHead, answers: FormValues) -> dict[str, Any]:
+    return {
+        **rule_choices(context, head, answers),
+        "baselines": baselines(context, head),
         "budgets": dict(_budgets(context, head)),
         "pairings": CHOICES["pair_by"] | {"none": NOT_PAIRED},
     }
@@ -152,19 +169,19 @@ def _predictions(context: Context, head: RunHead) -> RunSample:
     return run_sample(Job.load(context, head.id))
 
 
-def _scopes(found: RunSample) -> Iterator[tuple[str, str]]:
+def _scopes(found: RunSample, slices: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, str]]:
     noun = "label" if isinstance(found.sample, MultilabelSample) else "class"
     yield _option(each_class=True), f"Each {noun}"
-    for name in found.slices:
+    for name in slices:
         yield _option(each_slice=name), f"Each value of {text.quoted(name)}"
     for name in found.sample.classes[:_MOST_CHOICES]:
         yield _option(**{"class": name}), f"The {noun} {text.quoted(name)}"
-    for name, values in found.slices.items():
-        for value in values.names[:_MOST_CHOICES]:
+    for name, values in slices.items():
+        for value in values[:_MOST_CHOICES]:
             yield _option(slice={name: value}), f"Rows where {text.quoted(name)} is {text.quoted(value)}"
 
 
-def _baselines(context: Context, head: RunHead) -> Choices:
+def baselines(context: Context, head: RunHead) -> Choices:
     """Return the runs that the project's aliases stand for, and then its latest runs of the same kind."""
     aliases = documents.aliases_of(context, head.project).items[:_MOST_CHOICES]
     names = runs.titles_by_id(context.database, [alias.run for alias in aliases])
@@ -212,7 +229,7 @@ def _threshold_choices(context: Context, head: RunHead, answers: FormValues) -> 
 @dataclass(frozen=True)
 class DecisionForm:
     kind: str
-    """The kind of run that the form makes, which also names its template."""
+    """The kind of run or other thing that the form makes, which also names its template."""
     fields: Callable[[RunHead, FormValues], dict[str, Any]]
     choices: Callable[[Context, RunHead, FormValues], dict[str, Any]]
     controls: dict[str, str]

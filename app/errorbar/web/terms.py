@@ -70,6 +70,7 @@ DECIDING = {
     "min_rows": "Fewest rows",
     "budget": "Budget",
     "label": "Label",
+    "metric": "Metric",
     "better_by": "Better than the baseline by",
     "not_worse_by": "Worse than the baseline by at most",
 }

@@ -1,4 +1,4 @@
-"""The pages that make a comparison, a gate or a threshold from stored runs."""
+"""The pages that make a comparison, a gate, a threshold or a search for weak slices from stored runs."""
 
 import hashlib
 
@@ -15,6 +15,7 @@ from errorbar.web import text
 from errorbar.web.decision_forms import COMPARISON, GATE, THRESHOLD, DecisionForm
 from errorbar.web.form import FormValues
 from errorbar.web.html import PageContext
+from errorbar.web.weak_slice_form import WEAK_SLICES
 
 router = page_router()
 
@@ -79,3 +80,15 @@ async def threshold_form(run_id: RunId, answers: FormValuesDep, service: Service
 @router.post("/runs/{id}/threshold")
 async def threshold_from_form(run_id: RunId, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
     return await _make(THRESHOLD, run_id, answers, service, visit)
+
+
+@router.get("/runs/{id}/weak-slices")
+async def weak_slices_form(run_id: RunId, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
+    return await _show(WEAK_SLICES, run_id, answers, service, visit)
+
+
+@router.post("/runs/{id}/weak-slices")
+async def weak_slices_from_form(
+    run_id: RunId, answers: FormValuesDep, service: ServiceDep, visit: VisitDep
+) -> Response:
+    return await _make(WEAK_SLICES, run_id, answers, service, visit)

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import errorbar
+from errorbar.cli import demo_monitor
 from errorbar.cli.connection import connect, is_remote
 
 _VEHICLES = ("bus", "opel", "saab", "van")
@@ -36,6 +37,14 @@ def _requests(project: str) -> Iterator[tuple[str, str, str, str | None, dict[st
     rules = [{"metric": "roc_auc", "better_by": 0}, {"metric": "recall", "at_least": 0.75}]
     yield "gate", "May radius ship?", "gates", None, {"run": challenger, "baseline": champion, "rules": rules}
     yield "threshold", "Where to cut radius", "thresholds", None, {"run": challenger, "criterion": "youden"}
+
+    bank = {"labels": "label", "positive_label": "yes", "ids": "id", "threshold": 0.2}
+    for alias, column, title in (("deposits", "champion", "logistic regression"), ("forest", "challenger", "a forest")):
+        yield alias, f"Deposits by {title}", "evaluations", "bank_test", {**bank, "scores": column}
+    deposits, forest = by_alias("deposits", "forest")
+    yield "weak-slices", "Where does the regression fail?", "weak-slices", None, {"run": deposits}
+    fields = {"run": deposits, "baseline": forest}
+    yield "weaker-slices", "Where is it worse than the forest?", "weak-slices", None, fields
 
     scores = {vehicle: f"logreg_{vehicle}" for vehicle in _VEHICLES}
     fields = {"labels": "label", "scores": scores, "slices": {"fold": "fold"}}
@@ -70,9 +79,12 @@ def demo(project: Annotated[str, typer.Option(help="Where the runs and their ali
             run = running.finished(client, collection, {**fields, "name": name, "project": project})
             client.set_alias(f"{project}@{alias}", run)
             made.add(run.id)
+        terminal.tell(demo_monitor.NAME, "dim")
+        monitor = demo_monitor.replay(client, project, f"{project}@forest", _examples() / "bank_validation.csv")
         summaries = [summary for summary in client.runs(project=project) if summary.id in made]
         where = f"Open {client.url}/" if is_remote() else "Run `errorbar serve` here, and open the address it prints"
-        terminal.print_blocks([lists.of_runs(summaries), terminal.text(f"{where} to see their reports.")])
+        lines = [f"{demo_monitor.STORY} {monitor['summary']}", f"{where} to see the reports and the monitor."]
+        terminal.print_blocks([lists.of_runs(summaries), *map(terminal.text, lines)])
 
 
 def register(app: typer.Typer) -> None:

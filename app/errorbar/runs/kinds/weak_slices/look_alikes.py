@@ -1,0 +1,162 @@
+"""Recognises the columns that are no features, though the run gave them no role: ids, labels and models' outputs.
+
+A slice of such a column is true but useless, as in "the model errs where another model's score is high".
+"""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from errorbar.runs.finished.run_sample import RunSample
+from errorbar.runs.kinds.weak_slices.readings import Holds
+from errorbar.stats.arrays import Floats, Ints
+from errorbar.stats.data.multilabel import AnySample
+from errorbar.stats.data.sample import Sample
+from errorbar.stats.metrics.registry import metrics_for
+from errorbar.stats.splitting.leaks import is_id_like, leaking_features
+from errorbar.stats.weak_slices.losses import Terms
+from errorbar.tables import conditions
+from errorbar.tables.classes import Classes
+from errorbar.tables.columns import Column, categories, recode
+
+_ROWS_SEEN, _FEWEST_ROWS, _CLASSES_SEEN = 5000, 20, 50
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_OF_OUTPUTS = re.compile(r"pred(s|ict\w*)?|prob(s|as?|abilit\w+)?|logits?|y?hat")
+_PERHAPS_OF_OUTPUTS = re.compile(r"p|scores?|model|output|champion|challenger|baseline|label|target|truth")
+_OF_ERRORS = re.compile(r"(in)?correct|right|wrong|errors?|mistake|misclassified|loss|hit|miss")
+_WITH_A_NAME, _WITHOUT_A_NAME, _COPY = 0.15, 0.6, 0.95
+"""The correlations from which a column counts as an output: with the labels, if its name says so or if only its values
+do, and with the run's own outputs. They were chosen to leave out few real features."""
+_SKILL = 0.35
+"""A column whose name says nothing counts as a probability from this Brier skill score, which is about 0.6 squared."""
+
+
+def is_id(name: str, column: Column, holds: Holds) -> bool:
+    """Return whether nearly every row has its own value, which is no measurement, date or free text."""
+    first = column.head(100_000)
+    if holds == "numbers":
+        return is_id_like(name, conditions.quantities(first).drop_nulls().cast(pl.Float64).to_numpy(), None)
+    cells = first.values.drop_nulls()
+    if holds == "days" or len(cells) < _FEWEST_ROWS or cells.n_unique() < 0.95 * len(cells):
+        return False
+    lengths = conditions.lengths(first).drop_nulls().to_numpy()
+    return bool(np.ptp(lengths) <= 6) and 2 * cells.str.contains(" ", literal=True).sum() < len(cells)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """The labels, outputs and errors of some of a run's rows, which a column is held against."""
+
+    predictions: RunSample
+
+    def resemblance(self, name: str, column: Column, holds: Holds) -> str | None:
+        """Return the reason for which the column seems to be one of these, if it does."""
+        if len(self._entries) < _FEWEST_ROWS or holds == "days":
+            return None
+        assert self.predictions.row_numbers is not None
+        some = replace(column, values=column.values.gather(self.predictions.row_numbers[self._entries]))
+        words = [word.lower() for word in _WORDS.findall(name)]
+        is_named, may_be_named = (any(map(each.fullmatch, words)) for each in (_OF_OUTPUTS, _PERHAPS_OF_OUTPUTS))
+        is_number = holds == "numbers" or some.values.dtype == pl.Boolean
+        values = conditions.quantities(some).cast(pl.Float64).to_numpy() if is_number else self._codes(some)
+        classes = self._as_classes(some) if not is_number or some.values.n_unique() <= len(self._labels) + 1 else None
+        is_share = is_number and not ((values < 0) | (values > 1)).any()
+        if classes is not None:
+            is_output = _agreement(classes, self._labels) >= (
+                _WITH_A_NAME if is_named or may_be_named else _WITHOUT_A_NAME
+            )
+        elif (is_number and is_named) or (is_share and may_be_named):
+            is_output = _strongest(values, self._labels) >= _WITH_A_NAME
+        else:
+            is_output = is_share and _brier_skill(values, self._labels) >= _SKILL
+        if is_output or (is_share and words == ["confidence"]):
+            return "It looks like a model's output, or a copy of the labels."
+        if is_number and _strongest(_ranks(values), self._scores) >= _COPY:
+            return "It rises and falls with the run's own scores."
+        if any(map(_OF_ERRORS.fullmatch, words)) and _strongest(values, self._errors) >= _WITHOUT_A_NAME:
+            return "It looks as if it was worked out from the model's errors."
+        if isinstance(self._sample, Sample) and leaking_features(values[:, None], self._sample.labels):
+            return "It gives away the label of nearly every row."
+        return None
+
+    @cached_property
+    def _entries(self) -> Ints:
+        """Return a few thousand of the predictions, each for a row of its own."""
+        assert self.predictions.row_numbers is not None
+        count = len(self.predictions.row_numbers)
+        drawn = np.random.default_rng(0).choice(count, min(count, _ROWS_SEEN), replace=False)
+        return drawn[np.unique(self.predictions.row_numbers[drawn], return_index=True)[1]]
+
+    @cached_property
+    def _sample(self) -> AnySample:
+        return self.predictions.sample.take(self._entries)
+
+    @cached_property
+    def _commonest(self) -> Ints:
+        return np.argsort(-self._sample.support, kind="stable")[:_CLASSES_SEEN]
+
+    @cached_property
+    def _labels(self) -> Floats:
+        """Return a line of 0 and 1 for each of the commonest classes."""
+        labels, codes = self._sample.labels, self._commonest
+        return np.asarray(labels == codes[:, None] if labels.ndim == 1 else labels[codes], np.float64)
+
+    @cached_property
+    def _scores(self) -> Floats:
+        """Return a line with the ranks of the scores for each of those classes."""
+        scores = self._sample.scores
+        if scores is None or scores.ndim == 1:
+            return np.array([np.zeros(len(self._entries)) if scores is None else _ranks(scores)])
+        return np.array(
+            [_ranks(each) for each in (scores.T if isinstance(self._sample, Sample) else scores)[self._commonest]]
+        )
+
+    @cached_property
+    def _errors(self) -> Floats:
+        """Return a line with the rows' terms for each mean that the run has, such as its error rate and its loss."""
+        means = [each.name for each in metrics_for(self._sample) if each.is_mean and each.scope == "any"]
+        return np.array([np.zeros(len(self._entries)), *(Terms.of(self._sample, name).terms for name in means)])
+
+    def _as_classes(self, column: Column) -> Floats | None:
+        """Return the cells in the form of `_labels`, if nearly all of them are names of classes."""
+        if not isinstance(self._sample, Sample) or column.values.n_unique() > 2 * len(self._sample.classes) + 2:
+            return None
+        found, classes = categories(column), Classes(self._sample.classes)
+        codes = recode(found.codes, [-1 if (code := classes.find(name)) is None else code for name in found.names])
+        return np.asarray(codes == self._commonest[:, None], np.float64) if (codes >= 0).mean() >= 0.8 else None
+
+    @staticmethod
+    def _codes(column: Column) -> Floats:
+        return column.values.rank("dense").cast(pl.Float64).to_numpy()
+
+
+def _ranks(values: Floats) -> Floats:
+    return pl.Series(values).fill_nan(None).rank().cast(pl.Float64).to_numpy()
+
+
+def _strongest(values: Floats, lines: Floats) -> float:
+    """Return the largest size of the values' correlation with any of the lines."""
+    known = np.isfinite(values) & np.isfinite(lines).all(axis=0)
+    if np.count_nonzero(known) < _FEWEST_ROWS:
+        return 0.0
+    own = values[known] / (np.abs(values[known]).max() or 1.0)
+    return max(abs(_agreement(own[None], line[None, known])) for line in lines)
+
+
+def _brier_skill(values: Floats, lines: Floats) -> float:
+    """Return how much of the Brier score of the base rate the values would save, as the probability of any line."""
+    known = lines[:, np.isfinite(values)]
+    if known.shape[1] < _FEWEST_ROWS:
+        return 0.0
+    scores, spread = np.square(known - values[np.isfinite(values)]).mean(axis=1), known.var(axis=1)
+    return float((1 - scores[spread > 0] / spread[spread > 0]).max(initial=0.0))
+
+
+def _agreement(first: Floats, second: Floats) -> float:
+    """Return the correlation of two tables line by line, which for two tables of classes is Matthews's."""
+    a, b = (each - each.mean(axis=1, keepdims=True) for each in (first, second))
+    spread = float(np.sqrt((a * a).sum() * (b * b).sum()))
+    return float((a * b).sum()) / spread if spread > 1e-12 else 0.0

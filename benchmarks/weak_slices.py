@@ -1,0 +1,201 @@
+"""`python -m benchmarks.weak_slices [SCALE]` prints the study's tables, and exits 1 if a target is missed.
+
+Each trial draws new rows, and takes the service's own way from columns to slices. The truth is the chance of an error
+that each row was drawn with. SCALE, such as 5, multiplies the number of trials.
+"""
+
+import sys
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, ndtr, ndtri
+
+from errorbar.runs.kinds.weak_slices.finding import find
+from errorbar.schemas.weak_slices import WeakSlicesRequest
+from errorbar.stats.data.multilabel import MultilabelSample
+from errorbar.stats.data.sample import Sample
+from errorbar.stats.decisions.performance import Performance, Splits
+from errorbar.stats.weak_slices.binned import overlap
+from errorbar.stats.weak_slices.holdout import Judged, detectable
+from errorbar.tables.columns import Column
+
+FEATURES, GROUP_ROWS = 20, 25
+
+
+def uniform(rng, rows, share):
+    """Independent features, and a corner of two of them. The search's constants were chosen on this alone."""
+    x = rng.random((FEATURES, rows))
+    return {f"x{place}": each for place, each in enumerate(x)}, (x[3] >= 1 - share**0.5) & (x[7] < share**0.5)
+
+
+def correlated(rng, rows, share):
+    """Normal features that share a factor, and the middle of one with the top of an independent one."""
+    x = 0.7 * rng.normal(size=rows) + 0.51**0.5 * rng.normal(size=(FEATURES, rows))
+    x[11] = rng.normal(size=rows)
+    inside = (np.abs(ndtr(x[2]) - 0.4) < share**0.5 / 2) & (ndtr(x[11]) > 1 - share**0.5)
+    return {f"x{place}": 37 * each + 113 for place, each in enumerate(x)}, inside
+
+
+def mixed(rng, rows, share):
+    """Skewed amounts with gaps, counts and categories, and one category with the top of an amount."""
+    columns = {f"amount{place}": rng.lognormal(8, 1, rows) for place in range(7)}
+    columns |= {f"count{place}": rng.poisson(1 + 3 * place, rows) for place in range(6)}
+    columns |= {f"kind{place}": np.array(list("abcdefghijkl"))[rng.integers(0, 4 + place, rows)] for place in range(7)}
+    inside = (columns["kind0"] == "c") & (columns["amount0"] > np.exp(8 + ndtri(1 - 4 * share)))
+    for place in range(1, 4):
+        columns[f"amount{place}"][rng.random(rows) < 0.1] = np.nan
+    return columns, inside
+
+
+@dataclass(frozen=True)
+class World:
+    name: str
+    features: Callable = mixed
+    rows: int = 10_000
+    metric: str = "error_rate"
+    design: str = ""
+    usual: float = 0.1
+    """The chance of an error outside the slice."""
+    share: float = 0.04
+
+    def draw(self, rng, weak):
+        """Gives the predictions, the columns, the planted rows, and each row's expected term and weight.
+
+        `weak` is the chance of an error in the slice.
+        """
+        n, design = self.rows, self.design
+        columns, inside = self.features(rng, n, self.share)
+        chance, noise, fields = np.where(inside, weak, self.usual), rng.normal(size=n), {}
+        if "groups" in design:
+            sizes = rng.lognormal(0, design == "uneven groups", n // GROUP_ROWS)
+            fields["groups"] = groups = rng.choice(len(sizes), n, p=sizes / sizes.sum())
+            noise = 0.3**0.5 * rng.normal(size=len(sizes))[groups] + 0.7**0.5 * noise
+            # Half of the features describe the group, as a patient's age does.
+            columns |= {
+                name: columns[name][groups] for name in list(columns)[1::2] if name not in ("kind0", "x3", "x7")
+            }
+        if design == "weights":
+            fields["weights"] = rng.lognormal(0, 0.7, n)
+        wrong, labels = ndtr(noise) < chance, (rng.random(n) < 0.4).astype(np.int8)
+        run, truth = self._sample(rng, labels, wrong, chance, fields)
+        baseline, splits, rows = None, None, np.arange(n)
+        if design == "baseline":
+            # Where the run is no worse, each model has three in ten of its errors to itself.
+            was_wrong = np.where(rng.random(n) < 0.3, rng.random(n) < self.usual, ndtr(noise) < self.usual)
+            baseline, truth = Performance(replace(run, predictions=labels ^ was_wrong)), chance - self.usual
+        if design == "prevalence":
+            run = run.stratified(labels, np.array([0.95, 0.05]))
+        if design == "repeats":
+            rows = np.tile(rows, 3)
+            again = np.where(rng.random(3 * n) < 0.2, rng.random(3 * n) < chance[rows], wrong[rows])
+            run = replace(run.take(rows), predictions=labels[rows] ^ again)
+            splits = Splits(rows, np.arange(3 * n) * 15 // (3 * n), 0.25)
+        columns = {name: Column(pl.Series(values), (), name) for name, values in columns.items()}
+        return Judged(Performance(run, splits), baseline, self.metric, rows), columns, inside, truth
+
+    def _sample(self, rng, labels, wrong, chance, fields):
+        if self.metric == "hamming_loss":
+            # A row that goes wrong loses each of its four labels with a chance of a half.
+            true = rng.random((4, self.rows)) < 0.3
+            given = true ^ (wrong & (rng.random(true.shape) < 0.5))
+            return MultilabelSample(classes=tuple("abcd"), labels=true, predictions=given, **fields), chance / 2
+        two = {"classes": ("0", "1"), "labels": labels, "positive": 1, **fields}
+        if self.metric in ("log_loss", "brier"):
+            margins = rng.gamma(2, 1, self.rows)
+            right, mistaken = (
+                np.mean(-np.log(p) if self.metric == "log_loss" else (1 - p) ** 2)
+                for p in (expit(_MARGINS), expit(-_MARGINS))
+            )
+            scores = expit(np.where(labels ^ wrong, margins, -margins))
+            return Sample(scores=scores, **two), right + chance * (mistaken - right)
+        if self.metric == "mean_cost":
+            return Sample(predictions=labels ^ wrong, costs=np.array([[0, 1.0], [10, 0]]), **two), chance * 4.6
+        return Sample(predictions=labels ^ wrong, **two), 1 - chance if self.metric == "recall" else chance
+
+
+_MARGINS = np.random.default_rng(0).gamma(2, 1, 1_000_000)
+PLAIN = [World("Uniform features", uniform), World("Correlated features", correlated), World("Mixed features")]
+GROUPED = [World("Correlated groups", design="groups"), World("Groups of uneven size", design="uneven groups")]
+OTHERS = [
+    World("Weights", design="weights"),
+    World("A prevalence", design="prevalence"),
+    World("Three predictions a row", design="repeats"),
+    World("Against a baseline", design="baseline"),
+    World("Recall", metric="recall"),
+    World("False positive rate", metric="fpr"),
+    World("Log loss", metric="log_loss"),
+    World("Brier score", metric="brier"),
+    World("Mean cost", metric="mean_cost"),
+    World("Hamming loss", metric="hamming_loss"),
+]
+SMALL = [World("2,000 rows", rows=2000), World("1% errors", usual=0.01)]
+
+
+def searches(world, weak, trials):
+    """Yields each trial's findings, planted rows and expected terms."""
+    rng = np.random.default_rng([zlib.crc32(world.name.encode()), round(1000 * weak)])
+    for seed in range(trials):
+        judged, columns, inside, truth = world.draw(rng, weak)
+        yield find(WeakSlicesRequest(run="run", seed=seed), judged, columns), inside, truth
+
+
+def false_alarms(world, trials):
+    return np.mean([bool(found.slices) for found, _, _ in searches(world, world.usual, trials)])
+
+
+def planted(world, weak, trials):
+    """Gives the shares of trials in which the planted slice is first, and of those in which its interval covers."""
+    covered = []
+    for found, inside, truth in searches(world, weak, trials):
+        if found.slices and overlap((first := found.slices[0]).inside, inside) >= 0.5:
+            covered.append(first.figures.inside.low <= truth[first.inside].mean() <= first.figures.inside.high)
+    return len(covered) / trials, np.mean(covered) if covered else np.nan
+
+
+def shown_as_promised(world, trials):
+    """Plants the weakness that empty results call detectable, and gives it with the share of trials that report it."""
+    world = replace(world, share=0.05)
+    nulls = list(searches(world, world.usual, 2))
+    said = [detectable(each.held_out, 0.05, len(each.searched.losses.rows), FEATURES, 0.95) for each, _, _ in nulls]
+    figure = np.mean(said)
+    # The expected term is linear in the chance of an error.
+    _, _, inside, truth = world.draw(np.random.default_rng(0), 1.0)
+    weak = np.interp(figure, *zip(*sorted([(truth[~inside][0], world.usual), (truth[inside][0], 1.0)]), strict=True))
+    found = searches(world, float(weak), trials)
+    return figure, np.mean([any(overlap(one.inside, rows) >= 0.5 for one in each.slices) for each, rows, _ in found])
+
+
+def main():
+    scale, missed = float(sys.argv[1]) if sys.argv[1:] else 1.0, []
+
+    def cell(share, is_met=True):
+        missed.append(not is_met)
+        return f"{share:.1%}" + " **missed**" * (not is_met)
+
+    print("| Rows | Trials | Any slice, if none is weak | The planted one is first | Its interval covers |")
+    print("|---|---|---|---|---|")
+    for world in PLAIN + GROUPED + OTHERS:
+        trials = round(scale * (40 if world in OTHERS else 200 if world in (PLAIN[0], GROUPED[0]) else 100))
+        alarms, (first, covered) = false_alarms(world, trials), planted(world, 0.25, trials)
+        has_target = world in PLAIN
+        cells = (
+            cell(alarms, alarms <= 0.05),
+            cell(first, first >= 0.9 or not has_target),
+            cell(covered, covered >= 0.92 or not has_target),
+        )
+        print(f"| {world.name} | {trials} | {' | '.join(cells)} |", flush=True)
+    print("\n| Errors in the slice | The planted one is first | Its interval covers |\n|---|---|---|")
+    for weak in (0.17, 0.2):
+        print(f"| {weak:.0%} | {' | '.join(map(cell, planted(PLAIN[2], weak, round(scale * 60))))} |", flush=True)
+    print("\n| Rows | Said to be detectable | Found |\n|---|---|---|")
+    for world in [*PLAIN[1:], GROUPED[0], *OTHERS, *SMALL]:
+        figure, found = shown_as_promised(world, round(scale * 20))
+        print(f"| {world.name} | {figure:.3f} | {cell(found, found >= 0.8)} |", flush=True)
+    return int(any(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
