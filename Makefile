@@ -9,7 +9,7 @@ CLIENT_FILES = $(addprefix app/errorbar/,$(filter-out py.typed,$(shell $(BIN)/py
 # Tests start many processes, and each would compile the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run install test test-slow lint format generate bench soak coverage-study gate-study test-peers
+.PHONY: run install test test-slow lint format generate bench soak coverage-study gate-study monitor-study test-peers
 
 run: .venv/.has-service  ## Serve on SQLite with local workers; ARGS="--port 9000" passes options
 	$(BIN)/errorbar serve $(ARGS)
@@ -48,6 +48,9 @@ coverage-study: install
 
 gate-study: install
 	$(BIN)/python -m benchmarks.gates $(ARGS)
+
+monitor-study: install
+	$(BIN)/python -m benchmarks.monitors $(ARGS)
 
 test-peers: install
 	bash tests/peers/run

@@ -1,6 +1,6 @@
 """`make soak`: mixed runs under random kills, and under each other fault on its own.
 
-Each run must end once, with the undisturbed numbers.
+Each run must end once, with the undisturbed numbers, and so must each window of a monitor.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from functools import partial
 from benchmarks.soak.deployment import Deployment, SetUp, Variant
 from benchmarks.soak.faults import FAULTS
 from benchmarks.soak.kills import kill_at_random
+from benchmarks.soak.monitor import MonitorLoad
 from benchmarks.soak.workload import Workload
 
 
@@ -24,10 +25,11 @@ def soak(
     random.seed(0)
     try:
         with ExitStack() as stack:
-            senders = stack.enter_context(ThreadPoolExecutor(4))
+            senders, feeder = (stack.enter_context(ThreadPoolExecutor(threads)) for threads in (4, 1))
             deployment = Deployment(stack, set_up, variant, workers=workers)
-            stack.callback(senders.shutdown, wait=False, cancel_futures=True)
-            workload = Workload(deployment, senders)
+            for pool in senders, feeder:
+                stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+            workload = Workload(deployment, senders, MonitorLoad(deployment.api, feeder))
             return workload.judge(f"{name}, {set_up} ({disturb(deployment, workload)})")
     except Exception:  # the other faults are still worth trying
         print(f"{name}, {set_up}: failed.\n{traceback.format_exc()}")

@@ -9,10 +9,14 @@ from typing import Any
 import httpx
 
 from benchmarks.soak.deployment import Deployment
+from benchmarks.soak.monitor import MonitorLoad
 from tests.servers import EXAMPLES, Api
 from tests.workers.jobs import evaluation
 
 Request = tuple[str, dict[str, Any]]
+
+_RUNS_A_DAY = 10
+"""With every so many runs, a monitor gets a day of rows."""
 
 
 def requests(api: Api) -> list[Request]:
@@ -65,8 +69,9 @@ def listed(api: Api) -> list[str]:
 class Workload:
     """Mixed runs, each of which must end once and with the numbers that it has when nothing goes wrong."""
 
-    def __init__(self, deployment: Deployment, senders: ThreadPoolExecutor) -> None:
+    def __init__(self, deployment: Deployment, senders: ThreadPoolExecutor, monitor: MonitorLoad) -> None:
         self._deployment, self._api, self._senders = deployment, deployment.api, senders
+        self._monitor = monitor
         self._mix = requests(self._api)
         self._undisturbed = [numbers(self._api.run(*request)) for request in self._mix]
         self._sent: list[tuple[int, Future[str]]] = []
@@ -75,6 +80,8 @@ class Workload:
     def send(self, count: int) -> list[Future[str]]:
         """Begin to send so many runs, and return the ids that they will have."""
         for _ in range(count):
+            if len(self._sent) % _RUNS_A_DAY == 0:
+                self._monitor.send_day()
             index = random.randrange(len(self._mix))
             self._sent.append((index, self._senders.submit(submit, self._api, len(self._sent), self._mix[index])))
         return [accepted for _, accepted in self._sent[len(self._sent) - count :]]
@@ -97,4 +104,4 @@ class Workload:
         print(f"Runs lost or doubled: {extra}. Models lost or doubled: {extra_models}. Unexpected errors: {bugs}.")
         for run in wrong[:5]:
             print(f"  {run['kind']} {run['status']}: {run['error']}")
-        return not (wrong or miscounted or extra or extra_models or bugs)
+        return self._monitor.judge() and not (wrong or miscounted or extra or extra_models or bugs)

@@ -16,6 +16,7 @@ from errorbar.api.app import describe_app
 from errorbar.runs.catalogue import all_kinds
 from errorbar.store import ids
 from tests.models.exports import as_skops
+from tests.monitors.streams import ERRORS, Stream, day
 from tests.servers import ROOT
 
 ROLES = ("viewer", "analyst", "editor")
@@ -42,6 +43,7 @@ class Things:
     resampling: str
     predictions: str
     key: str
+    monitor: str
 
     @classmethod
     def make(cls, admin, project):
@@ -60,12 +62,16 @@ class Things:
         admin.put(f"/v1/projects/{project}/aliases/champion", json={"run": run}).raise_for_status()
         floor = {"run": run, "rules": [{"metric": "roc_auc", "at_least": 0.5}]}
         admin.run("gates", floor | {"project": project, "budget": {"name": "example", "gates": 30}})
+        monitor = Stream(admin, project=project, baseline=run)
+        monitor.post("predictions", ids=[f"{CELL}0", f"{CELL}1"], times=[day(0), day(1)], scores=[0.2, 0.9])
+        monitor.post("labels", ids=[f"{CELL}0"], labels=[0])
+        monitor.advance(1)
         stored = model.json()["id"], plan, run, rival, resampling, upload(f"split,row,guess\n{rows}")
-        return cls(project, data["dataset"], *stored, admin.new_key("viewer", project)["id"])
+        return cls(project, data["dataset"], *stored, admin.new_key("viewer", project)["id"], monitor.id)
 
     @classmethod
     def made_up(cls):
-        return cls("nowhere", *(ids.new_id() for _ in range(8)))
+        return cls("nowhere", *(ids.new_id() for _ in range(9)))
 
 
 @dataclass(frozen=True)
@@ -142,6 +148,13 @@ def calls(of, into, endpoint):
         content={"data": {"labels": "2", "scores": "3", "positive_label": "1"}},
     )
     add("POST /new/{dataset}/read", dataset=of.dataset, content={"data": {"header_row": "1"}})
+    for fields in there, project | {"baseline": of.run}:
+        add("POST /v1/monitors", content={"json": {"rules": [ERRORS], **fields}})
+    batches = {"predictions": {"ids": [1], "scores": [0.5]}, "labels": {"ids": [1], "labels": [1]}}
+    for route, body in (batches | {"advance": {"until": day(1)}, "acknowledge": None}).items():
+        add(f"POST /v1/monitors/{{id}}/{route}", id=of.monitor, content={"json": body})
+    add("GET /v1/monitors/{id}/windows", id=of.monitor)
+    add("GET /v1/runs", f"?monitor={of.monitor}")
     add("POST /compare", content={"data": {"run": [of.run, of.rival]}})
     add("GET /compare/names", f"?run={of.run}")
     add("POST /compare", content={"data": {"run": [into.rival, of.run]}})
@@ -156,7 +169,7 @@ def calls(of, into, endpoint):
 
     for path in "/v1/metrics", "/v1/learners", "/metrics", "/v1/projects", "/projects", "/docs/oauth2-redirect":
         add(f"GET {path}")
-    for path in "/v1/runs", "/v1/datasets", "/v1/models", "/v1/split-plans", "/v1/audit", "/", "/audit":
+    for path in "/v1/runs", "/v1/datasets", "/v1/models", "/v1/split-plans", "/v1/monitors", "/v1/audit", "/", "/audit":
         add(f"GET {path}")
         add(f"GET {path}", f"?project={of.project}")
     add("GET /v1/runs", "?sort=-roc_auc&metric=accuracy>=0&kind=evaluation")
@@ -185,7 +198,7 @@ def calls(of, into, endpoint):
     add("GET /v1/runs/{id}/splits", id=of.resampling)
     add("GET /v1/split-plans/{id}/splits", id=of.plan, needs="analyst")
     add("GET /new/{dataset}", dataset=of.dataset, needs="analyst")
-    stored = {"datasets": of.dataset, "models": of.model, "split-plans": of.plan}
+    stored = {"datasets": of.dataset, "models": of.model, "split-plans": of.plan, "monitors": of.monitor}
     for collection, id_ in stored.items():
         add(f"GET /v1/{collection}/{{id}}", id=id_)
 

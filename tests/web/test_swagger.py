@@ -69,7 +69,7 @@ def test_every_operation_works_as_shown(browser, start_server, listed_peer):
     blanks = {"OTHER_RUN_ID": things.rival, "RUN_ID": things.run, "http://models.example": listed_peer.origin}
     blanks |= dict.fromkeys(("OTHER_DATASET_ID", "DATASET_ID"), things.dataset)
     ids = {"runs": things.run, "datasets": things.dataset, "models": things.model}
-    ids |= {"split-plans": things.plan, "keys": things.key}
+    ids |= {"split-plans": things.plan, "keys": things.key, "monitors": things.monitor}
     long_run = {"dataset": things.dataset, "labels": "y", "features": ["x"], "model": {"learner": "random_forest"}}
     long_run["method"] = {"type": "kfold", "folds": 5, "repeats": 200}
 
@@ -98,7 +98,7 @@ def test_every_operation_works_as_shown(browser, start_server, listed_peer):
                 answers[operation] = json.loads(answer.body())
 
     assert refused == {}
-    made = [answer for operation, answer in answers.items() if operation.startswith("create_") and "status" in answer]
+    made = [answer for operation, answer in answers.items() if operation.startswith("create_") and "kind" in answer]
     assert {server.api.ended(run["id"])["status"] for run in made} == {"succeeded"}
     assert answers["change_run"]["name"] == "Renamed run"
     assert (answers["upload_dataset"]["name"], answers["upload_dataset"]["project"]) == ("rows.csv", "default")

@@ -8,7 +8,7 @@ from typing import Any, Self
 from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.schemas.monitors import MonitorRecord, seconds_in
 from errorbar.stats.monitoring.detector import Detector
-from errorbar.store.monitors import MonitorRow
+from errorbar.store.monitors import NO_WINDOW, MonitorRow
 from errorbar.tables.classes import Classes
 
 Case = tuple[int, str | None, str | None]
@@ -41,6 +41,9 @@ class Definition:
     def start_of(self, window: int) -> datetime:
         return datetime.fromtimestamp(window * self.window_seconds, UTC)
 
+    def number_at(self, moment: datetime) -> int:
+        return int(moment.timestamp() // self.window_seconds)
+
     def due_at(self, window: int) -> float:
         return (window + 1) * self.window_seconds + seconds_in(self.record.label_delay)
 
@@ -48,9 +51,19 @@ class Definition:
         """Return the last window that is due at this time."""
         return int((moment - seconds_in(self.record.label_delay)) // self.window_seconds) - 1
 
+    def last_expected(self, advanced_to: float | None, now: float) -> int:
+        """Return the last window that should have had predictions, which in a replay is the last that was due."""
+        if self.record.advance == "clock":
+            return int(now // self.window_seconds) - 1
+        return NO_WINDOW if advanced_to is None else self.last_due(advanced_to)
+
+    @property
+    def has_whole_days(self) -> bool:
+        return self.window_seconds % 86_400 == 0
+
     def when(self, start: datetime) -> str:
         """Name a window by its start, as briefly as tells it from the others."""
-        return start.date().isoformat() if self.window_seconds % 86_400 == 0 else f"{start:%Y-%m-%d %H:%M} UTC"
+        return start.date().isoformat() if self.has_whole_days else f"{start:%Y-%m-%d %H:%M} UTC"
 
     @property
     def alpha(self) -> float:

@@ -123,6 +123,12 @@ def _figure(check: StoredCheck) -> WindowFigure:
     return WindowFigure(value, low, high, check.rows_behind, check.counts)
 
 
+def strengths_of(monitor: MonitorRow) -> dict[Case, float]:
+    """Return the evidence against each case of a whole monitor, from 0 to the 1 that raises an alarm."""
+    threshold, stored = Definition.of(monitor).detector.threshold, _EVIDENCE.validate_json(monitor.evidence)
+    return {case: min(max(each.strength / threshold, 0.0), 1.0) for case, each in stored}
+
+
 def acknowledge(database: Database, monitor_id: str) -> None:
     """Clear the alarms and all the evidence."""
     with monitors.locked(database, monitor_id) as (connection, monitor):

@@ -10,7 +10,6 @@ from errorbar.runs.context import Context
 from errorbar.schemas.monitors import Monitor, MonitorCounts, MonitorWindow, WindowCheck, WindowFilter, WindowStatus
 from errorbar.schemas.runs import Page, ResourceFilter
 from errorbar.store import monitor_windows, monitors
-from errorbar.store.monitor_windows import WindowRow
 from errorbar.store.monitors import MonitorRow
 from errorbar.store.runs import WITHHELD
 
@@ -18,8 +17,8 @@ from errorbar.store.runs import WITHHELD
 def described(row: MonitorRow) -> Monitor:
     definition, standing = Definition.of(row), Standing.model_validate_json(row.standing)
     record, last = definition.record, standing.last
-    moment = row.advanced_to if record.advance == "manual" else time.time()
-    status, summary = status_of(definition, standing, row.newest_window, moment)
+    expected = definition.last_expected(row.advanced_to, time.time())
+    status, summary = status_of(definition, standing, row.newest_window, expected)
     return Monitor(
         **dict(record) | {"warnings": [*record.warnings, *(last.warnings if last else ())]},
         status=status,
@@ -46,15 +45,14 @@ def page_of_monitors(context: Context, wanted: ResourceFilter) -> Page[Monitor]:
 
 def page_of_windows(context: Context, monitor_id: str, wanted: WindowFilter) -> Page[MonitorWindow]:
     row = monitors.whole(context.database, monitors.get(context.database, monitor_id).id)
-    found, definition, items = monitor_windows.page(context.database, row, wanted), Definition.of(row), []
-    for number in found[: wanted.limit]:
-        window = monitor_windows.get(context.database, row, number)
-        context.require_child_for(len(window.judgement or ""))
-        items.append(_window(context, row, definition, window))
+    found, definition = monitor_windows.page(context.database, row, wanted), Definition.of(row)
+    items = [described_window(context, row, definition, number) for number in found[: wanted.limit]]
     return Page(items=items, next_cursor=str(found[wanted.limit - 1]) if len(found) > wanted.limit else None)
 
 
-def _window(context: Context, row: MonitorRow, definition: Definition, window: WindowRow) -> MonitorWindow:
+def described_window(context: Context, row: MonitorRow, definition: Definition, number: int) -> MonitorWindow:
+    window = monitor_windows.get(context.database, row, number)
+    context.require_child_for(len(window.judgement or ""))
     judgement = Judgement.model_validate_json(window.judgement or "{}")
     status: WindowStatus = "failed" if judgement.error else "judged"
     if window.judgement is None and window.n:

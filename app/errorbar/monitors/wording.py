@@ -37,10 +37,10 @@ def alarm_summary(definition: Definition, alarm: Alarm) -> str:
 
 
 def status_of(
-    definition: Definition, standing: Standing, last_arrival: int | None, moment: float | None
+    definition: Definition, standing: Standing, last_arrival: int | None, expected: int
 ) -> tuple[MonitorStatus, str]:
-    """Return the status and its sentence. `last_arrival` is the newest window with rows, at the monitor's `moment`."""
-    silence = _silence(definition, standing, last_arrival, moment)
+    """Return the status and its sentence. `last_arrival` is the newest window with rows, and should be `expected`."""
+    silence = _silence(definition, standing, last_arrival, expected)
     if standing.alarms:
         others = f" There {'is' if (more := len(standing.alarms) - 1) == 1 else 'are'} {plural(more, 'more alarm')}."
         return "alarm", " ".join(filter(None, [standing.alarms[0].summary + others * (more > 0), silence]))
@@ -67,15 +67,11 @@ def _never_judged(statements: Sequence[str]) -> str:
     return f" No window has had the rows to judge the rule {rules}."
 
 
-def _silence(definition: Definition, standing: Standing, last_arrival: int | None, moment: float | None) -> str:
+def _silence(definition: Definition, standing: Standing, last_arrival: int | None, expected: int) -> str:
     """Return what has stopped coming, if anything has."""
-    if last_arrival is not None and moment is not None:
-        # A replay's predictions need only reach as far as it has been judged.
-        is_manual = definition.record.advance == "manual"
-        expected = definition.last_due(moment) if is_manual else int(moment // definition.window_seconds) - 1
-        if last_arrival < expected:
-            name = definition.when(definition.start_of(last_arrival))
-            return f"No prediction has come for any window after that of {name}."
+    if last_arrival is not None and last_arrival < expected:
+        name = definition.when(definition.start_of(last_arrival))
+        return f"No prediction has come for any window after that of {name}."
     if (last := standing.last) is None:
         return ""
     if last.has_failed:

@@ -104,7 +104,8 @@ class MonitorScheduler:
         for place, window in enumerate(windows):
             if window.status == "cancelled":
                 runs.remove(database, window.run_id)
-            elif window.run_id is None and _needs_run(definition, window) and room > 0:
+                run_ids[place] = None
+            if run_ids[place] is None and _needs_run(definition, window) and room > 0:
                 run_ids[place], room = self._start(definition, monitor, window), room - 1
         return next(iter(run_ids), None)
 

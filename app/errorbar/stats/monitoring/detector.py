@@ -1,6 +1,6 @@
 """Detects that a rule has stopped holding, with a bound on the chance of a false alarm.
 
-This is a mixture of Shiryaev-Roberts e-detectors (Shin, Ramdas and Rinaldo 2023). Each window gives an e-value for
+This is a mixture of Shiryaev-Roberts e-detectors (Shin, Ramdas and Rinaldo 2024). Each window gives an e-value for
 each of a few sizes of change: a factor whose mean is at most 1 while the rule holds.
 """
 
