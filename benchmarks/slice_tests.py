@@ -152,5 +152,5 @@ def main(trials):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.slice_tests", description=__doc__)
-    parser.add_argument("--trials", type=int, default=1_000, help="in each setting")
+    parser.add_argument("--trials", type=int, default=500, help="in each setting")
     sys.exit(main(parser.parse_args().trials))

@@ -111,7 +111,9 @@ def test_a_large_bad_slice_comes_before_slices_of_a_few_wrong_rows(make, show, m
     assert chart.locator(".on-wide text", has_text="n = ").first.text_content() == "big (n = 1,500, worse)"
     comment = parse_markdown(markdown(run))
     assert re.search(r"the 15 values .*, of 200\.", chart.inner_text())
-    assert re.search(r"big \(n = 1,500\) .* All rows: 0\.6\d+\. Shown: the 15 values [^.]*, of 200\.", words(comment))
+    assert re.search(
+        r"big \(n = 1,500, worse\) .* All rows: 0\.6\d+\. Shown: the 15 values [^.]*, of 200\.", words(comment)
+    )
     assert rows_of(table_with(plain_text(run), "shop"))[0][0] == "big"
 
 

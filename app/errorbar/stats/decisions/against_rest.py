@@ -191,7 +191,7 @@ class _Contrasts:
         """Each group's effect and weight, and the sums of their squares and products."""
         groups = self.whole.sample.design.group_codes
         assert groups is not None
-        sums = np.array([np.bincount(groups, self._effects), np.bincount(groups, self._weights)])
+        sums = np.array([np.bincount(groups, self._effects), np.bincount(groups, self._weights)], np.float64)
         return sums, sums @ sums.T
 
     @cached_property

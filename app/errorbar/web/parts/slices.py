@@ -78,7 +78,7 @@ def _findings(slices: Mapping[str, Mapping[str, SliceReport]], metric: str) -> s
     reports = [report for values in slices.values() for report in values.values() if report.difference]
     verdicts = [_verdict(report, metric) for report in reports if report.differs is not None]
     reasons = Counter(report.difference.reason for report in reports if report.difference and report.differs is None)
-    said = []
+    said: list[str | None] = []
     if verdicts:
         found = [f"{verdicts.count(each):,} clearly {each}" for each in ("worse", "better") if each in verdicts]
         said.append(
