@@ -1,4 +1,4 @@
-"""A project's home: its aliases, its latest gates, its trend and its latest runs."""
+"""A project's home: its monitors, its aliases, its latest gates, its trend and its latest runs."""
 
 from errorbar.runs.context import Context
 from errorbar.schemas.keys import Project
@@ -6,9 +6,10 @@ from errorbar.schemas.runs import Page, Paging, RunFilter
 from errorbar.service import documents
 from errorbar.store import budgets, listing, projects, runs
 from errorbar.web import history, html
+from errorbar.web.monitors.listing import by_urgency
 from errorbar.web.run_table import RunTable, columns_for, populations
 
-_MOST_PROJECTS, _MOST_ALIASES, _MOST_GATES, _MOST_RUNS = 12, 8, 5, 20
+_MOST_PROJECTS, _MOST_ALIASES, _MOST_GATES, _MOST_MONITORS, _MOST_RUNS = 12, 8, 5, 5, 20
 
 
 def first_projects(context: Context) -> Page[Project]:
@@ -23,12 +24,15 @@ def page(context: Context, project: str, metric: str | None, visit: html.PageCon
     )
     every_alias = documents.aliases_of(context, project).items
     aliases = sorted(every_alias, key=lambda alias: alias.updated_at, reverse=True)[:_MOST_ALIASES]
+    monitors = by_urgency(context, project)
     return html.render(
         "project.html",
         visit,
         project=project,
         projects=first_projects(context),
         exists=projects.exists(context.database, project),
+        monitors=monitors[:_MOST_MONITORS],
+        monitor_count=len(monitors),
         aliases=aliases,
         alias_count=len(every_alias),
         names=runs.titles_by_id(context.database, [alias.run for alias in aliases]),

@@ -16,6 +16,7 @@ from errorbar.stats.metrics.registry import METRICS
 from errorbar.store import listing
 from errorbar.web import html, project_home, text
 from errorbar.web.form import FormValues, errors_by_field, number
+from errorbar.web.monitors import listing as monitors
 from errorbar.web.run_table import RunTable, columns_for
 
 MOST_COUNTED = 10_000
@@ -52,6 +53,7 @@ def page(context: Context, answers: FormValues, visit: html.PageContext, origin:
         if errors
         else _find(context, validate(RunFilter, filters | {"metric": list(map(_bound, given["metric"]))})),
         filters=filters,
+        monitor=monitors.find(context, answers.one("monitor")),
         answers=answers,
         errors=errors,
         projects=project_home.first_projects(context),

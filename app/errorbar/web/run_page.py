@@ -7,10 +7,12 @@ from functools import cache
 from errorbar.runs.context import Context
 from errorbar.schemas.runs import Alias
 from errorbar.service import documents
+from errorbar.stats.metrics.metric import OverLabels
 from errorbar.stats.metrics.registry import METRICS
 from errorbar.store import listing, runs
 from errorbar.web import html, reports
 from errorbar.web.document import ReportPage, RowsLink
+from errorbar.web.monitors import listing as monitors
 from errorbar.web.run_table import form_token, is_comparable, ranking
 from errorbar.web.run_warnings import RunWarnings
 from errorbar.web.weak_slice_form import SearchButton, buttons
@@ -26,6 +28,7 @@ class _Actions:
     """What the page's forms need to know."""
 
     can_gate: bool
+    can_monitor: bool
     can_cut: bool
     """Whether the run has scores to choose a threshold for."""
     searches: Sequence[SearchButton]
@@ -47,7 +50,7 @@ def page(context: Context, run_id: str, visit: html.PageContext) -> str:
     warnings = RunWarnings.of(context, run, report)
     rows_url = _rows_url(context, report, visit) if visit.caller.may_read_rows else None
     values = {"report": report, "warnings": warnings, "aliases": own, "actions": actions, "rows_url": rows_url}
-    return html.render("run.html", visit, **values)
+    return html.render("run.html", visit, monitor=monitors.find(context, run.monitor), **values)
 
 
 def _rows_url(context: Context, report: ReportPage, visit: html.PageContext) -> Callable[[RowsLink | None], str | None]:
@@ -72,6 +75,7 @@ def _actions(context: Context, report: ReportPage, others: Sequence[Alias]) -> _
     metrics = [METRICS[name] for name in listing.metrics_of(database, [head.id])]
     return _Actions(
         can_gate=is_comparable(head),
+        can_monitor=is_comparable(head) and not any(isinstance(each.rule, OverLabels) for each in metrics),
         # Predicted classes alone give an AUC too, of a curve with one point.
         can_cut=is_comparable(head) and any(each.needs in _OF_SCORES and not each.is_area for each in metrics),
         searches=buttons(context, head),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from errorbar import formatting
 from errorbar.schemas.base import Estimate
+from errorbar.schemas.monitors import MonitorRecord
 from errorbar.schemas.runs import RunHead
 from errorbar.store import ids, titles
 from errorbar.vocabulary import ID_PATTERN
@@ -79,6 +80,15 @@ def with_article(title: str) -> str:
 
 def run_name(run: RunHead) -> str:
     return titles.title_of(run)
+
+
+def monitor_name(monitor: MonitorRecord) -> str:
+    return monitor.name or f"Monitor {ids.short(monitor.id)}"
+
+
+def duration(written: str) -> str:
+    """Spell out a duration such as `14d`."""
+    return formatting.plural(int(written[:-1]), {"m": "minute", "h": "hour", "d": "day"}[written[-1]])
 
 
 def short_id(run_id: str) -> str:

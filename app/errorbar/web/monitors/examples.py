@@ -1,0 +1,42 @@
+"""The requests that show a newcomer how to post to a monitor."""
+
+import json
+import shlex
+from typing import Any
+
+from errorbar.monitors.definition import Definition
+from errorbar.schemas.slices import columns_of
+from errorbar.web.html import PageContext
+
+_IDS = ["a1", "a2"]
+
+
+def commands(definition: Definition, visit: PageContext, origin: str) -> dict[str, str]:
+    """Return a shell command for each route that feeds this monitor, by the route's last word."""
+    record = definition.record
+    bodies = {"predictions": _predictions(definition), "labels": {"ids": _IDS, "labels": definition.classes.names[:2]}}
+    if record.advance == "manual":
+        bodies["advance"] = {"until": "TIME"}
+    headers = ['-H "Authorization: Bearer $KEY"'] * visit.signed_in + ['-H "Content-Type: application/json"']
+    return {
+        route: " \\\n  ".join(
+            [
+                f"curl {shlex.quote(origin + visit.url(f'/v1/monitors/{record.id}/{route}'))}",
+                *headers,
+                f"-d {shlex.quote(json.dumps(body))}",
+            ]
+        )
+        for route, body in bodies.items()
+    }
+
+
+def _predictions(definition: Definition) -> dict[str, Any]:
+    record, names = definition.record, definition.classes.names
+    has_one_score = len(names) == 2 and record.positive_label is not None
+    body: dict[str, Any] = {"ids": _IDS, **({"scores": [0.08, 0.91]} if has_one_score else {"predictions": names[:2]})}
+    named = [name for rule in record.rules for name in (rule.each_slice, *(rule.slice or ())) if name is not None]
+    if slices := {name: ["a", "b"] for name in named if name not in record.slices}:
+        body["slices"] = slices
+    if features := {name: [1, 2] for each in record.slices.values() for name in columns_of(each)}:
+        body["features"] = features
+    return body

@@ -1,0 +1,36 @@
+"""The form that makes a monitor, with a run as its baseline."""
+
+from typing import Any
+
+from errorbar.errors import InvalidInput
+from errorbar.runs.context import Context
+from errorbar.runs.job import Job
+from errorbar.schemas.runs import RunHead
+from errorbar.schemas.slices import BinnedSlice, ConditionSlice, CrossedSlice
+from errorbar.web.decision_forms import DecisionForm, rule_choices, typed_rules
+from errorbar.web.form import FormValues
+
+_WINDOWS = {"15m": "15 minutes", "1h": "An hour", "6h": "6 hours", "7d": "7 days"}
+
+
+def _fields(head: RunHead, answers: FormValues) -> dict[str, Any]:
+    rules, days = typed_rules(answers), answers.one("label_delay").strip() or "0"
+    if not (days.isascii() and days.isdecimal() and len(days) <= 5):
+        raise InvalidInput("Write a whole number of days, such as 14.", ("label_delay",))
+    chosen = answers.filled(("window", "default_label", "confidence"))
+    return {"baseline": head.id, "rules": rules, "label_delay": f"{int(days)}d", **chosen}
+
+
+def _choices(context: Context, head: RunHead, answers: FormValues) -> dict[str, Any]:
+    # A batch could not name the values of a slice that the run has cut for itself.
+    slices = Job.load(context, head.id).request.slices
+    cut = [name for name, each in slices.items() if isinstance(each, BinnedSlice | ConditionSlice | CrossedSlice)]
+    return rule_choices(context, head, answers, without_slices=cut) | {"windows": _WINDOWS}
+
+
+MONITOR = DecisionForm(
+    "monitor",
+    _fields,
+    _choices,
+    {name: name for name in ("window", "label_delay", "default_label", "confidence", "name")},
+)
