@@ -177,19 +177,27 @@ def many_gates(trials):
 
 
 def far_tails(trials):
-    """Reported without a limit on the whole, since each figure rests on a few misses and has a limit of its own."""
+    """Names the figures that are over their limit, which differs from one row of the table to the next."""
     rows = []
     for setting, names, slowness in budgets.TAILS:
         count = trials // slowness
         misses = budgets.tail_misses(setting, names, count)
         for gates in budgets.TAIL_GATES:
-            cells = [str(setting), f"{setting.rows:,}", f"{count:,}", f"{gates:,}"]
+            cells = [str(setting), f"{setting.rows:,}", "held out" if setting.held_out else "tuning", f"{count:,}"]
+            cells.append(f"{gates:,}")
             for is_mended in False, True:
-                found = np.array([each for key, each in misses.items() if key[:2] == (gates, is_mended)])
-                cells.append(f"{100 * gates * found.mean() / count:.1f} / {100 * gates * found.max() / count:.1f}")
-            rows.append([*cells, f"{np.sum(found > binom.ppf(0.999, count, ALPHA / gates))} of {len(found)}"])
+                found = {key[2:]: each for key, each in misses.items() if key[:2] == (gates, is_mended)}
+                shares = 100 * gates * np.array(list(found.values())) / count
+                cells.append(f"{shares.mean():.1f} / {shares.max():.1f}")
+            over = [
+                f"`{name}`{', difference' * is_difference}, {'floor' if side < 0 else 'ceiling'}"
+                for (name, is_difference, side), each in found.items()
+                if each > binom.ppf(0.999, count, ALPHA / gates)
+            ]
+            rows.append([*cells, "; ".join(over) or "none"])
     print("Wrong passes of one gate times the budget's gates, in percent: the mean and the highest figure\n")
-    table(["Setting", "Rows", "Trials", "Gates", "Bonferroni alone", "As gates are judged", "Over the limit"], rows)
+    head = ["Setting", "Rows", "Distributions", "Trials", "Gates"]
+    table([*head, "Bonferroni alone", "As gates are judged", "Over the limit"], rows)
 
 
 STUDIES = {
@@ -197,7 +205,7 @@ STUDIES = {
     "designs": (weights_and_groups, 2_000),
     "parts": (slices_and_classes, 1_000),
     "budgets": (many_gates, 1_000),
-    "tails": (far_tails, 20_000),
+    "tails": (far_tails, 10_000),
     "calibration": (calibration, 1_000),
     "metrics": (partial(every_metric, metrics, "metrics"), 1_000),
     "multilabel": (partial(every_metric, multilabel, "multilabel"), 1_000),

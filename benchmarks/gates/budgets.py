@@ -26,12 +26,14 @@ _EVEN, _RARE = (0.7, 0.3), (0.9, 0.1)
 _LINEAR = ("accuracy", "recall", "mean_cost", "roc_auc", "log_loss", "brier")
 _DRAWN = ("mcc", "average_precision")
 TAILS = (
-    (Setting(World(worlds.LAPLACE, _EVEN), worlds.LAPLACE, 100), _LINEAR, 1),
-    (Setting(World(worlds.MISLABELLED, _RARE), worlds.LAPLACE, 1_000), _LINEAR, 1),
-    (Setting(World(worlds.MISLABELLED, _EVEN, "grouped"), worlds.LAPLACE, 300), _LINEAR, 2),
-    (Setting(World(worlds.LAPLACE, _EVEN), worlds.MISLABELLED, 200), _DRAWN, 4),
+    (Setting(World(worlds.EASY_AND_HARD, _EVEN), worlds.GUMBEL, 100, held_out=True), _LINEAR, 1),
+    (Setting(World(worlds.HARD_NEGATIVES, _RARE), worlds.LOGISTIC, 1_000, held_out=True), _LINEAR, 2),
+    (Setting(World(worlds.GUMBEL, _EVEN, "grouped"), worlds.LOGISTIC, 300, held_out=True), _LINEAR, 2),
+    (Setting(World(worlds.GUMBEL, _EVEN), worlds.EASY_AND_HARD, 200, held_out=True), _DRAWN, 5),
+    (Setting(World(worlds.LAPLACE, _EVEN), worlds.LAPLACE, 100), _LINEAR, 2),
+    (Setting(World(worlds.MISLABELLED, _RARE), worlds.LAPLACE, 1_000), _LINEAR, 2),
 )
-"""Each held-out setting with its metrics, and the number by which its trials are divided because they are slow."""
+"""Each setting with its metrics, and the number by which its trials are divided because they are slow."""
 
 
 def _passes(hypothesis, bounds, rows, gates):

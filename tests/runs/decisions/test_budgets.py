@@ -64,11 +64,12 @@ def test_the_rows_needed_allow_for_the_budget(api, project):
 
 
 def test_a_bound_that_is_not_exact_leaves_room_for_its_error_in_the_tail(api, project):
-    """With 16 gates, it is taken at 0.05 / 16 / 16 ** 0.25."""
+    """With 16 gates, it is taken at 0.05 / 16 / 16 ** 0.25. Squared errors are skewed up, so the low side is thin."""
     body = floor(evaluate(api, labels=LABELS, scores=SCORES), project, rules=[{"metric": "brier", "at_most": 0.2}])
     (shared,) = api.run("gates", body | {"budget": {"name": "q1", "gates": 16}})["result"]["rules"]
     (strict,) = api.run("gates", body | {"confidence": 1 - 0.05 / 32})["result"]["rules"]
-    assert shared["estimate"] == pytest.approx(strict["estimate"])
+    assert shared["estimate"]["high"] == pytest.approx(strict["estimate"]["high"])
+    assert shared["estimate"]["low"] < strict["estimate"]["low"] - 0.005
     assert shared["rows_needed"] == strict["rows_needed"] > 40
 
 

@@ -4,17 +4,20 @@ By Bonferroni's inequality, `gates` bounds that each miss with probability alpha
 they depend on each other. That takes each far into its tail, where only an exact bound keeps its level unaided.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from errorbar.stats.decisions.gaps import Gap
+from errorbar.stats.inference.bayesian_bootstrap import BayesianBootstrap
 from errorbar.stats.inference.bounds import Bounds, NoBounds, Side
 
 TAIL_EXPONENT = 0.25
 """An approximate bound's share of the risk is divided further by the number of gates to this power.
 
-On the tuning distributions, such bounds missed up to twice as often as they stated at 30 gates, and about five times as
-often at 1,000. This is the round exponent that covers both.
+On the tuning distributions, most such bounds missed up to twice as often as they stated at 30 gates, and about five
+times as often at 1,000. This is the round exponent that covers both.
 """
+_EXACT = "clopper_pearson"
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,30 @@ class Stricter(Bounds):
 def for_budget(bounds: Bounds | NoBounds, gates: int) -> Bounds | NoBounds:
     """Returns bounds that keep their level at one gate's share of a budget's risk.
 
-    Clopper and Pearson's need no help. Nor does a gap, which gives each pair of slices at most half of its risk.
+    Clopper and Pearson's need no help. A gap already gives each pair of slices at most half of its risk.
     """
-    if gates == 1 or isinstance(bounds, NoBounds | Gap) or bounds.method == "clopper_pearson":
+    if gates == 1 or isinstance(bounds, NoBounds) or bounds.method == _EXACT:
         return bounds
-    return Stricter(bounds.value, bounds.method, bounds.limits, bounds, gates**TAIL_EXPONENT)
+    wider = _without_thin_sides(bounds)
+    return (
+        wider
+        if isinstance(wider, Gap)
+        else Stricter(wider.value, wider.method, wider.limits, wider, gates**TAIL_EXPONENT)
+    )
+
+
+def _without_thin_sides(bounds: Bounds) -> Bounds:
+    """Keeps the rows' skew from pulling in any approximate bound that these are made of.
+
+    The few lucky rows that carry an estimate far from the truth also skew the sample away from it. Trusting that skew
+    would shorten the bound just when it is needed.
+    """
+    if isinstance(bounds, BayesianBootstrap):
+        return bounds if bounds.method == _EXACT else replace(bounds, trusts_thin_side=False)
+
+    def changed(part: Any) -> Any:
+        if isinstance(part, tuple):
+            return tuple(map(changed, part))
+        return _without_thin_sides(part) if isinstance(part, Bounds) else part
+
+    return replace(bounds, **{each.name: changed(getattr(bounds, each.name)) for each in fields(bounds)})

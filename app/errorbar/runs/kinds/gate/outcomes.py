@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from errorbar import formatting
 from errorbar.formatting import listed, shown
@@ -15,6 +16,8 @@ from errorbar.stats.decisions.gaps import Gap
 from errorbar.stats.decisions.gates import FEWEST_ROWS, Hypothesis, RuleVerdict, judge, overall
 from errorbar.stats.inference.bounds import ABOVE, BELOW, Bounds
 from errorbar.vocabulary import Verdict
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -31,16 +34,21 @@ class Judge:
         return (1 - self.confidence) / self.gates
 
     def outcomes(self, rules: Sequence[CheckedRule]) -> list[RuleOutcome]:
-        checks = [
-            replace(check, bounds=for_budget(check.bounds, self.gates))
-            for each in rules
-            for check in each.checks.values()
-        ]
-        verdicts = [RuleVerdict("inconclusive")] * len(checks) if self.withheld else self._verdicts(checks)
-        judged = zip(checks, verdicts, strict=True)
+        rules = [replace(each, checks=self._for_budget(each.checks)) for each in rules]
+        checks = [check for each in rules for check in each.checks.values()]
+        verdicts = iter([RuleVerdict("inconclusive")] * len(checks) if self.withheld else self._verdicts(checks))
         return [
-            self._outcome(each, {case: self._evidence(each, *next(judged)) for case in each.checks}) for each in rules
+            self._outcome(
+                each, {case: self._evidence(each, check, next(verdicts)) for case, check in each.checks.items()}
+            )
+            for each in rules
         ]
+
+    def _for_budget(self, checks: Mapping[Key, Check]) -> dict[Key, Check]:
+        return {
+            key: replace(check, bounds=for_budget(check.bounds, self.gates), slices=self._for_budget(check.slices))
+            for key, check in checks.items()
+        }
 
     def _verdicts(self, checks: Sequence[Check]) -> list[RuleVerdict]:
         """Judges the checks. Each `p_fail` is scaled so that, with a budget too, a rule fails below 1 - confidence."""
