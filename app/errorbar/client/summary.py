@@ -367,7 +367,9 @@ def _slices(result: EvaluationResult | ResamplingResult) -> Blocks:
     metrics = headline_metrics(result.metrics, result.primary_metric)
     for name, values in result.slices.items():
         # Where some must go, it is the smallest of those that do not differ, whose figures say least.
-        kept = sorted(values, key=lambda value: (not values[value].differs, -values[value].n))[:_MOST_ROWS]
+        order = list(values.items())
+        if len(order) > _MOST_ROWS:
+            order.sort(key=lambda item: (not item[1].differs, -item[1].n))
         is_tested = any(report.differs is not None for report in values.values())
         rows = [
             (
@@ -376,11 +378,10 @@ def _slices(result: EvaluationResult | ResamplingResult) -> Blocks:
                 *(estimate_text(report.metrics.get(metric)) for metric in metrics),
                 *[_against_rest(report)] * is_tested,
             )
-            for value, report in values.items()
-            if value in kept
+            for value, report in order
         ]
         headers = [name, "rows", *metrics, *[f"{result.primary_metric} against the rest"] * is_tested]
-        yield Grid(headers, rows, [1], len(values) - len(rows))
+        yield _capped(headers, rows, right=[1])
 
 
 def _against_rest(report: SliceReport) -> str:
