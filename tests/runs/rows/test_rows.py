@@ -266,6 +266,15 @@ def test_cells_of_every_type_come_back_as_json(api):
     assert found["items"][0]["columns"] == {name: shown for name, (_, shown) in cells.items()}
 
 
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])
+def test_a_files_columns_of_plain_numbers_come_back_as_numbers(api, separator, mark):
+    lines = ["y|age|rate|zip|long|note", f"0|41|0{mark}5|01234|{10**20}|NA", f"1|NA|-2{mark}25|56789|7|none"]
+    dataset = api.upload("\n".join(lines).replace("|", separator).encode())
+    found = inline(api, {"columns": lines[0].split("|")[1:]}, dataset=dataset, labels="y", predictions="y")
+    cells = [list(each.values()) for each in of(found, "columns")]
+    assert cells == [[41, 0.5, "01234", str(10**20), "NA"], [None, -2.25, "56789", "7", "none"]]
+
+
 def test_runs_without_rows_say_so(api):
     counts = api.run("evaluations", {"confusion": {"classes": ["a", "b"], "counts": [[1, 2], [3, 4]]}})["id"]
     comparison = api.run("comparisons", {"runs": [counts, counts]})["id"]

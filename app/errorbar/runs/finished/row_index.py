@@ -35,6 +35,7 @@ from errorbar.stats.evaluation.row_losses import RowLosses, changes, outcomes
 from errorbar.tables.array_file import ArrayWriter, Place
 from errorbar.tables.columns import Categories, Column
 from errorbar.tables.conditions import meeting
+from errorbar.tables.typed import typed_cells
 from errorbar.vocabulary import Loss, RowOrder
 
 _PIECE_BYTES = 4 * MB
@@ -127,7 +128,7 @@ class Cells:
     column: str
 
     def write(self, source: Source, writer: ArrayWriter) -> None:
-        writer.add_cells("cells", source.column(self.column).values)
+        writer.add_cells("cells", typed_cells(source.column(self.column)))
 
 
 @dataclass(frozen=True)
