@@ -231,7 +231,7 @@ def _from_outputs(cells: list[Any]) -> Series:
             return _from_numpy(np.array(cells), outputs=True)
     if types <= {list, tuple} and len(widths := set(map(len, cells))) == 1 and (width := widths.pop()):
         return _in_rows(_from_objects(list(chain.from_iterable(cells)), outputs=True), width)
-    cells = list(map(_as_json, cells))
+    cells = list(map(json_cell, cells))
     with suppress(ValueError):
         return from_cells(cells, cell_type(cells))
     return NestedSeries(cells)
@@ -245,28 +245,32 @@ def _in_rows(items: Series, width: int) -> Series:
     return NestedSeries([cells[start : start + width] for start in range(0, len(cells), width)])
 
 
-def _as_json(cell: Any) -> Any:
+def json_cell(cell: Any) -> Any:
     """Return a cell, and all that it holds, as JSON's types. A float of under 64 bits becomes its shortest decimal."""
     if type(cell) in _NEVER_CONVERTED:
         return cell
     if isinstance(cell, float):
         return float(cell) if cell == cell else None
     if isinstance(cell, list | tuple | range):
-        return list(map(_as_json, cell))
+        return list(map(json_cell, cell))
     if isinstance(cell, Mapping):
-        return {key if type(key) is str else str(_plain(key)): _as_json(item) for key, item in cell.items()}
+        return {key if type(key) is str else str(_plain(key)): json_cell(item) for key, item in cell.items()}
     if isinstance(cell, set | frozenset):
-        return sorted(map(_as_json, cell), key=str)
+        return sorted(map(json_cell, cell), key=str)
     cell = _from_tensor(cell)
     if _is(cell, "numpy", "ndarray", "floating") and cell.dtype.kind == "f" and cell.itemsize < 8:
         cell = cell.astype(str).astype(float)
     elif _is(cell, "numpy", "generic") or not hasattr(cell, "__array__"):
         cell = _plain(cell)
-    return _as_json(to_python(cell))
+    return json_cell(to_python(cell))
 
 
 def _plain(cell: Any) -> object:
     """Return a cell as one of JSON's types. A date or any other object is sent as its text."""
+    if type(cell).__name__ in ("NAType", "NaTType"):
+        return None
+    if _is(cell, "numpy", "datetime64"):
+        cell = cell.astype("datetime64[us]")  # or one in nanoseconds would become a number
     if _is(cell, "numpy", "generic") or (hasattr(type(cell), "detach") and not cell.shape):
         cell = cell.item()
     elif _is(cell, "pyarrow", "Scalar"):

@@ -1,9 +1,9 @@
-"""A run as HTML, for a notebook. All text is escaped here, in one place."""
+"""A run or a monitor as HTML, for a notebook. All text is escaped here, in one place."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 
-from errorbar.client.summary import Answered, Grid, Words, blocks
+from errorbar.client.summary import Answered, Blocks, Grid, Words, blocks
 from errorbar.formatting import printable
 
 _EMPHASES = {"strong": "font-weight:bold;", "plain": "", "faint": "opacity:0.7;"}
@@ -15,10 +15,15 @@ _MOST_OPEN_ROWS = 12
 
 
 def as_html(run: Answered) -> str:
-    """Return the run's summary, with its warnings above the first table."""
-    summary = list(blocks(run))
+    """Return the run's summary, with its warnings."""
+    return blocks_as_html(blocks(run), (warning["message"] for warning in run.json["warnings"]))
+
+
+def blocks_as_html(shown: Blocks, messages: Iterable[str]) -> str:
+    """Return any summary, with these warnings above the first table."""
+    summary = list(shown)
     first_table = next((place for place, block in enumerate(summary) if isinstance(block, Grid)), len(summary))
-    warnings = [Words(f"Warning: {warning['message']}", verdict="inconclusive") for warning in run.json["warnings"]]
+    warnings = [Words(f"Warning: {message}", verdict="inconclusive") for message in messages]
     summary[first_table:first_table] = warnings
     parts = (_table(block) if isinstance(block, Grid) else f"<p>{_text(block)}</p>" for block in summary)
     return f'<div class="{_NO_MATHS}">{"".join(parts)}</div>'

@@ -54,11 +54,16 @@ class FetchedRows:
         return table
 
     def frame(self, library: Any) -> Any:
-        if library.__name__ == "polars":
-            return library.DataFrame(self.table(), strict=False)
-        frame = library.DataFrame({name: _for_pandas(library, cells) for name, cells in self.table().items()})
-        frame.attrs.update(loss=self.loss, total=self.total)
-        return frame
+        return as_frame(library, self.table(), loss=self.loss, total=self.total)
+
+
+def as_frame(library: Any, table: Mapping[str, list[Any]], **notes: object) -> Any:
+    """Return the columns as a frame of pandas or Polars. Only one of pandas keeps the `notes`."""
+    if library.__name__ == "polars":
+        return library.DataFrame(table, strict=False)
+    frame = library.DataFrame({name: _for_pandas(library, cells) for name, cells in table.items()})
+    frame.attrs.update(notes)
+    return frame
 
 
 def frame_library(named: str | None) -> Any:

@@ -2,6 +2,8 @@
 
 import random
 import time
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import httpx
@@ -14,6 +16,7 @@ from errorbar.retry_after import retry_after
 _PASSING = (429, 502, 503, 504)
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 30.0
+_BACKGROUND_TIMEOUT = 30.0
 
 
 def server_url(text: str, remedy: str) -> httpx.URL:
@@ -35,6 +38,11 @@ def bearer(key: str, variable: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"} if key else {}
 
 
+def back_off(attempt: int) -> float:
+    """Return the seconds to pause after a try has failed, where the first is 0."""
+    return min(_FIRST_PAUSE * 2.0 ** min(attempt, 16) * random.uniform(1, 1.5), _LONGEST_PAUSE)
+
+
 class Transport:
     def __init__(self, url: str, api_key: str | None, timeout: float, retries: int) -> None:
         base = server_url(
@@ -52,6 +60,8 @@ class Transport:
             verify=not local,
         )
         self._retries = retries
+        self.another = partial(Transport, url, api_key, min(timeout, _BACKGROUND_TIMEOUT), 0)
+        """This makes a connection for a thread that does its own retrying."""
 
     def close(self) -> None:
         self._http.close()
@@ -64,7 +74,7 @@ class Transport:
         attempt = 0
         while True:
             last = attempt >= self._retries
-            pause = min(_FIRST_PAUSE * 2**attempt * random.uniform(1, 1.5), _LONGEST_PAUSE)
+            pause = back_off(attempt)
             try:
                 response = self._http.request(method, path, **content)
             except httpx.RequestError as error:
@@ -89,7 +99,18 @@ class Transport:
             attempt += 1
 
     def json(self, method: str, path: str, **content: Any) -> Any:
-        response = self.send(method, path, **content)
+        return self.read(self.send(method, path, **content))
+
+    def pages(self, path: str, params: dict[str, Any]) -> Iterator[Any]:
+        """Yield the items of a list, and fetch each page when it is reached."""
+        while True:
+            page = self.json("GET", path, params=params)
+            yield from page["items"]
+            if page["next_cursor"] is None:
+                return
+            params = {**params, "cursor": page["next_cursor"]}
+
+    def read(self, response: httpx.Response) -> Any:
         try:
             return response.json()
         except ValueError:

@@ -11,6 +11,8 @@ from errorbar.client.errors import ClientError
 from errorbar.client.run import Run
 from errorbar.vocabulary import ID_PATTERN
 
+JSON_HEADERS = {"Content-Type": "application/json"}
+
 
 def given(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
@@ -48,7 +50,7 @@ def alias_path(alias: str) -> str:
 
 def as_json(body: Mapping[str, Any]) -> dict[str, Any]:
     # An infinity is sent as it is, so that the server's refusal can name its row.
-    return {"content": json.dumps(_plain(body)), "headers": {"Content-Type": "application/json"}}
+    return {"content": json.dumps(_plain(body)), "headers": dict(JSON_HEADERS)}
 
 
 def as_multipart(name: str, file: IO[bytes], fields: Mapping[str, Any]) -> dict[str, Any]:
