@@ -14,7 +14,7 @@ from errorbar.errors import ErrorbarError
 if TYPE_CHECKING:
     from errorbar.client import Client
 
-_NOT_STORED = re.compile(r"There is no (alias|run with id|model with id) ")
+_NOT_STORED = re.compile(r"There is no (alias|run with id|model with id|monitor with id) ")
 
 
 def is_remote() -> bool:

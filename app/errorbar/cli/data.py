@@ -50,9 +50,9 @@ class Uploads:
         """Return the request with the id of its data set."""
         flags = data.labels
         if flags.labels_file is None:
-            return {**body, "dataset": self._table(data.file, data.reading, named=False).id}
-        outputs = self._table(data.file, data.reading, named=True)
-        labels = self._table(flags.labels_file, flags.reading(), named=True, prefix="labels_")
+            return {**body, "dataset": self.table(data.file, data.reading, named=False).id}
+        outputs = self.table(data.file, data.reading, named=True)
+        labels = self.table(flags.labels_file, flags.reading(), named=True, prefix="labels_")
         ids, by_position = data.ids or body.get("ids"), bool(flags.by_position)
         labelled = with_labels(
             body, outputs, labels, self._join, ids=ids, labels_ids=flags.labels_ids, by_position=by_position
@@ -72,7 +72,7 @@ class Uploads:
         self._cleanup.callback(self._discard, f"/v1/models/{model.id}")
         return {**body, "model": model.id}
 
-    def _table(self, source: str, reading: ReadingFlags, *, named: bool, prefix: str = "") -> "Dataset":
+    def table(self, source: str, reading: ReadingFlags, *, named: bool, prefix: str = "") -> "Dataset":
         """Upload a table. `named` says to name it in messages, and `prefix` opens the names of its reading flags."""
         options = asdict(reading)
         terms = Terms({name: flag_of(prefix + name) for name in options})

@@ -81,7 +81,7 @@ class RowFlags:
     def fields(self, *, multilabel: bool = False) -> dict[str, Any]:
         return dataclasses.asdict(self) | {
             "labels": class_columns(self.labels, "--labels", multilabel=multilabel),
-            "classes": None if self.classes is None else _class_list(self.classes),
+            "classes": None if self.classes is None else class_list(self.classes),
             "ignore_labels": self.ignore_labels or None,
             "costs": self.costs and parse_json(self.costs, "--costs"),
         }
@@ -146,7 +146,7 @@ class SliceFlags:
         slices: dict[str, Any] = {column: column for column in self.slices or ()}
         slices |= {column: {"column": column, **how} for column, how in cut}
         slices |= {f"weak_{number}": each for number, each in enumerate(_found_by(self.weak_slices or []), 1)}
-        for columns in map(_class_list, self.cross or ()):
+        for columns in map(class_list, self.cross or ()):
             names = [str(each).strip() for each in columns]
             slices[" and ".join(names)] = {"cross": [slices.get(name, name) for name in names]}
         return {"slices": slices or None}
@@ -302,7 +302,7 @@ def class_columns(items: list[str] | None, flag: str, *, multilabel: bool) -> st
     return items[-1]
 
 
-def _class_list(text: str) -> list[Any]:
+def class_list(text: str) -> list[Any]:
     """Read classes between commas, or a JSON array, whose names may hold commas themselves."""
     return classes if isinstance(classes := typed(text), list) else text.split(",")
 

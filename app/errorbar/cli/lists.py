@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
+from rich.console import RenderableType
 from rich.table import Table
 
 from errorbar.cli import terminal
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from errorbar.schemas.audit import AliasChange, AuditEntry
     from errorbar.schemas.budgets import Budget
     from errorbar.schemas.keys import Key, Project
+    from errorbar.schemas.monitors import Monitor
     from errorbar.schemas.runs import RunSummary
 
 Item = TypeVar("Item", bound="BaseModel")
@@ -27,7 +29,7 @@ Item = TypeVar("Item", bound="BaseModel")
 
 def show(
     items: Iterable[Item],
-    tabulate: Callable[[Sequence[Item]], Table],
+    tabulate: Callable[[Sequence[Item]], RenderableType],
     if_empty: str,
     *,
     as_json: bool,
@@ -36,7 +38,7 @@ def show(
     """Print the first `limit` items, or all, and say so if there are more."""
     found = list(islice(items, limit and limit + 1))
     if as_json:
-        terminal.print_json([item.model_dump(mode="json") for item in found[:limit]])
+        terminal.print_json([item.model_dump(mode="json", by_alias=True) for item in found[:limit]])
     elif found:
         terminal.print_blocks([tabulate(found[:limit])])
     else:
@@ -56,6 +58,11 @@ def of_runs(runs: Sequence[RunSummary], metric: str | None = None) -> Table:
 
     rows = [(r.id, _when(r.created_at), r.kind, r.project, r.name or r.subject or "", figure(r)) for r in runs]
     return _table(["id", "created (UTC)", "kind", "project", "name", "result"], rows, whole=0)
+
+
+def of_monitors(monitors: Sequence[Monitor]) -> Table:
+    rows = [(m.id, m.project, m.name or "", m.window, _when(m.last_window), m.status) for m in monitors]
+    return _table(["id", "project", "name", "window", "last judged (UTC)", "status"], rows, whole=0)
 
 
 def of_keys(keys: Sequence[Key]) -> Table:

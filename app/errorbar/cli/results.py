@@ -1,6 +1,6 @@
-"""A run as the terminal shows it."""
+"""A run or a monitor as the terminal shows it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rich.console import RenderableType
@@ -9,7 +9,7 @@ from rich.text import Text
 from errorbar.cli.connection import is_remote
 from errorbar.cli.terminal import table, text
 from errorbar.client import Run, summary
-from errorbar.client.summary import Words
+from errorbar.client.summary import Grid, Words
 
 _EMPHASES = {"strong": "bold", "plain": "", "faint": "dim"}
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", None: ""}
@@ -18,7 +18,11 @@ _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", None: ""}
 def blocks(run: Run[Any]) -> Iterator[RenderableType]:
     # A command that serves itself makes up a key, whose name says nothing.
     made_up = not is_remote() and str(run.json.get("created_by")).startswith("env:")
-    for block in summary.blocks(run, with_maker=not made_up):
+    return rendered(summary.blocks(run, with_maker=not made_up))
+
+
+def rendered(shown: Iterable[Words | Grid]) -> Iterator[RenderableType]:
+    for block in shown:
         if isinstance(block, Words):
             yield _styled(block)
             continue

@@ -15,9 +15,9 @@ def flag_of(field: str) -> str:
 
 
 @contextmanager
-def speaking_of(flags: Mapping[str, str]) -> Iterator[None]:
+def speaking_of(flags: Mapping[str, str], settings: Mapping[tuple[str, str], str] | None = None) -> Iterator[None]:
     """Word a command's refusal, and the warnings that `in_flags` is given meanwhile, with the command's flags."""
-    before = _OF_COMMAND.set(Terms(flags))
+    before = _OF_COMMAND.set(Terms(flags, settings or {}))
     try:
         yield
     except ErrorbarError as error:

@@ -34,7 +34,8 @@ MAX_BATCH_ROWS = 100_000
 
 MonitorStatus = Literal["waiting", "ok", "silent", "alarm"]
 WindowStatus = Literal["open", "judging", "judged", "failed"]
-Duration = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,5}[mhd]$")]
+DURATION = r"^[0-9]{1,5}[mhd]$"
+Duration = Annotated[str, StringConstraints(pattern=DURATION)]
 
 _UNIT_SECONDS = {"m": 60, "h": 3600, "d": 86_400}
 _BY_ALIAS = ConfigDict(serialize_by_alias=True, populate_by_name=True)

@@ -11,6 +11,7 @@ from errorbar.errors import Fault, InvalidInput
 from errorbar.explanations import explain
 from errorbar.schemas.base import ONE_LINE, ONE_SEGMENT, Remedy, Result
 from errorbar.schemas.datasets import SEPARATOR
+from errorbar.schemas.monitors import DURATION
 
 MAX_FAULTS = 20
 _MAX_TEXT = 500
@@ -22,6 +23,7 @@ _PATTERNS = {
     ONE_LINE: "write it on one line, with no control characters",
     ONE_SEGMENT: "write it on one line, with no / or @",
     SEPARATOR: "write one punctuation mark other than a quote, a space, or tab",
+    DURATION: "write a whole number of minutes, hours or days, such as 15m, 6h or 7d",
 }
 """What each pattern asks for, in words."""
 

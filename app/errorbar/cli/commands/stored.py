@@ -22,6 +22,7 @@ def runs(
     tag: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Repeatable.")] = None,
     metric: Annotated[list[str] | None, typer.Option(metavar="BOUND", help="Such as 'roc_auc>=0.9'.")] = None,
     sort: Annotated[str | None, typer.Option(help="A metric, lowest first; --sort=-roc_auc for highest.")] = None,
+    monitor: Annotated[str | None, typer.Option(metavar="ID", help="List the runs of this monitor's windows.")] = None,
     limit: Limit = 20,
     count: Annotated[bool, typer.Option("--count", help="Print only how many runs match.")] = False,
     as_json: AsJson = False,
@@ -30,7 +31,7 @@ def runs(
     from errorbar.cli import lists, running, terminal
 
     filters = {"project": project, "kind": kind, "status": status, "name": name, "search": search}
-    wanted = given(filters | {"tag": tag, "metric": metric, "sort": sort})
+    wanted = given(filters | {"tag": tag, "metric": metric, "sort": sort, "monitor": monitor})
     if run is not None and (wanted or count):
         raise ErrorbarError(f"--{next(iter(wanted), 'count')} is about the list. Leave it out, or leave out the run.")
     with connect() as client:
