@@ -88,9 +88,9 @@ def test_an_example_succeeds_once_its_ids_are_filled_in(api, keyed_server, store
     if path == "/v1/keys":
         response = keyed_server.api.post(path, json=example)
     else:
-        response = api.post(path, params={} if path.endswith("/join") else {"wait": 300}, json=example)
+        response = api.post(path, params={} if path.endswith(("/join", "/monitors")) else {"wait": 300}, json=example)
     assert response.status_code == 201, response.text
-    assert response.json().get("status", "succeeded") == "succeeded"
+    assert "kind" not in response.json() or response.json()["status"] == "succeeded"
 
 
 def test_the_docs_page_loads_nothing_from_elsewhere(api):

@@ -124,6 +124,16 @@ def test_a_baseline_is_fixed_when_the_monitor_is_made_and_its_error_is_allowed_f
     assert shift["value"] == pytest.approx(stats.ks_2samp(scores, today).statistic, abs=0.005)
 
 
+def test_a_threshold_unlike_the_baselines_is_warned_of(api):
+    labels, scores = (each.tolist() for each in scored(200, 2))
+    decided = api.run(
+        "evaluations", {"labels": labels, "scores": scores, "predictions": [int(s >= 0.3) for s in scores]}
+    )
+    rule = {"metric": "recall", "not_worse_by": 0.02}
+    assert codes(Stream(api, rule, baseline=decided["id"]).made) == ["thresholds_differ"]
+    assert codes(Stream(api, rule, baseline=decided["id"], threshold=0.3).made) == []
+
+
 def test_a_window_shows_what_to_expect_before_its_labels_come(api):
     stream, (_, scores) = Stream(api), scored(400, 3)
     stream.fill(0, [None] * 400, scores=scores)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from errorbar import formatting
 from errorbar.errors import InvalidInput
 from errorbar.monitors.checks import checks_of
@@ -82,9 +84,14 @@ def baseline_details(definition: Definition, example: FinishedRun, baseline: Fin
 
 
 def unlike_thresholds(definition: Definition, example: FinishedRun, baseline: FinishedRun) -> Iterator[Notice]:
-    ours, theirs = _sample(example).cutoff, _sample(baseline).cutoff
+    """Yield a warning if the monitor's threshold would decide the baseline's rows otherwise than the baseline did."""
+    ours, theirs = _sample(example).cutoff, _sample(baseline).classified
     depends = any(rule.needs_baseline and find_metric(rule.metric).from_counts for rule in definition.record.rules)
-    if depends and ours is not None and theirs not in (None, ours) and _sample(baseline).predictions is None:
-        message = f"The monitor's threshold is {formatting.threshold(ours)}, and the baseline's was "
-        message += f"{formatting.threshold(theirs or 0)}. That alone can break a rule against the baseline."
-        yield Notice("thresholds_differ", f"{message} Leave `threshold` out to take the baseline's.")
+    if not depends or ours is None or theirs.scores is None or not theirs.is_binary or theirs.decisions is None:
+        return
+    if np.not_equal(replace(theirs, predictions=None, threshold=ours).decisions, theirs.decisions).any():  # type: ignore[arg-type]
+        seen = f"The baseline did not decide by the monitor's threshold of {formatting.threshold(ours)}"
+        remedy = "Leave `threshold` out to take the baseline's."
+        if theirs.predictions is not None:
+            remedy = "Post `predictions` with the scores, or set the `threshold` that made them."
+        yield Notice("thresholds_differ", f"{seen}, which alone can break a rule against it. {remedy}")

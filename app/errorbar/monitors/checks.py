@@ -54,7 +54,7 @@ class WindowChecks:
 
     @classmethod
     def of(cls, definition: Definition, run: FinishedRun) -> Self:
-        record, found, unwatched = definition.record, cls(), {}
+        record, found, unwatched = definition.record, cls(), set[str]()
         details = record.baseline_details
         limits = {(each.rule_number, each.class_, each.slice): each.limit for each in details.limits} if details else {}
         for case, check in checks_of(run, dict(enumerate(record.rules))).items():
@@ -63,14 +63,14 @@ class WindowChecks:
             hypothesis = hypothesis_of(rule)
             limit = limits.get(case) if rule.needs_baseline else hypothesis.limit
             if limit is None:
-                unwatched[place(class_name, value)] = None
+                unwatched.add(place(class_name, value))
             elif isinstance(check.bounds, Bounds) and estimate.low is not None:
                 fields = {"rule_number": number, "class": class_name, "slice": value, "estimate": estimate}
-                fields |= {"limit": limit, "rows_behind": check.rows_behind, "counts": check.counts}
-                found.checks.append(StoredCheck.model_validate(fields))
+                behind = {"limit": limit, "rows_behind": check.rows_behind, "counts": check.counts}
+                found.checks.append(StoredCheck.model_validate(fields | behind))
                 evidence = log_e_values(replace(hypothesis, limit=limit), check.bounds, check.counts)
                 found.log_e_values.append(evidence.tolist())
         if unwatched:
-            message = f"No rule against the baseline watches {first_few(list(unwatched), 5)}, where the baseline has"
+            message = f"No rule against the baseline watches {first_few(sorted(unwatched), 5)}, where the baseline has"
             found.warnings.append(Notice("not_in_baseline", f"{message} too few rows or none."))
         return found

@@ -62,7 +62,7 @@ def create_monitor(context: Context, request: MonitorRequest) -> str:
     _check_slices(request)
     example = _example_window(context, definition)
     read_rules(record.rules, example, baseline)
-    warnings, scores = list(_unlimited_abstentions(request)), None
+    warnings, scores = list(_unlimited_abstentions(record)), None
     if baseline is not None:
         record.baseline_details = baseline_details(definition, example, baseline)
         warnings += unlike_thresholds(definition, example, baseline)
@@ -72,9 +72,9 @@ def create_monitor(context: Context, request: MonitorRequest) -> str:
     monitors.create(
         context.database,
         MonitorRecord.model_validate({**dict(record), "warnings": warnings}),
-        secret=request.webhook and json.dumps(request.webhook.secret.get_secret_value()),
+        secret=json.dumps(request.webhook.secret.get_secret_value()) if request.webhook else None,
         standing=Standing(watched=[WatchedRule(statement=rule_statement(each)) for each in record.rules]).to_json(),
-        baseline_scores=scores and json.dumps(asdict(scores)),
+        baseline_scores=json.dumps(asdict(scores)) if scores else None,
         evidence="[]",
     )
     return record.id

@@ -62,9 +62,10 @@ def add_window(database: Database, monitor: MonitorRow, window: WindowRow) -> bo
             return False
         changes = {"standing": standing.to_json(), "evidence": _EVIDENCE.dump_json(list(evidence.items())).decode()}
         monitors.change(connection, now, version=now.version + 1, judged_through=window.number, **changes)
-        preview = {"preview": findings.preview.model_dump_json()} if findings.preview else {}
+        if findings.preview:
+            monitor_windows.change(connection, window, preview=findings.preview.model_dump_json())
         expiry = time.time() + definition.retention_seconds
-        monitor_windows.change(connection, window, judgement=judgement.model_dump_json(), expires_at=expiry, **preview)
+        monitor_windows.change(connection, window, judgement=judgement.model_dump_json(), expires_at=expiry)
         if judgement.alarms and (hook := definition.record.webhook):
             about = AlarmEventData(
                 monitor=monitor.id, name=definition.record.name, project=monitor.project, alarms=judgement.alarms

@@ -1,9 +1,11 @@
 """What a window shows without its labels."""
 
 import json
+from contextlib import suppress
 
 import polars as pl
 
+from errorbar.errors import Unavailable
 from errorbar.monitors.definition import Definition
 from errorbar.monitors.window_rows import window_request, window_table
 from errorbar.runs.context import Context
@@ -15,7 +17,7 @@ from errorbar.schemas.monitors import WindowPreview
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.performance import Performance
 from errorbar.stats.metrics.metric import Recalibration
-from errorbar.stats.metrics.registry import find_metric, measured_metrics
+from errorbar.stats.metrics.registry import find_metric, measured_metrics, metrics_for
 from errorbar.stats.monitoring.preview import ScoreDistribution, as_if_calibrated
 from errorbar.store import monitor_windows
 from errorbar.store.monitor_windows import WindowRow
@@ -32,16 +34,18 @@ _ROW_BYTES = 400
 
 
 def positive_rate(performance: Performance, confidence: float) -> Estimate | None:
-    if not measured_metrics(performance.sample).count(name := "positive_rate"):
+    if not (metrics := metrics_for(performance.sample, ["positive_rate"])):
         return None
-    return Estimate.model_validate(performance.bounds(name, "average").estimate((1 - confidence) / 2))
+    return Estimate.model_validate(performance.bounds(metrics[0].name, "average").estimate((1 - confidence) / 2))
 
 
 def preview_of(context: Context, monitor: MonitorRow, request: EvaluationRequest, table: pl.DataFrame) -> WindowPreview:
     """Return the preview of all the table's rows, whether or not they have labels."""
     definition = Definition.of(monitor)
     record, columns = definition.record, [request.predictions, request.scores, request.score_classes, request.groups]
-    outputs = table.select(*filter(None, columns), labels=pl.lit(definition.classes.names[0]))
+    outputs = table.select(
+        *(each for each in columns if isinstance(each, str)), labels=pl.lit(definition.classes.names[0])
+    )
     job = Job(context, request.model_copy(update={"ids": None, "slices": {}}))
     sample = read_input(job.with_table(StoredTable(to_parquet(outputs)))).sample
     assert isinstance(sample, Sample)
@@ -79,6 +83,6 @@ def current_preview(context: Context, monitor: MonitorRow, window: WindowRow) ->
     if len(table) < window.n:  # they are being removed
         return stored
     made = preview_of(context, monitor, request, table)
-    with context.database.write() as connection:
+    with suppress(Unavailable), context.database.write() as connection:  # a full disk must not stop a read
         monitor_windows.change(connection, window, preview=made.model_dump_json())
     return made

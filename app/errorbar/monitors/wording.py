@@ -1,6 +1,7 @@
 """A monitor's rules, alarms and status in plain sentences."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from errorbar import formatting
 from errorbar.formatting import plural
@@ -17,7 +18,7 @@ from errorbar.tables.columns import name_of
 def rule_statement(rule: GateRule) -> str:
     """Return the rule as a clause, in the words that a gate has for it."""
     condition, amount = rule.condition
-    fields = {name: getattr(rule, name) for name in ("each_slice", "each_class")}
+    fields: dict[str, Any] = {name: getattr(rule, name) for name in ("each_slice", "each_class")}
     fields |= {"metric": find_metric(rule.metric).name, "condition": condition, "amount": amount}
     fields |= {"class_": None if rule.class_ is None else name_of(rule.class_)}
     fields |= {"slice": rule.slice and {name: name_of(value) for name, value in rule.slice.items()}}

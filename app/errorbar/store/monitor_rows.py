@@ -5,7 +5,19 @@ from collections.abc import Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
-from sqlalchemy import Connection, Select, String, any_, bindparam, delete, false, func, literal_column, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    String,
+    any_,
+    bindparam,
+    delete,
+    false,
+    func,
+    literal_column,
+    select,
+)
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from errorbar.store.database import Database
@@ -25,6 +37,7 @@ def _by_column(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Columns:
 def find(connection: Connection, monitor: int, ids: Sequence[str], names: Sequence[str]) -> Columns:
     """Return these columns of the rows that have one of these ids."""
     # The ids go as one value, since databases limit the number of parameters.
+    wanted: ColumnElement[bool]
     if connection.dialect.name == "sqlite":
         wanted = _ROW.id.in_(select(literal_column("value")).select_from(func.json_each(json.dumps(ids))))
     else:
@@ -44,7 +57,7 @@ def put(database: Database, connection: Connection, monitor: int, rows: Columns,
         connection, column_keys=list(columns)
     )
     # The values go straight to the driver: SQLAlchemy would take longer over each row than the database does.
-    order = compiled.positiontup or list(columns)  # type: ignore[attr-defined]
+    order = compiled.positiontup or list(columns)
     values = zip(*(columns[name] for name in order), strict=True)
     given = list(values) if connection.dialect.positional else [dict(zip(order, row, strict=True)) for row in values]
     connection.exec_driver_sql(str(compiled), given)

@@ -11,7 +11,7 @@ from errorbar.store.database import Database
 from errorbar.store.monitors import MonitorRow
 from errorbar.store.tables import monitor_windows, runs, webhooks
 
-WindowRow = Row[Any]
+WindowRow = Row[*tuple[Any, ...]]
 
 _WINDOW = monitor_windows.c
 _HEAD = [column for column in _WINDOW if column.name not in ("contents", "preview", "judgement")]

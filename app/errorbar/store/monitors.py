@@ -15,7 +15,7 @@ from errorbar.store.cursors import require_id_cursor
 from errorbar.store.database import Database
 from errorbar.store.tables import monitors
 
-MonitorRow = Row[Any]
+MonitorRow = Row[*tuple[Any, ...]]
 """A row of `monitors`. Only `whole` gives its evidence and the baseline's scores, and `locked` gives no document."""
 
 NO_WINDOW = -1
@@ -68,7 +68,7 @@ def newest(database: Database, wanted: ResourceFilter | None = None) -> Sequence
     if wanted is not None and wanted.cursor is not None:
         query = query.where(monitors.c.id < require_id_cursor(wanted.cursor))
     with database.read() as connection:
-        return connection.execute(query.limit(wanted and wanted.limit + 1)).all()
+        return connection.execute(query.limit(None if wanted is None else wanted.limit + 1)).all()
 
 
 def due(database: Database, moment: float) -> Sequence[str]:

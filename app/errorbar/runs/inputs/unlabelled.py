@@ -16,7 +16,7 @@ from errorbar.stats.evaluation.missing_labels import clearest_imbalance
 from errorbar.tables.columns import Column
 
 NOT_AT_RANDOM = "labels_not_at_random"
-_NO_BEARING_ON_OUTPUTS = {"ignore_labels": [], "costs": None, "ids": None, "slices": {}, "prevalence": None}
+_NO_BEARING_ON_OUTPUTS = dict.fromkeys(("costs", "ids", "prevalence")) | {"ignore_labels": [], "slices": {}}
 
 
 def biased_labels(reader: RowReader, sources: OutputSources, labelled: Outputs) -> Iterator[Notice]:

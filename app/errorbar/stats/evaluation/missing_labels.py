@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from errorbar.stats.arrays import Bools, Floats, Ints
@@ -37,7 +38,7 @@ def clearest_imbalance(
 
     classes = np.empty(0, np.intp) if decisions is None else np.unique(decisions)
     cuts = np.empty(0) if scores is None else np.unique(np.quantile(scores, _CUTS, method="inverted_cdf"))
-    counts = []
+    counts: list[ArrayLike] = []
     if decisions is not None:
         codes = np.searchsorted(classes, decisions)
         counts.append([np.bincount(codes), np.bincount(codes[is_labelled], minlength=len(classes))])
