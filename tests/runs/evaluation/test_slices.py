@@ -183,6 +183,14 @@ def test_a_resampling_leaves_the_columns_of_any_slice_out_of_its_features(api, p
     assert "also trained on" in untested["difference"]["reason"]
 
 
+def test_a_model_is_evaluated_by_bins_of_its_own_feature(api, evaluate, people):
+    frame, _, data = people
+    tree = api.run("trees", data | {"model": {"learner": "cart", "params": {"max_depth": 2}}})["result"]["model"]
+    result = evaluate(**data, model=tree, slices={"s": {"column": "p", "edges": [0.5]}})
+    assert sizes(result) == [("under 0.5", (frame.p < 0.5).sum()), ("0.5 or more", (frame.p >= 0.5).sum())]
+    assert result["metrics"]["accuracy"] == evaluate(**data, model=tree)["metrics"]["accuracy"]
+
+
 def test_a_multilabel_slice_is_tested_and_drawn(evaluate, curve):
     labels, scores = [[1, 0], [0, 1]] * 20, [[0.9, 0.1], [0.2, 0.8]] * 10 + [[0.1, 0.9], [0.8, 0.2]] * 10
     request = {"task": "multilabel", "classes": ["a", "b"], "label_format": "indicators", "labels": labels}
