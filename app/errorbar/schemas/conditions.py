@@ -34,7 +34,7 @@ Limit = Annotated[int | float | str, PlainValidator(_read_limit), WithJsonSchema
 class Condition(Request):
     """What a row's cell must be. Give one of `values`, `missing`, and a range with `low`, `high` or both."""
 
-    feature: str = Field(min_length=1, max_length=1000)
+    feature: str = Field(max_length=10_000)
     """The name of a column in the data set."""
     values: list[Value] | None = Field(None, min_length=1, max_length=1000, fail_fast=True)
     """The cell is one of these. As with classes, `1`, `1.0` and `"1"` are one value."""

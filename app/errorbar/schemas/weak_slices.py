@@ -67,7 +67,7 @@ class WeakSlice(Result):
     outside: Estimate
     """The same on all other rows."""
     p_adjusted: float
-    """The one-sided p-value for the slice being worse than the rest, and than the baseline if there is one. It is
+    """The two-sided p-value of the slice against the rest or, if that is larger, against the baseline. It is
     Holm-adjusted over all the slices that were tested."""
     share_of_rows: float
     """The slice's share of the rows that the metric rests on, by weight."""

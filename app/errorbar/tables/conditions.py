@@ -116,7 +116,7 @@ def text_of(conditions: Sequence[Condition]) -> str:
 
 
 def _text(condition: Condition) -> str:
-    name = formatting.one_line(condition.feature)
+    name = formatting.one_line(shown(condition.feature)[1:-1])
     if condition.values is not None:
         return f"{name} is {formatting.joined([_value(each) for each in condition.values], 'or', most=6)}"
     if condition.missing is not None:

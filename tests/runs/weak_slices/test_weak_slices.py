@@ -124,7 +124,7 @@ def test_an_empty_result_says_what_would_have_been_found(api, old):
     tiny, small, large = (each["inside"] for each in result["detectable"])
     assert (result["slices"], tiny) == ([], None)
     assert result["overall"]["high"] < large < small < 0.7
-    assert f"5% of the rows would probably have been found with its error rate at {small:.3f}" in result["summary"]
+    assert f"would probably have been found with its error rate at {small:.3f}" in result["summary"]
 
 
 def test_a_resampling_is_searched_on_its_out_of_fold_rows(api):

@@ -65,7 +65,7 @@ def _requests(project: str) -> Iterator[tuple[str, str, str, str | None, dict[st
 
 
 def demo(project: Annotated[str, typer.Option(help="Where the runs and their aliases go.")] = "demo") -> None:
-    """Fill the server with example runs on real data."""
+    """Fill the server with example runs on real data, and a monitor with a simulated alarm."""
     from errorbar.cli import lists, running, terminal
 
     with connect() as client:
@@ -83,7 +83,7 @@ def demo(project: Annotated[str, typer.Option(help="Where the runs and their ali
         monitor = demo_monitor.replay(client, project, f"{project}@forest", _examples() / "bank_validation.csv")
         summaries = [summary for summary in client.runs(project=project) if summary.id in made]
         where = f"Open {client.url}/" if is_remote() else "Run `errorbar serve` here, and open the address it prints"
-        lines = [f"{demo_monitor.STORY} {monitor['summary']}", f"{where} to see the reports and the monitor."]
+        lines = [f"{demo_monitor.STORY} {monitor.summary}", f"{where} to see the reports and the monitor."]
         terminal.print_blocks([lists.of_runs(summaries), *map(terminal.text, lines)])
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 _QUANTILES = np.concatenate([[0, 0.005], np.arange(0.01, 1, 0.02), [0.995, 1]])
 """One cut lies between each two of these."""
+_LARGEST = 1e300
 _EPOCH = date(1970, 1, 1)
 
 
@@ -39,7 +40,7 @@ def day_cuts(days: NDArray[Any]) -> list[Cut]:
 
 def _marks(values: NDArray[Any]) -> NDArray[Any]:
     """The different values, if they are few, and else those at the quantiles."""
-    ordered = np.sort(values[np.isfinite(values)])
+    ordered = np.sort(values[np.abs(values.astype(np.float64)) < _LARGEST])
     distinct = np.append(ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]])
     if len(distinct) <= len(_QUANTILES):
         return distinct

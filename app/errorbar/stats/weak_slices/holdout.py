@@ -83,18 +83,19 @@ class Judged:
         return found.estimate((1 - confidence) / 2)
 
     def p_value(self, inside: Bools) -> float:
-        """The one-sided p-value for the marked predictions being worse than the rest, and than the baseline's."""
+        """The two-sided p-value if the marked predictions are worse than the rest and the baseline's, or else 1."""
         if min(len(np.unique(self.rows[inside])), np.count_nonzero(~inside)) < FEWEST_ROWS // 2:
             return 1.0
         if self.baseline is None:
             parts = {"inside": np.flatnonzero(inside), "outside": np.flatnonzero(~inside)}
             found = against_rest(self.run, self.metric, {"": parts}, 0.95)[0][""]["inside"]
             is_worse = self.worse * (found.difference.value or 0) > 0
-            return found.p_adjusted / 2 if is_worse and found.p_adjusted is not None else 1.0
+            return found.p_adjusted if is_worse and found.p_adjusted is not None else 1.0
         own, rest = self.take(inside).cautious, self.take(~inside).cautious
         if isinstance(own, NoBounds) or isinstance(rest, NoBounds):
             return 1.0
-        return max(each.p_value(opposite(self.worse), 0.0) for each in (own, DifferenceBounds.unpaired(own, rest)))
+        both = own, DifferenceBounds.unpaired(own, rest)
+        return min(2 * max(each.p_value(opposite(self.worse), 0.0) for each in both), 1.0)
 
 
 @dataclass(frozen=True)
@@ -179,7 +180,7 @@ def detectable(held_out: Judged, share: float, searched: int, features: int, con
     ):
         return None
     to_find = math.sqrt(4 * math.log(_USUAL_CONDITIONS * features) * max(rows / searched, 1))
-    to_hold_up = critical_value((1 - confidence) / _USUAL_TESTS) + critical_value(1 - _POWER)
+    to_hold_up = critical_value((1 - confidence) / 2 / _USUAL_TESTS) + critical_value(1 - _POWER)
     distance = max(
         abs(each.grown(share * (1 - share)).bound(worse, float(ndtr(-z))) - each.value)
         for each, z in ((ungrouped, to_find), (whole, to_hold_up))

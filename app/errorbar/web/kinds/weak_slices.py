@@ -52,8 +52,9 @@ def _title(result: WeakSlicesResult) -> str:
 def _figures(result: WeakSlicesResult) -> Iterator[Figure]:
     if result.slices:
         worst = result.slices[0]
-        yield metrics.figure("In the worst slice", worst.inside)
-        yield metrics.figure("Outside it", worst.outside)
+        lead = "" if result.baseline is None else "difference "
+        yield metrics.figure(formatting.capitalised(f"{lead}in the worst slice"), worst.inside)
+        yield metrics.figure(formatting.capitalised(f"{lead}outside it"), worst.outside)
         if worst.share_of_errors is not None:
             rows = f"in {formatting.percent(worst.share_of_rows)} of the rows that count"
             yield Figure("Its share of the errors", formatting.percent(worst.share_of_errors), rows)
@@ -85,11 +86,12 @@ def _slices(result: WeakSlicesResult) -> Iterator[Block]:
         for each in result.slices
     ]
     note = (
-        f"Rows counts all the run's rows in the slice. The other figures are of held-out rows, with "
+        f"The number of rows is that in the whole run. The other figures are of held-out rows, with "
         f"{formatting.level(result.confidence)} intervals. The shares are of the rows and the errors that the "
         f"{metric_in_sentence(result.metric)} counts, and slices may overlap."
     )
-    columns = ("Slice", "Rows", "Inside", "Outside", "Share of rows", "Share of errors", "Adjusted p")
+    sides = ("Difference inside", "Difference outside") if is_paired else ("Inside", "Outside")
+    columns = ("Slice", "Rows", *sides, "Share of rows", "Share of errors", "Adjusted p")
     yield Table("Each slice, worst first", columns, rows, note)
     if is_paired:
         both: list[Sequence[Cell]] = [(s.text, s.run_inside or "", s.baseline_inside or "") for s in result.slices]
@@ -106,7 +108,7 @@ def _as_json(found: WeakSlice) -> str:
 def _detectable(result: WeakSlicesResult) -> Table:
     rows: list[Sequence[Cell]] = [
         (
-            f"{formatting.level(each.share_of_rows)} of the rows",
+            f"{formatting.level(each.share_of_rows)} of the rows that count",
             Number("Too few rows" if each.inside is None else formatting.number(each.inside)),
         )
         for each in result.detectable

@@ -92,7 +92,7 @@ class FeatureChoice:
             yield Notice("columns_left_out", explain(cause, offer("To search one, list it in `features`.")))
 
     def why_left_out(self, name: str) -> str | None:
-        """Return the reason for not searching an offered column, if there is one. A column that was named has none."""
+        """Return the reason for not searching an offered column, if there is one."""
         if name in self._by_role:
             return self._by_role[name]
         column = self.columns(name)
@@ -108,6 +108,8 @@ class FeatureChoice:
             if is_named:
                 raise
             return "Its cells are not plain numbers, dates or text."
+        if column.head(100).values.n_unique() == 1 == column.values.n_unique():
+            return "It is the same in every row."
         if is_named or name in self.categorical:
             return None
         in_table, table = self.columns.in_table(name), self.columns.table

@@ -43,7 +43,7 @@ def is_id(name: str, column: Column, holds: Holds) -> bool:
     if holds == "days" or len(cells) < _FEWEST_ROWS or cells.n_unique() < 0.95 * len(cells):
         return False
     lengths = conditions.lengths(first).drop_nulls().to_numpy()
-    return bool(np.ptp(lengths) <= 6) and 2 * cells.str.contains(" ", literal=True).sum() < len(cells)
+    return bool(np.ptp(lengths) <= 6) and 2 * cells.cast(pl.String).str.contains(" ", literal=True).sum() < len(cells)
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,4 +54,5 @@ def _none_found(result: WeakSlicesResult) -> Iterator[str]:
         extent = f"at {formatting.number(figure)} or worse, against {formatting.point(overall)} overall"
     else:
         extent = f"worse by {formatting.number(abs(figure))} or more"
-    yield f"A slice of {share} of the rows would probably have been found with its {_metric(result)} {extent}."
+    size = f"A slice of {share} of the rows that count"
+    yield f"{size} would probably have been found with its {_metric(result)} {extent}."
