@@ -44,6 +44,7 @@ class Things:
     predictions: str
     key: str
     monitor: str
+    empty_monitor: str
 
     @classmethod
     def make(cls, admin, project):
@@ -67,11 +68,12 @@ class Things:
         monitor.post("labels", ids=[f"{CELL}0"], labels=[0])
         monitor.advance(1)
         stored = model.json()["id"], plan, run, rival, resampling, upload(f"split,row,guess\n{rows}")
-        return cls(project, data["dataset"], *stored, admin.new_key("viewer", project)["id"], monitor.id)
+        monitors = monitor.id, Stream(admin, project=project).id
+        return cls(project, data["dataset"], *stored, admin.new_key("viewer", project)["id"], *monitors)
 
     @classmethod
     def made_up(cls):
-        return cls("nowhere", *(ids.new_id() for _ in range(9)))
+        return cls("nowhere", *(ids.new_id() for _ in range(10)))
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,18 @@ def calls(of, into, endpoint):
     for route, body in (batches | {"advance": {"until": day(1)}, "acknowledge": None}).items():
         add(f"POST /v1/monitors/{{id}}/{route}", id=of.monitor, content={"json": body})
     add("GET /v1/monitors/{id}/windows", id=of.monitor)
-    add("GET /v1/runs", f"?monitor={of.monitor}")
+    for path in "/v1/runs", "/":
+        add(f"GET {path}", f"?monitor={of.monitor}")
+    for query in "", f"?project={of.project}":
+        add("GET /monitors", query)
+    add("GET /monitors/{id}", id=of.monitor)
+    add("POST /monitors/{id}/acknowledge", id=of.monitor)
+    add("GET /runs/{id}/monitor", id=of.run)
+    add(
+        "POST /runs/{id}/monitor",
+        id=of.run,
+        content={"data": {"metric": "f1", "condition": "at_least", "amount": "0.5"}},
+    )
     add("POST /compare", content={"data": {"run": [of.run, of.rival]}})
     add("GET /compare/names", f"?run={of.run}")
     add("POST /compare", content={"data": {"run": [into.rival, of.run]}})
@@ -216,6 +229,7 @@ def calls(of, into, endpoint):
     add("POST /runs/{id}/alias", id=of.run, content={"data": {"alias": "challenger"}})
     add("POST /runs/{id}/unalias", id=of.run, content={"data": {"alias": "challenger"}})
     add("POST /runs/{id}/delete", id=of.resampling)
+    add("POST /monitors/{id}/delete", id=of.empty_monitor)
     add("PUT /v1/projects/{project}/aliases/{name}", content={"json": {"run": into.rival}})
     add(
         "PUT /v1/projects/{project}/aliases/{name}", project=into.project, name="new", content={"json": {"run": of.run}}

@@ -169,8 +169,13 @@ def test_report_writes_each_format(cli, tumours, tmp_path):
     assert cli("report", tumours[0], "-o", tmp_path / "r.pdf").code == 2
 
 
-def test_the_demo_makes_real_runs_that_can_be_listed_and_shown(cli):
-    assert cli("demo", "--project", "shown").code == 0
+def test_the_demo_makes_real_runs_that_can_be_listed_and_shown(cli, api):
+    assert "simulated" in cli("demo", "--project", "shown").out
+    (monitor,) = api.get("/v1/monitors", params={"project": "shown"}).json()["items"]
+    windows = api.get(f"/v1/monitors/{monitor['id']}/windows").json()["items"]
+    assert monitor["alarms"][0]["began"] == windows[10]["start"]  # the day on which the model is swapped
+    assert [window["status"] for window in windows] == ["judged"] * 17 + ["open"] * 4
+    assert monitor["counts"]["late_labels"] == 17 * 1500 / 30
     runs = cli("runs", "--project", "shown", "--json").json
     assert {run["status"] for run in runs} == {"succeeded"}
     assert {run["kind"] for run in runs} >= {"evaluation", "resampling", "comparison", "gate", "threshold", "tree"}

@@ -7,8 +7,8 @@ from fastapi import Query, Request, Response
 
 from errorbar.api.dependencies import RunId, ServiceDep
 from errorbar.api.pages import FormValuesDep, VisitDep, html_page, page_router, see_other
-from errorbar.errors import InvalidInput
-from errorbar.monitors import evidence
+from errorbar.errors import Conflict, InvalidInput
+from errorbar.monitors import evidence, views
 from errorbar.monitors.creation import create_monitor
 from errorbar.runs.context import Context
 from errorbar.schemas.base import PathName
@@ -39,8 +39,12 @@ async def page_of_monitor(
 
 
 @router.post("/monitors/{id}/acknowledge")
-def acknowledge_from_page(id: str, service: ServiceDep, visit: VisitDep) -> Response:
-    evidence.acknowledge(service.database, id)
+def acknowledge_from_page(id: str, answers: FormValuesDep, service: ServiceDep, visit: VisitDep) -> Response:
+    """A page that has been open for long neither clears an alarm that it does not show nor wipes new evidence."""
+    if alarms := views.described(monitors.get(service.database, id)).alarms:
+        if answers.one("last_alarm") != alarms[-1].window.isoformat():
+            raise Conflict("A new alarm has been raised since this page was loaded. Go back and reload it.")
+        evidence.acknowledge(service.database, id)
     return see_other(visit.url(f"/monitors/{id}"))
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from datetime import UTC, datetime
 from typing import Any
 
 from errorbar.monitors.definition import Definition
@@ -16,7 +17,7 @@ def commands(definition: Definition, visit: PageContext, origin: str) -> dict[st
     record = definition.record
     bodies = {"predictions": _predictions(definition), "labels": {"ids": _IDS, "labels": definition.classes.names[:2]}}
     if record.advance == "manual":
-        bodies["advance"] = {"until": "TIME"}
+        bodies["advance"] = {"until": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}
     headers = ['-H "Authorization: Bearer $KEY"'] * visit.signed_in + ['-H "Content-Type: application/json"']
     return {
         route: " \\\n  ".join(

@@ -1,5 +1,6 @@
 """The form that makes a monitor, with a run as its baseline."""
 
+import re
 from typing import Any
 
 from errorbar.errors import InvalidInput
@@ -11,14 +12,16 @@ from errorbar.web.decision_forms import DecisionForm, rule_choices, typed_rules
 from errorbar.web.form import FormValues
 
 _WINDOWS = {"15m": "15 minutes", "1h": "An hour", "6h": "6 hours", "7d": "7 days"}
+_DURATION = re.compile(r"([0-9]{1,5}) *(m|min|minutes?|h|hours?|d|days?)")
 
 
 def _fields(head: RunHead, answers: FormValues) -> dict[str, Any]:
-    rules, days = typed_rules(answers), answers.one("label_delay").strip() or "0"
-    if not (days.isascii() and days.isdecimal() and len(days) <= 5):
-        raise InvalidInput("Write a whole number of days, such as 14.", ("label_delay",))
-    chosen = answers.filled(("window", "default_label", "confidence"))
-    return {"baseline": head.id, "rules": rules, "label_delay": f"{int(days)}d", **chosen}
+    fields = {"baseline": head.id, "rules": typed_rules(answers)}
+    if (delay := answers.one("label_delay").strip().lower()) not in ("", "0"):
+        if (found := _DURATION.fullmatch(delay)) is None:
+            raise InvalidInput("Write a whole number with its unit, such as 14 days or 6 hours.", ("label_delay",))
+        fields["label_delay"] = found[1] + found[2][0]
+    return fields | answers.filled(("window", "default_label", "confidence"))
 
 
 def _choices(context: Context, head: RunHead, answers: FormValues) -> dict[str, Any]:

@@ -111,7 +111,7 @@ def _histories(monitor: Monitor, timeline: Timeline, evidence: Mapping[Case, flo
             histories[case_of(check)].checks.append((at, window, check))
     standing = set(map(case_of, monitor.alarms))
     for alarm in (*monitor.alarms, *(alarm for window in timeline.windows for alarm in window.alarms)):
-        if case_of(alarm) in histories:
+        if case_of(alarm) in histories and alarm not in histories[case_of(alarm)].alarms:
             histories[case_of(alarm)].alarms.append(alarm)
     for case, history in histories.items():
         history.is_alarmed, history.evidence = case in standing, evidence.get(case, 0)
@@ -133,7 +133,7 @@ def _note(rule: GateRule, watched: WatchedRule, charted: int, cases: int) -> str
         f"It has been judged in {windows}{', but in none of these' * (not cases)}.",
         f"The evidence against it now stands at {evidence}, on a scale on which 1 raises an alarm.",
         "The limit is the baseline's cautious bound, moved by the rule's margin." * rule.needs_baseline,
-        f"The charts show {charted} of its {cases:,} {noun}: first any with an alarm, then those with the most evidence."
+        f"The charts show {charted} of its {cases:,} {noun}: those with an alarm first, then by their evidence."
         * (0 < charted < cases),
         f"The table has the first {_MOST_CASES_LISTED}." * (cases > _MOST_CASES_LISTED),
     )
