@@ -24,6 +24,7 @@ from errorbar.store.monitors import MonitorRow
 
 _COUNTS = ("n", "labelled", "late_predictions", "late_labels")
 _MOST_SLICES = 50
+_NEXT_BATCH_SECONDS = 60
 _STORED: dict[str, Any] = {
     **dict.fromkeys(("window_number", "label", "late_label", "prediction"), pl.Int64),
     **dict.fromkeys(("scores", "score_classes"), pl.Binary),
@@ -83,7 +84,7 @@ def _store_predictions(
     )
     limits = context.settings.limits
     _require_open_windows(len(tally), limits)
-    windows = _counted(connection, monitor, definition, tally, now)
+    windows = _counted(connection, monitor, definition, tally, now, has_more=batch.has_more)
     for window, places in zip(windows, tally["place"], strict=True):
         if window["number"] > monitor.closed_through:
             window["contents"] = _contents(window, batch, places.to_numpy(), definition, limits).model_dump_json()
@@ -162,7 +163,8 @@ def add_labels(context: Context, monitor_id: str, body: Body) -> Receipt:
             .group_by(window_number=window)
             .agg(labelled=(~is_late & old.is_null()).sum(), late_labels=(is_late & old_late.is_null()).sum())
         )
-        monitor_windows.put(database, connection, _counted(connection, monitor, definition, tally, now))
+        windows = _counted(connection, monitor, definition, tally, now, has_more=request.has_more)
+        monitor_windows.put(database, connection, windows)
         waiting = monitor.waiting_labels + new["old_id"].null_count()
         if waiting > monitor.waiting_labels:
             remedy = "Check that the labels have the predictions' `ids`"
@@ -174,7 +176,13 @@ def add_labels(context: Context, monitor_id: str, body: Body) -> Receipt:
 
 
 def _counted(
-    connection: Connection, monitor: MonitorRow, definition: Definition, tally: pl.DataFrame, now: float
+    connection: Connection,
+    monitor: MonitorRow,
+    definition: Definition,
+    tally: pl.DataFrame,
+    now: float,
+    *,
+    has_more: bool,
 ) -> list[dict[str, Any]]:
     """Return the window of each line of the tally, with the line's counts added to its own."""
     stored = {
@@ -186,6 +194,9 @@ def _counted(
     for line in tally.select(pl.exclude("place")).iter_rows(named=True):
         number = line["window_number"]
         window = stored.get(number, {**empty, "number": number}) | {"last_arrival": now}
+        if has_more:
+            # The clock waits for a window's arrivals to end, and these are not expected to end before then.
+            window |= dict.fromkeys(("first_arrival", "last_arrival"), time.time() + _NEXT_BATCH_SECONDS)
         window |= {name: window.get(name, 0) + line.get(name, 0) for name in _COUNTS}
         if window["expires_at"] is None and (number <= monitor.judged_through or not window["n"]):
             window["expires_at"] = now + definition.retention_seconds

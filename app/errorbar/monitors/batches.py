@@ -41,6 +41,7 @@ class Predictions:
     """The outputs that the batch has, in words."""
     types: dict[str, ColumnType]
     slices: dict[str, Categories]
+    has_more: bool
 
 
 class _Batch:
@@ -131,6 +132,7 @@ def read_predictions(context: Context, definition: Definition, request: Predicti
         kinds,
         {name: column_type(column.values) for name, column in columns.items()},
         _slices(context, definition, request, columns),
+        request.has_more,
     )
 
 

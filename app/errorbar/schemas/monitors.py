@@ -97,6 +97,8 @@ class MonitorRequest(InProject):
 class Batch(UsesDataset):
     offset: int | None = Field(None, ge=0, le=10**12)
     """With a `dataset`, the batch is its next 100,000 rows from this one on, which is how a larger one is posted."""
+    has_more: bool = False
+    """Whether more of the same rows follow at once. The clock then leaves this batch's windows open for a minute."""
 
 
 class PredictionBatch(Batch):

@@ -15,7 +15,16 @@ WindowRow = Row[*tuple[Any, ...]]
 
 _WINDOW = monitor_windows.c
 _HEAD = [column for column in _WINDOW if column.name not in ("contents", "preview", "judgement")]
-_CHANGED_BY_ARRIVALS = ("n", "labelled", "late_predictions", "late_labels", "last_arrival", "expires_at", "contents")
+_CHANGED_BY_ARRIVALS = (
+    "n",
+    "labelled",
+    "late_predictions",
+    "late_labels",
+    "expires_at",
+    "contents",
+    "first_arrival",
+    "last_arrival",
+)
 
 
 def _of(monitor: MonitorRow, *conditions: ColumnElement[bool]) -> list[ColumnElement[bool]]:

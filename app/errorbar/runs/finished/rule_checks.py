@@ -147,7 +147,7 @@ def _check_abstentions(run: FinishedRun, rules: Sequence[GateRule]) -> None:
 
 def require_slices(rule: GateRule, run: FinishedRun, loc: Loc) -> None:
     slices = run.predictions.slices
-    for place, name in _slices_named(rule):
+    for place, name in slices_named(rule):
         if name not in slices:
             known = f"It has {listed(list(slices))}." if slices else "It has none."
             message = f"There is no slice {shown(name)} in {run.title}. {known} Add it to that run's `slices`."
@@ -158,7 +158,7 @@ def require_like_slices(rule: GateRule, run: FinishedRun, baseline: FinishedRun,
     """Refuse a rule on unpaired runs, which are each cut by their own slices, unless both define those alike."""
     require_slices(rule, baseline, loc)
     ours, theirs = run.predictions.rows, baseline.predictions.rows
-    for place, name in _slices_named(rule):
+    for place, name in slices_named(rule):
         if ours and theirs and ours.slice_meanings[name] != theirs.slice_meanings[name]:
             message = (
                 f"The slice {shown(name)} is not cut alike in {run.title} and in {baseline.title}, so its values stand "
@@ -169,7 +169,7 @@ def require_like_slices(rule: GateRule, run: FinishedRun, baseline: FinishedRun,
             raise InvalidInput(message, (*loc, place))
 
 
-def _slices_named(rule: GateRule) -> list[tuple[str, str]]:
+def slices_named(rule: GateRule) -> list[tuple[str, str]]:
     """Return each field of the rule that names a slice, with that name."""
     named = ("each_slice", rule.each_slice), ("slice", next(iter(rule.slice or ()), None))
     return [(place, name) for place, name in named if name is not None]

@@ -72,12 +72,12 @@ class SliceReader:
             raise InvalidInput(f"{message} Use fewer or coarser ones. {_LIMIT}", loc)
 
     def _part(self, name: str, part: SlicePart, loc: Loc) -> Categories:
-        meaning: Hashable = None
+        meaning = meaning_of(part)
         if isinstance(part, BinnedSlice):
             found, meaning = self._binned(part, loc)
             self.edges[".".join(map(str, loc[1:]))] = meaning
         elif isinstance(part, ConditionSlice):
-            found, meaning = self._meeting(part.conditions, loc), frozenset(map(_meaning, part.conditions))
+            found = self._meeting(part.conditions, loc)
         else:
             found = self._plain(self.column(part, loc))
         self.meanings[name].append(meaning)
@@ -154,6 +154,13 @@ def _natural(name: str) -> tuple[int, float, list[str | tuple[int, str]]]:
         pass
     pieces = enumerate(re.split(r"([0-9]+)", name))
     return 1, 0.0, [(len(digits := piece.lstrip("0")), digits) if place % 2 else piece for place, piece in pieces]
+
+
+def meaning_of(part: SlicePart) -> Hashable:
+    """Return what gives the names of a part's values their meaning. For `bins`, only the rows can tell."""
+    if isinstance(part, ConditionSlice):
+        return frozenset(map(_meaning, part.conditions))
+    return tuple(part.edges or ()) if isinstance(part, BinnedSlice) else None
 
 
 def _meaning(condition: Condition) -> Hashable:
