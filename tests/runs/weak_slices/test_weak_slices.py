@@ -213,3 +213,12 @@ def test_a_refusal_of_the_button_is_shown_on_its_form(api):
     refused = press(api, api.run("evaluations", PLAIN)["id"], "Find weak slices")
     assert refused.status_code == 422
     assert "has no data set" in error_beside(parse_html(refused.text), "features")
+
+
+def test_three_classes_need_a_label_for_recall_and_whole_scores_for_log_loss(api):
+    fields = {"labels": list("abc") * 2, "scores": [{"a": 0.7}] * 6, "slices": {"x": [1, 2] * 3, "same": [1] * 6}}
+    run = api.run("evaluations", fields)["id"]
+    assert api.refused("weak-slices", {"run": run, "metric": "recall"})["remedies"][0]["field"] == "label"
+    assert "some of those are unknown" in api.refused("weak-slices", {"run": run, "metric": "log_loss"})["detail"]
+    result = api.run("weak-slices", {"run": run, "label": "b"})["result"]
+    assert (result["metric"], result["features"], "too few" in result["summary"]) == ("recall", ["x"], True)

@@ -56,4 +56,4 @@ Description = tuple[Selection, ...]
 
 def overlap(first: Bools, second: Bools) -> float:
     """The share of the rows of either slice that lie in both, which is Jaccard's index."""
-    return np.count_nonzero(first & second) / max(np.count_nonzero(first | second), 1)
+    return int(np.count_nonzero(first & second)) / max(int(np.count_nonzero(first | second)), 1)

@@ -84,7 +84,7 @@ class Judged:
 
     def p_value(self, inside: Bools) -> float:
         """The two-sided p-value if the marked predictions are worse than the rest and the baseline's, or else 1."""
-        if min(len(np.unique(self.rows[inside])), np.count_nonzero(~inside)) < FEWEST_ROWS // 2:
+        if min(len(np.unique(self.rows[inside])), int(np.count_nonzero(~inside))) < FEWEST_ROWS // 2:
             return 1.0
         if self.baseline is None:
             parts = {"inside": np.flatnonzero(inside), "outside": np.flatnonzero(~inside)}
@@ -148,8 +148,8 @@ def _finding(held_out: Judged, marked: Bools, p: float, confidence: float) -> Fi
     inside, name, sample = held_out.take(marked), held_out.metric, held_out.run.sample
     errors = name if held_out.run.metric(name).is_mean else usual_metric(sample)
     run, baseline = (
-        inside.baseline and each and each.bounds(name, "average").estimate((1 - confidence) / 2)
-        for each in (inside.run, inside.baseline)
+        None if inside.baseline is None else Judged(each, None, name, inside.rows).estimate(confidence)
+        for each in (inside.run, inside.baseline or inside.run)
     )
     return Finding(
         p_adjusted=p,

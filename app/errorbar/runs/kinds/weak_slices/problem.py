@@ -13,10 +13,11 @@ from errorbar.runs.finished.shared_rows import SharedRows
 from errorbar.runs.finished.unlike_measures import unlike_measures
 from errorbar.schemas.comparison import PairedBy
 from errorbar.schemas.weak_slices import WeakSlicesRequest
+from errorbar.stats.data.multilabel import MultilabelSample
 from errorbar.stats.decisions.performance import Performance, why_incomparable
 from errorbar.stats.inference.bounds import NoBounds
 from errorbar.stats.metrics.metric import Metric
-from errorbar.stats.metrics.registry import find_ranking_metric, metrics_for
+from errorbar.stats.metrics.registry import MULTILABEL_METRICS, find_ranking_metric, metrics_for
 from errorbar.stats.weak_slices.holdout import Judged
 from errorbar.stats.weak_slices.losses import is_searchable, usual_metric
 from errorbar.tables.classes import Classes
@@ -42,11 +43,12 @@ class Problem:
             None if request.label is None else sample.classes[Classes(sample.classes).code(request.label, ("label",))]
         )
         metric = _metric(request, run).name
-        used, paired, warnings = run, None, []
+        used, paired = run, None
+        warnings: list[Notice] = []
         if baseline is not None:
             _metric(request.model_copy(update={"metric": metric}), baseline)
             used, paired, warnings = _paired(request, run, baseline, metric)
-        own, other = _of_label(used.performance, label), paired and _of_label(paired.second, label)
+        own, other = _of_label(used.performance, label), None if paired is None else _of_label(paired.second, label)
         for each in filter(None, (own, other)):
             if isinstance(found := Performance(each.sample).linearization(metric), NoBounds):
                 raise InvalidInput(
@@ -59,7 +61,7 @@ class Problem:
             raise InvalidInput(f"{cause} Evaluate more.", ("run",))
         assert used.predictions.row_numbers is not None
         judged = Judged(own, other, metric, used.predictions.row_numbers)
-        return cls(run, baseline, judged, label, paired and paired.by, warnings)
+        return cls(run, baseline, judged, label, None if paired is None else paired.by, warnings)
 
 
 def _require_testable(run: FinishedRun) -> None:
@@ -73,11 +75,17 @@ def _require_testable(run: FinishedRun) -> None:
 def _metric(request: WeakSlicesRequest, run: FinishedRun) -> Metric:
     sample = run.predictions.sample
     name = request.metric or ("recall" if request.label is not None else usual_metric(sample))
+    metric = find_ranking_metric(name, _METRIC)
     if request.label is not None:
-        metric = run.class_metric(find_ranking_metric(name, _METRIC).name, _METRIC)
+        run.class_metric(metric.name, _METRIC)
+    elif metric.scope == "binary" and metric.name not in run.reported.metrics and len(sample.classes) > 2:
+        cause = f"`{metric.name}` is about one class, and {run.title} has {len(sample.classes):,}."
+        raise InvalidInput(explain(cause, offer("Name one in `label`.")), _METRIC)
     else:
-        metric = metrics_for(sample, [run.metric(find_ranking_metric(name, _METRIC).name, _METRIC).name])[0]
-    if not is_searchable(metric):
+        run.metric(metric.name, _METRIC)
+    if not is_searchable(
+        MULTILABEL_METRICS.get(metric.name, metric) if isinstance(sample, MultilabelSample) else metric
+    ):
         usable = metric_list(each.name for each in metrics_for(sample) if is_searchable(each))
         cause = f"`{metric.name}` is not a rate or a mean over rows, so no row has a part in it of its own."
         raise InvalidInput(explain(cause, usable and offer(f"Set `metric` to one of: {usable}.")), _METRIC)
