@@ -109,6 +109,7 @@ def test_batches_keep_to_the_rows_the_bytes_and_a_proxy_s_limit(relayed, monitor
     assert monitors.add_predictions(monitor, frame["id"], scores=frame["id"] / 50, features=frame).stored == 50
     assert max(len(call.json["ids"] if rows == most else call.body) for call in passed) <= most
     assert [text for call in passed for text in call.json["features"]["text"]] == list(frame["text"])
+    assert [call.json["has_more"] for call in passed] == [True] * (len(passed) - 1) + [False]
 
 
 def test_the_refusal_of_a_later_batch_says_where_it_began(monitors, monitor, monkeypatch):

@@ -1,4 +1,4 @@
-"""Batches whose columns lie in a data set, and labels that are not known yet."""
+"""Batches whose columns lie in a data set, loads of several batches, and labels that are not known yet."""
 
 import io
 from datetime import UTC, datetime
@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import polars as pl
 
 from tests.monitors.streams import Stream, day
+from tests.servers import wait_until
 
 
 def test_a_file_is_read_as_an_evaluation_reads_it(api):
@@ -49,6 +50,14 @@ def test_a_batch_id_tells_a_label_that_is_changed_back_from_a_retry(api):
     stream = Stream(api)
     sent = [(0, "a"), (1, "b"), (0, "a"), (0, "c")]
     assert [stream.post("labels", ids=[1], labels=[y], batch_id=name)["stored"] for y, name in sent] == [1, 1, 0, 1]
+
+
+def test_the_clock_waits_for_the_rest_of_a_load(api):
+    loading, other = Stream(api, advance="clock"), Stream(api, advance="clock")
+    loading.post("predictions", ids=[1], times=[day(0)], scores=[0.1], has_more=True)
+    other.post("predictions", ids=[1], times=[day(0)], scores=[0.1])
+    wait_until(lambda: other.get()["last_window"])
+    assert loading.post("predictions", ids=[2], times=[day(0)], scores=[0.1])["late"] == 0
 
 
 def test_a_stored_key_cannot_post_the_rows_of_another_of_its_projects(holder):

@@ -34,7 +34,7 @@ def post_arrays(post: Post, fields: Mapping[str, Any]) -> Iterator[Any]:
     start, size = 0, MAX_BATCH_ROWS
     while start < total:
         size = min(size, total - start)
-        content = as_json({**body, **_rows(columns, slice(start, start + size))})
+        content = as_json({**body, **_rows(columns, slice(start, start + size)), "has_more": start + size < total})
         if size > 1 and (length := len(content["content"])) > BATCH_BYTES:
             size = max(1, int(0.9 * size * BATCH_BYTES / length))
             continue
@@ -49,10 +49,12 @@ def post_arrays(post: Post, fields: Mapping[str, Any]) -> Iterator[Any]:
 
 def post_data_set(post: Post, fields: Mapping[str, Any], total: int) -> Iterator[Any]:
     """Post the `total` rows of the data set that `fields` names, and yield the receipt of each batch."""
+    from errorbar.schemas.monitors import MAX_BATCH_ROWS
+
     body, start = with_columns(given(fields), None), 0
     while start < total:
         try:
-            receipt = post(**as_json({**body, "offset": start}))
+            receipt = post(**as_json({**body, "offset": start, "has_more": start + MAX_BATCH_ROWS < total}))
         except ApiError as error:
             raise _from_row(error, start) from None
         yield receipt

@@ -70,7 +70,7 @@ def windows_blocks(monitor: Monitor, windows: Sequence[schemas.MonitorWindow]) -
             f"{window.n:,}",
             f"{window.labelled:,}",
             f"{window.late_predictions + window.late_labels:,}",
-            estimate_text(window.preview and window.preview.positive_rate),
+            estimate_text(window.preview.positive_rate if window.preview else None),
             *(_figures(window, number) for number in range(len(monitor.rules))),
             window.run or "",
         )
