@@ -156,10 +156,10 @@ def calls(of, into, endpoint):
     for route, body in (batches | {"advance": {"until": day(1)}, "acknowledge": None}).items():
         add(f"POST /v1/monitors/{{id}}/{route}", id=of.monitor, content={"json": body})
     add("GET /v1/monitors/{id}/windows", id=of.monitor)
-    for path in "/v1/runs", "/":
-        add(f"GET {path}", f"?monitor={of.monitor}")
-    for query in "", f"?project={of.project}":
-        add("GET /monitors", query)
+    add("GET /v1/runs", f"?monitor={of.monitor}")
+    add("GET /", f"?monitor={of.monitor}")
+    add("GET /monitors")
+    add("GET /monitors", f"?project={of.project}")
     add("GET /monitors/{id}", id=of.monitor)
     add("POST /monitors/{id}/acknowledge", id=of.monitor)
     add("GET /runs/{id}/monitor", id=of.run)

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from errorbar.web.charts.over_time import Bands
-from tests.monitors.streams import ERRORS, FIRST_DAY, Stream, day, scored
+from tests.monitors.streams import FIRST_DAY, Stream, day, scored
 from tests.web.documents import by_id, error_beside, parse_html, rows_of, with_class, words
 
 PROJECT = "monitor pages"
@@ -147,8 +147,9 @@ def test_silent_and_waiting_do_not_look_like_ok_and_alarms_are_listed_first(api,
         ]
 
 
-def test_the_commands_on_an_empty_monitors_page_work(api):
-    rule = {**ERRORS, "each_slice": MARKUP}
+@pytest.mark.parametrize("metric", ["error_rate", "log_loss"])
+def test_the_commands_on_an_empty_monitors_page_work(api, metric):
+    rule = {"metric": metric, "at_most": 0.1, "each_slice": MARKUP}
     stream = Stream(api, rule, classes=["it's", "$HOME", "c"], slices={"age": {"column": "years", "edges": [40]}})
     commands = [shlex.split(each.text) for each in by_id(page_of(stream), "posting").iter("pre")]
     for command in commands:

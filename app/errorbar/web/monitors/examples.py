@@ -7,6 +7,7 @@ from typing import Any
 
 from errorbar.monitors.definition import Definition
 from errorbar.schemas.slices import columns_of
+from errorbar.stats.metrics.registry import find_metric
 from errorbar.web.html import PageContext
 
 _IDS = ["a1", "a2"]
@@ -33,8 +34,13 @@ def commands(definition: Definition, visit: PageContext, origin: str) -> dict[st
 
 def _predictions(definition: Definition) -> dict[str, Any]:
     record, names = definition.record, definition.classes.names
-    has_one_score = len(names) == 2 and record.positive_label is not None
-    body: dict[str, Any] = {"ids": _IDS, **({"scores": [0.08, 0.91]} if has_one_score else {"predictions": names[:2]})}
+    body: dict[str, Any] = {"ids": _IDS}
+    if len(names) == 2 and record.positive_label is not None:
+        body["scores"] = [0.08, 0.91]
+    elif all(find_metric(rule.metric).from_counts for rule in record.rules):
+        body["predictions"] = names[:2]
+    else:
+        body["scores"] = {name: [float(place == row) for row in range(2)] for place, name in enumerate(names)}
     named = [name for rule in record.rules for name in (rule.each_slice, *(rule.slice or ())) if name is not None]
     if slices := {name: ["a", "b"] for name in named if name not in record.slices}:
         body["slices"] = slices

@@ -99,7 +99,7 @@ def rule_parts(monitor: Monitor, timeline: Timeline, evidence: Mapping[Case, flo
         ]
         is_split = rule.each_class or (rule.each_slice is not None and rule.max_gap is None)
         is_alarmed = any(alarm.rule_number == number for alarm in monitor.alarms)
-        note = _note(rule, watched, len(shown), len(cases))
+        note = _note(timeline, rule, watched, len(shown), len(cases))
         parts.append(RulePart(watched, is_alarmed, is_split, cases[:_MOST_CASES_LISTED], note, charts))
     return parts
 
@@ -124,14 +124,16 @@ def _urgency(rule: GateRule, history: CaseHistory) -> tuple[bool, bool, float, f
     return history.is_alarmed, bool(history.alarms), history.evidence, hypothesis_of(rule).wrong * beyond
 
 
-def _note(rule: GateRule, watched: WatchedRule, charted: int, cases: int) -> str:
-    if not watched.windows:
+def _note(timeline: Timeline, rule: GateRule, watched: WatchedRule, charted: int, cases: int) -> str:
+    if watched.last_window is None:
         return "No window has had the labelled rows to judge this rule, so nothing is known of it yet."
     noun = "slices" if not rule.each_class else "classes" if rule.each_slice is None else "cases"
     windows, evidence = formatting.plural(watched.windows, "window"), formatting.number(watched.evidence, 2)
+    worst = place(watched.class_, watched.slice) if watched.evidence else ""
     return text.sentences(
-        f"It has been judged in {windows}{', but in none of these' * (not cases)}.",
-        f"The evidence against it now stands at {evidence}, on a scale on which 1 raises an alarm.",
+        f"It has been judged in {windows}, up to that of {timeline.definition.when(watched.last_window)}.",
+        "None of those is on this page." * (not cases),
+        f"The evidence against it is now {evidence}{worst and f' for {worst}'}, on a scale on which 1 raises an alarm.",
         "The limit is the baseline's cautious bound, moved by the rule's margin." * rule.needs_baseline,
         f"The charts show {charted} of its {cases:,} {noun}: those with an alarm first, then by their evidence."
         * (0 < charted < cases),
