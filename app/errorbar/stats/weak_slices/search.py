@@ -20,17 +20,17 @@ from errorbar.stats.weak_slices.losses import RowLosses
 
 MOST_CANDIDATES = 30
 _PRICE = 0.6
-"""The share of that log which is charged. Slices that share rows are not separate chances, so all would be too much."""
+"""A score is charged this share of the log, since slices that share rows are not separate chances."""
 _THIRD = 2.5
 """A third condition is charged this much more, since a reader would rather do without it."""
-_RUNNERS_UP, _CLOSE = 14, 7.0
-"""So many slices are put forward beside the best, if their scores are this close to its own."""
+_RUNNERS_UP, _CLOSE = (14, 3), 7.0
+"""So many slices are put forward beside the best of the first search, and of each later one, if they are this close."""
 _SEEDED, _PARTS = 25, 4
 """Each part of so many features is given a second condition, whether or not it is weak by itself."""
 _BEAMS = (10, 8)
-"""So are the best slices of one condition, and the best of two are given a third."""
-_FINALISTS = 12
-_UNREFINED = 30
+"""So many of the best slices of one condition are given a second, and so many of two a third."""
+_FINALISTS, _UNREFINED = 12, 30
+"""So many slices of each length are refined, and so many more may be put forward as they are."""
 _ALIKE = 0.75
 """Two slices are not both worth a test if they share this much of the rows that either has."""
 
@@ -46,25 +46,28 @@ def candidates(features: Sequence[Binned], losses: RowLosses, most_conditions: i
     While the best is beyond chance, its rows are set aside and the rest are searched again.
     """
     table, left = _Table(features), np.ones(len(losses.terms), np.bool_)
-    found: dict[Description, float] = {}
-    marks: list[Bools] = []
-    while len(found) < MOST_CANDIDATES and np.count_nonzero(left) >= 2 * FEWEST_ROWS:
+    found: list[tuple[_Scored, Bools]] = []
+    leaders: list[_Scored] = []
+    for turn in range(MOST_CANDIDATES):
+        if len(found) >= MOST_CANDIDATES or np.count_nonzero(left) < 2 * FEWEST_ROWS:
+            break
         if not (ranked := _Round(table, losses, np.flatnonzero(left)).ranked(most_conditions)):
             break
-        best, before = ranked[0], len(found)
-        is_clear = best.score > (1 / _PRICE - 1) * table.cost(best.description)
-        room = min(before + 1 + (_RUNNERS_UP // 4 if before else _RUNNERS_UP), MOST_CANDIDATES)
-        for score, description in ranked:
-            if len(found) == room or score < best.score - _CLOSE:
+        best, inside = ranked[0], table.marks(ranked[0].description)
+        # An earlier runner-up that is like it was bent towards the rows that have since been set aside.
+        found = [each for each in found if each[0] in leaders or overlap(each[1], inside) < _ALIKE] + [(best, inside)]
+        leaders.append(best)
+        room = min(len(found) + _RUNNERS_UP[turn > 0], MOST_CANDIDATES)
+        for each in ranked[1:]:
+            if len(found) >= room or each.score < best.score - _CLOSE:
                 break
-            inside = table.marks(description)
-            if all(overlap(inside, other) < _ALIKE for other in marks):
-                found[description] = score
-                marks.append(inside)
-        if not is_clear or len(found) == before:
+            own = table.marks(each.description)
+            if all(overlap(own, other) < _ALIKE for _, other in found):
+                found.append((each, own))
+        if best.score <= (1 / _PRICE - 1) * table.cost(best.description):
             break
-        left &= ~table.marks(best.description)
-    return found
+        left &= ~inside
+    return {each.description: each.score for each, _ in found}
 
 
 class _Table:
