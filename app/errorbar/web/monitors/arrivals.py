@@ -103,6 +103,9 @@ def _expectations(timeline: Timeline) -> Iterator[Table]:
         for window, preview in found
     ]
     if names:
-        note = "These are expectations and not measurements. They hold only while the scores are true probabilities."
+        note = (
+            "These are expectations and not measurements. They hold only while the scores are true probabilities. "
+            "Their intervals leave out the chance in the labels, so the measured figures will scatter more."
+        )
         title = "Metrics to expect if the scores are still calibrated"
         yield Table(title, ["Window", *map(metric_title, names)], rows, note, folded=len(rows) > _MOST_UNFOLDED)
