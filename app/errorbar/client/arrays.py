@@ -124,6 +124,10 @@ def _from_polars(series: Any, outputs: bool) -> PolarsSeries:
     if series.dtype.is_float():
         stays = outputs and series.dtype == pl.Float32
         return PolarsSeries((series if stays else series.cast(pl.Float64)).fill_nan(None))
+    if getattr(series.dtype, "time_zone", None):
+        # This is how Polars casts such a time, except that its old releases leave out the offset.
+        digits = {"ms": 3, "us": 6, "ns": 9}[series.dtype.time_unit]
+        return PolarsSeries(series.dt.to_string(f"%Y-%m-%d %H:%M:%S%.{digits}f%:z"))
     plain = series.dtype.is_integer() or series.dtype.is_nested() or series.dtype == pl.Boolean
     return PolarsSeries(series if plain else series.cast(pl.String))
 

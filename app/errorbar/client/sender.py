@@ -242,6 +242,7 @@ class Sender:
         with self._changed:
             if not self._is_closed:
                 self._counts.update(sent=len(batch.rows), buffered=-len(batch.rows), late=late)
+                self._news.pop("outage", None)
                 self._news |= warnings
         return []
 
