@@ -124,6 +124,18 @@ def test_a_baseline_is_fixed_when_the_monitor_is_made_and_its_error_is_allowed_f
     assert shift["value"] == pytest.approx(stats.ks_2samp(scores, today).statistic, abs=0.005)
 
 
+def test_a_slice_is_set_against_the_baselines_only_if_it_is_cut_alike(api):
+    ages, rule = list(range(100)), {"metric": "accuracy", "not_worse_by": 0, "each_slice": "age"}
+    slices = {"age": {"column": ages, "edges": [50]}}
+    baseline = api.run("evaluations", {"labels": [0, 1] * 50, "predictions": [0, 1] * 50, "slices": slices})["id"]
+    unlike = {"rules": [rule], "baseline": baseline, "slices": {"age": {"column": "years", "edges": [40]}}}
+    assert "is not cut as in" in api.refused("monitors", unlike)["detail"]
+    stream = Stream(api, rule, baseline=baseline, slices={"age": {"column": "years", "edges": [50]}})
+    stream.fill_with_errors(0, 40, rows=101, features={"years": [*ages, None]})
+    monitor = stream.advance(1)
+    assert (len(monitor["alarms"]), codes(monitor)) == (1, ["not_in_baseline"])
+
+
 def test_a_threshold_unlike_the_baselines_is_warned_of(api):
     labels, scores = (each.tolist() for each in scored(200, 2))
     decided = api.run(

@@ -13,6 +13,7 @@ from errorbar.formatting import listed, shown
 from errorbar.monitors.definition import OWN_COLUMNS, Definition
 from errorbar.monitors.window_rows import ColumnType, column_type, packed_outputs
 from errorbar.runs.context import Context
+from errorbar.runs.finished.rule_checks import slices_named
 from errorbar.runs.inputs.slices import SliceReader
 from errorbar.runs.job import Job
 from errorbar.runs.kinds.evaluation.input import read_input
@@ -212,7 +213,7 @@ def _slices(
     """Return each row's value in every slice, once the batch is seen to have all that the monitor needs for them."""
     record = definition.record
     slices = {name: name for name in request.slices} | record.slices
-    for name in {name for rule in record.rules for name in (rule.each_slice, *(rule.slice or ()))} - {None, *slices}:
+    for name in {name for rule in record.rules for _, name in slices_named(rule)} - slices.keys():
         raise InvalidInput(f"The monitor has a rule on the slice {shown(name)}. Give it in `slices`.", ("slices",))
     for name in {str(name) for each in record.slices.values() for name in columns_of(each)} - columns.keys():
         raise InvalidInput(f"The monitor makes a slice from {shown(name)}. Give it in `features`.", ("features",))

@@ -25,7 +25,7 @@ from errorbar.runs.kinds.evaluation import KIND as EVALUATION
 from errorbar.schemas.base import Estimate
 from errorbar.schemas.comparison import MAX_TESTS
 from errorbar.schemas.monitors import MonitorRecord, MonitorRequest, WatchedRule
-from errorbar.schemas.slices import BinnedSlice, CrossedSlice, columns_of
+from errorbar.schemas.slices import BinnedSlice, columns_of, parts_of
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.metrics.registry import find_metric, measured_metrics
 from errorbar.stats.monitoring.preview import ScoreDistribution
@@ -108,7 +108,7 @@ def _check_sizes(context: Context, definition: Definition) -> None:
 
 def _check_slices(request: MonitorRequest) -> None:
     for name, definition in request.slices.items():
-        loc, parts = ("slices", name), definition.cross if isinstance(definition, CrossedSlice) else [definition]
+        loc, parts = ("slices", name), parts_of(definition)
         if any(isinstance(part, BinnedSlice) and part.bins is not None for part in parts):
             raise InvalidInput("`bins` would cut each window at other places. Give `edges`.", loc)
         if not all(isinstance(column, str) and column not in OWN_COLUMNS for column in columns_of(definition)):

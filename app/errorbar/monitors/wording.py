@@ -21,7 +21,7 @@ def rule_statement(rule: GateRule) -> str:
     fields: dict[str, Any] = {name: getattr(rule, name) for name in ("each_slice", "each_class")}
     fields |= {"metric": find_metric(rule.metric).name, "condition": condition, "amount": amount}
     fields |= {"class_": None if rule.class_ is None else name_of(rule.class_)}
-    fields |= {"slice": rule.slice and {name: name_of(value) for name, value in rule.slice.items()}}
+    fields |= {"slice": {name: name_of(value) for name, value in (rule.slice or {}).items()}}
     return statement(RuleOutcome.model_construct(**fields))
 
 

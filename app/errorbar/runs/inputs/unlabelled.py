@@ -16,7 +16,7 @@ from errorbar.stats.evaluation.missing_labels import clearest_imbalance
 from errorbar.tables.columns import Column
 
 NOT_AT_RANDOM = "labels_not_at_random"
-_NO_BEARING_ON_OUTPUTS = dict.fromkeys(("costs", "ids", "prevalence")) | {"ignore_labels": [], "slices": {}}
+_OTHER_ROLES: dict[str, object] = {"ignore_labels": [], "costs": None, "ids": None, "slices": {}, "prevalence": None}
 
 
 def biased_labels(reader: RowReader, sources: OutputSources, labelled: Outputs) -> Iterator[Notice]:
@@ -26,7 +26,7 @@ def biased_labels(reader: RowReader, sources: OutputSources, labelled: Outputs) 
     # All the rows are read once more, with the labels that are known repeated to fill the column.
     known = pl.Series(reader.label_names)
     labels = Column(known.gather(pl.int_range(len(reader.labels), eager=True) % len(known)), ("labels",))
-    request = reader.job.request.model_copy(update={**_NO_BEARING_ON_OUTPUTS, "missing": "drop"})
+    request = reader.job.request.model_copy(update={**_OTHER_ROLES, "missing": "drop"})
     try:
         every = Outputs.read(
             RowReader(reader.job.with_request(request), labels),
