@@ -85,7 +85,22 @@ def test_each_count_on_a_page_leads_to_so_many_rows(api, collection, body, least
 def test_the_cells_and_slices_of_awkward_names_lead_to_their_rows(api, runs):
     found = counts_that_lead(api, runs[1])
     assert [total(api, address) for _, address in found] == [count for count, _ in found]
-    assert sum("prediction=" in address for _, address in found) == 4
+    assert [sum(f"{field}=" in address for _, address in found) for field in ("prediction", "slice")] == [4, 2]
+    (chips,) = with_class(read(api, f"/runs/{runs[1]}"), "to-rows")
+    sizes = {words(link): total(api, link.get("href")) for link in chips.iter("a")}
+    assert sizes == dict(TABLE["land"].value_counts().iter_rows())
+
+
+def test_a_weak_slice_leads_to_its_rows_with_its_features_and_the_baselines_predictions(api):
+    table = pl.DataFrame({"y": np.arange(600) % 5 // 3, "land": [f"l{row % 6}" for row in range(600)]})
+    table = table.with_columns(new=pl.col("y") ^ (pl.col("land") == "l4").cast(int), old="y")
+    body = {"dataset": api.upload(parquet(table)), "labels": "y"}
+    old, new = (api.run("evaluations", body | {"predictions": name})["id"] for name in ("old", "new"))
+    ((count, address),) = counts_that_lead(api, api.run("weak-slices", {"run": new, "baseline": old})["id"])
+    page = read(api, address)
+    assert count == total(api, address) == 100
+    assert 'land is "l4"' in words(with_class(page, "chips")[0])
+    assert [words(each) for each in with_class(page, "feature")][:4] == ["land", "old", "l4", "1"]
 
 
 def test_a_comparison_leads_to_the_rows_that_the_later_run_fixed_and_broke_while_both_are_there(api):

@@ -9,7 +9,7 @@ from errorbar.runs.job import Job
 from errorbar.schemas.weak_slices import WeakSlice, WeakSlicesRequest, WeakSlicesResult
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
-from errorbar.web.document import MOST_ROWS, Block, Body, Cell, Chart, Figure, Number, Section, Table
+from errorbar.web.document import MOST_ROWS, Block, Body, Cell, Chart, Figure, Number, RowsLink, Section, Table
 from errorbar.web.parts import metrics
 
 _OVERSTATED = "A slice that only just held up is probably less bad than it looks, since luck helped it through."
@@ -28,7 +28,7 @@ def describe(job: Job[WeakSlicesRequest]) -> Body:
         _method(result),
         figures=list(_figures(result)),
         sections=[
-            Section("Weak slices", list(_slices(result)), _OVERSTATED),
+            Section("Weak slices", list(_slices(result, _links(job, result))), _OVERSTATED),
             Section("What these rows could show", [_detectable(result)], _DETECTABLE),
             Section("What was searched", list(_columns(result))),
         ],
@@ -62,7 +62,14 @@ def _figures(result: WeakSlicesResult) -> Iterator[Figure]:
         yield metrics.figure(_title(result), result.overall)
 
 
-def _slices(result: WeakSlicesResult) -> Iterator[Block]:
+def _links(job: Job[WeakSlicesRequest], result: WeakSlicesResult) -> list[RowsLink]:
+    """Return the way to each slice's rows, with any baseline's predictions beside them."""
+    paired = {"against": result.baseline, "pair_by": None if job.request.pair_by == "auto" else job.request.pair_by}
+    places = range(len(result.slices))
+    return [RowsLink({"weak_slice": f"{job.stored.id}:{place}", **paired}, result.run) for place in places]
+
+
+def _slices(result: WeakSlicesResult, links: Sequence[RowsLink]) -> Iterator[Block]:
     if not result.slices:
         return
     is_paired, alpha = result.baseline is not None, 1 - result.confidence
@@ -72,18 +79,19 @@ def _slices(result: WeakSlicesResult) -> Iterator[Block]:
         line=line,
         within=(None, None) if is_paired else metrics.range_of(result.metric),
     )
-    yield Chart("slices", _title(result), forest, size="wide", tabled=True)
+    named = [(each.text, link) for each, link in zip(result.slices, links, strict=True)]
+    yield Chart("slices", _title(result), forest, size="wide", tabled=True, rows=named)
     rows: list[Sequence[Cell]] = [
         (
             each.text,
-            Number(formatting.count(each.n)),
+            Number(formatting.count(each.n), link),
             each.inside,
             each.outside,
             Number(formatting.percent(each.share_of_rows)),
             Number(formatting.NO_VALUE if each.share_of_errors is None else formatting.percent(each.share_of_errors)),
             Number(formatting.p_value(each.p_adjusted, alpha=alpha)),
         )
-        for each in result.slices
+        for each, link in zip(result.slices, links, strict=True)
     ]
     note = (
         f"The number of rows is that in the whole run. The other figures are of held-out rows, with "

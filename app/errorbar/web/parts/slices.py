@@ -11,7 +11,7 @@ from errorbar.stats.metrics.registry import METRICS
 from errorbar.tables.conditions import text_of
 from errorbar.web import text
 from errorbar.web.charts.forest import Forest, Row
-from errorbar.web.document import MOST_ROWS, Block, Cell, Chart, Number, Section, Table, against
+from errorbar.web.document import MOST_ROWS, Block, Cell, Chart, RowsLink, Section, Table, against, rows_count
 from errorbar.web.parts.metrics import (
     Estimates,
     has_positive_class,
@@ -101,7 +101,13 @@ def _findings(slices: Mapping[str, Mapping[str, SliceReport]], metric: str) -> s
 def _differing(slices: Mapping[str, Mapping[str, SliceReport]], metric: str) -> Iterator[Table]:
     """Yield a table of the slices that clearly differ from the rest, the worse ones first, if there are any."""
     rows: list[Sequence[Cell]] = [
-        (f"{name}: {value}", verdict, against(report.difference, [0]), report.metrics[metric], Number(f"{report.n:,}"))
+        (
+            f"{name}: {value}",
+            verdict,
+            against(report.difference, [0]),
+            report.metrics[metric],
+            rows_count(report.n, slice=f"{name}={value}"),
+        )
         for verdict in ("worse", "better")
         for name, values in slices.items()
         for value, report in values.items()
@@ -141,7 +147,8 @@ def _chart(
     # The total of all rows is no mark for the total of some of them.
     line = None if METRICS[metric].is_total else ("All rows", overall[metric].value or 0)
     forest = Forest(rows, line=line, within=range_of(metric))
-    return Chart(f"slices-{number}", f"{metric_title(metric)} by {name}", forest, note, "wide")
+    links = [(row.label, RowsLink({"slice": f"{name}={row.label}"})) for row in rows]
+    return Chart(f"slices-{number}", f"{metric_title(metric)} by {name}", forest, note, "wide", rows=links)
 
 
 def _table(name: str, shown: Mapping[str, SliceReport], primary: str, overall: Estimates, note: str) -> Table:
@@ -151,7 +158,7 @@ def _table(name: str, shown: Mapping[str, SliceReport], primary: str, overall: E
         metrics = known(overall, ("f1_micro", "precision_micro", "recall_micro", "subset_accuracy", "roc_auc_micro"))
     metrics = list(dict.fromkeys([primary, *metrics]))
     rows: list[Sequence[Cell]] = [
-        (value, Number(f"{report.n:,}"), *(report.metrics.get(metric, "") for metric in metrics))
+        (value, rows_count(report.n, slice=f"{name}={value}"), *(report.metrics.get(metric, "") for metric in metrics))
         for value, report in shown.items()
     ]
     columns = (name, "Rows", *map(metric_title, metrics))
