@@ -131,7 +131,6 @@ def test_a_training_job_may_have_any_one_library(empty, wheel, server, requireme
     check_training_job(empty, server, requirements[0].partition("==")[0], present)
 
 
-@pytest.mark.parametrize("floors", [[], ["pyarrow==14.0.1", "numpy<2", "fsspec==2024.2.0"]], ids=["newest", "oldest"])
 def test_the_oldest_polars_keeps_a_time_s_zone(empty, wheel):
     empty.pip("install", wheel, "polars==0.20.31")
     script = (
@@ -142,6 +141,7 @@ def test_the_oldest_polars_keeps_a_time_s_zone(empty, wheel):
     assert run(empty.python, "-c", script).stdout.strip() == "1970-01-01 09:00:00.000+09:00"
 
 
+@pytest.mark.parametrize("floors", [[], ["pyarrow==14.0.1", "numpy<2", "fsspec==2024.2.0"]], ids=["newest", "oldest"])
 def test_a_folder_and_a_url_each_name_their_extra_and_work_with_it(empty, wheel, server, listed_peer, floors):
     tumours, folder = pl.read_csv(TUMOURS[0]), empty.folder / "parts"
     tumours.write_parquet(folder, partition_by="label")
