@@ -271,7 +271,8 @@ class WindowPreview(Result):
     score_shift: Estimate | None
     """The largest gap between the cumulative distributions of the scores here and in the baseline, from 0 to 1."""
     expected_if_calibrated: Metrics
-    """The metrics to expect if the scores are still calibrated probabilities. They are not measurements."""
+    """The metrics to expect if the scores are still calibrated probabilities. They are not measurements, and their
+    intervals allow for the chance in which rows came, but not for that in the labels to come."""
 
 
 class WindowCheck(RuleCase):

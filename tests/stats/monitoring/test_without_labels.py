@@ -50,3 +50,9 @@ def test_labels_for_the_uncertain_rows_alone_are_noticed_but_not_those_for_a_few
     scores = np.linspace(0, 1, 1000)
     assert clearest_imbalance(np.abs(scores - 0.5) < 0.1, None, scores) is not None
     assert clearest_imbalance(np.abs(scores - 0.5) < 0.1, None, scores, np.arange(1000) // 100) is None
+
+
+def test_a_difference_that_is_clear_but_too_small_to_matter_is_not_warned_of():
+    decisions = np.repeat([0, 1], 10_000)
+    assert clearest_imbalance(np.arange(20_000) >= 300, decisions, None) is None
+    assert clearest_imbalance(np.arange(20_000) >= 600, decisions, None) is not None

@@ -10,6 +10,8 @@ from errorbar.stats.arrays import Bools, Floats, Ints
 
 LEVEL = 0.01
 """Labels that are missing at random are taken for a biased sample with at most this chance."""
+_LEAST_RATIO = 1.05
+"""Rates of labelling that differ by a smaller factor move no proportion by much over one point."""
 _CUTS = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99)
 """Scores are cut at these quantiles. They reach far out, since labels are often sought for the extreme scores."""
 
@@ -53,9 +55,10 @@ def clearest_imbalance(
     for place in sorted(np.flatnonzero(p_values < level), key=lambda each: (each >= len(classes), p_values[each])):
         decision, cut = (int(classes[place]), None) if place < len(classes) else (None, cuts[place - len(classes)])
         marked = np.equal(decisions, decision) if cut is None else np.greater(scores, cut)  # type: ignore[arg-type]
-        if groups is None or _p_of_groups(is_labelled, marked, groups) < level:
-            outside = (labelled - hits[place]) / (total - inside[place])
-            return Imbalance(decision, cut and float(cut), float(hits[place] / inside[place]), float(outside))
+        rates = float(hits[place] / inside[place]), float((labelled - hits[place]) / (total - inside[place]))
+        is_large = max(rates) >= _LEAST_RATIO * min(rates)
+        if is_large and (groups is None or _p_of_groups(is_labelled, marked, groups) < level):
+            return Imbalance(decision, cut and float(cut), *rates)
     return None
 
 
