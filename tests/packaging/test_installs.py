@@ -179,11 +179,11 @@ def test_every_command_that_talks_to_a_server_works(light, server, listed_peer):
     assert "0.938" in errorbar("report", radius, "--format", "markdown")
     errorbar("report", radius, "--format", "pdf", code=2)
 
-    monitor = errorbar("monitor", "create", "-q", "--at-least", "recall=0.8,class=1", "--advance", "manual").strip()
+    monitor = errorbar("monitor", "create", "-q", "--at-least", "recall=0.8,each_class", "--advance", "manual").strip()
     (served := light.folder / "served.csv").write_text("id,at,p,y\na,2025-03-01,0.9,1\nb,2025-03-01,0.2,\n")
     columns = ["--ids", "id", "--times", "at", "--scores", "p", "--labels", "y", "--until", "2025-03-02T00:00Z"]
     assert "OK. " in errorbar("monitor", "check", monitor, served, *columns)
-    assert json.loads(errorbar("monitor", "windows", monitor, "--json"))[0]["checks"][0]["class"] == "1"
+    assert json.loads(errorbar("monitor", "windows", monitor, "--json"))[0]["checks"][-1]["class"] == "1"
     logging = (
         f"import errorbar.client as c; c.Client().monitors.logger({monitor!r}, close_timeout=60).log_label('c', 1)"
     )
