@@ -39,6 +39,8 @@ QUIET = [
     Quiet("roc_auc", Scores(1000, 2.5, 0.01, "Laplace"), 200),
     Quiet("log_loss", Scores(300), 200),
     Quiet("log_loss", Scores(300, 2.5, 0.05, "Laplace", sharpness=2), 200),
+    Quiet("log_loss", Scores(100, 3, 0.1, sharpness=4), 200),
+    Quiet("brier", Scores(1000, 2, 0.005, "Laplace"), 200),
     Quiet("error_rate", Scores(1000), 400, baseline_rows=300),
     Quiet("roc_auc", Scores(1000, noise="Laplace"), 200, baseline_rows=300),
     Quiet("log_loss", Scores(1000, 2.5, 0.05, "Laplace", sharpness=2), 200, baseline_rows=1000),

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.special import expit, logit
 
+from errorbar.formatting import plural
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.gates import Hypothesis
 from errorbar.stats.decisions.performance import EventCounts, Performance
@@ -77,7 +78,7 @@ class Events:
     """Whether the windows' sizes vary, by a factor of about three either way."""
 
     def __str__(self):
-        return f"{'about ' * self.varies}{self.trials:,} rows, rate {self.rate:g}"
+        return f"{'about ' * self.varies}{plural(self.trials, 'row')}, rate {self.rate:g}"
 
     def truth(self, _):
         return self.rate

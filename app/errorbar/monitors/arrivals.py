@@ -190,13 +190,14 @@ def _counted(
         for each in monitor_windows.some(connection, monitor, tally["window_number"].to_list())
     }
     empty = {"monitor": monitor.number, "first_arrival": now, "expires_at": None, "run_id": None, "contents": "{}"}
-    windows = []
+    # A large batch takes seconds to read, which must not count as a pause in its window's arrivals.
+    windows, arrival = [], time.time()
     for line in tally.select(pl.exclude("place")).iter_rows(named=True):
         number = line["window_number"]
-        window = stored.get(number, {**empty, "number": number}) | {"last_arrival": now}
+        window = stored.get(number, {**empty, "number": number}) | {"last_arrival": arrival}
         if has_more:
             # The clock waits for a window's arrivals to end, and these are not expected to end before then.
-            window |= dict.fromkeys(("first_arrival", "last_arrival"), time.time() + _NEXT_BATCH_SECONDS)
+            window |= dict.fromkeys(("first_arrival", "last_arrival"), arrival + _NEXT_BATCH_SECONDS)
         window |= {name: window.get(name, 0) + line.get(name, 0) for name in _COUNTS}
         if window["expires_at"] is None and (number <= monitor.judged_through or not window["n"]):
             window["expires_at"] = now + definition.retention_seconds

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.gates import Hypothesis
-from errorbar.stats.decisions.performance import EventCounts
+from errorbar.stats.decisions.performance import EventCounts, Performance
 from errorbar.stats.inference.bounds import ABOVE, BELOW, UNBOUNDED, Student
 from errorbar.stats.monitoring.detector import SHIFTS, Detector, log_e_values
 from errorbar.stats.monitoring.size import WindowFigure, size_at_alarm, time_uniform_z
@@ -74,3 +75,11 @@ def test_windows_are_pooled_by_their_rows_unless_they_may_share_a_bias():
     spread = math.sqrt(8 / 16**2 + 4 / 8**2) * time_uniform_z(12, 0.05) / stats.norm.ppf(0.975)
     assert (pooled.value, pooled.low, pooled.high) == pytest.approx((0.65, 0.65 - 0.1 * spread, 0.65 + 0.2 * spread))
     assert (cautious.low, cautious.high) == pytest.approx((0.55, 0.85))
+
+
+def test_one_huge_loss_is_not_overwhelming_evidence():
+    # Where 2% of the rows lose 1 and one in 8,000 loses 30, the mean is under 0.025, and this window has a fair chance.
+    losses, chances = np.repeat([0.001, 1, 30], [290, 9, 1]), [0.98 - 1 / 8000, 0.02, 1 / 8000]
+    window = Performance(Sample(classes=("0", "1"), labels=np.ones(300, int), scores=np.exp(-losses), positive=1))
+    evidence = log_e_values(Hypothesis(ABOVE, 0.025), window.bounds("log_loss", "conservative"), None)
+    assert np.exp(evidence).max() < 1 / stats.multinomial.pmf([290, 9, 1], 300, chances)

@@ -4,11 +4,10 @@ By Bonferroni's inequality, `gates` bounds that each miss with probability alpha
 they depend on each other. That takes each far into its tail, where only an exact bound keeps its level unaided.
 """
 
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from errorbar.stats.decisions.gaps import Gap
-from errorbar.stats.inference.bayesian_bootstrap import BayesianBootstrap
+from errorbar.stats.inference.bayesian_bootstrap import EXACT, without_thin_sides
 from errorbar.stats.inference.bounds import Bounds, NoBounds, Side
 
 TAIL_EXPONENT = 0.25
@@ -17,7 +16,6 @@ TAIL_EXPONENT = 0.25
 On the tuning distributions, most such bounds missed up to twice as often as they stated at 30 gates, and about five
 times as often at 1,000. This is the round exponent that covers both.
 """
-_EXACT = "clopper_pearson"
 
 
 @dataclass(frozen=True)
@@ -45,28 +43,11 @@ def for_budget(bounds: Bounds | NoBounds, gates: int) -> Bounds | NoBounds:
 
     Clopper and Pearson's need no help. A gap already gives each pair of slices at most half of its risk.
     """
-    if gates == 1 or isinstance(bounds, NoBounds) or bounds.method == _EXACT:
+    if gates == 1 or isinstance(bounds, NoBounds) or bounds.method == EXACT:
         return bounds
-    wider = _without_thin_sides(bounds)
+    wider = without_thin_sides(bounds)
     return (
         wider
         if isinstance(wider, Gap)
         else Stricter(wider.value, wider.method, wider.limits, wider, gates**TAIL_EXPONENT)
     )
-
-
-def _without_thin_sides(bounds: Bounds) -> Bounds:
-    """Keeps the rows' skew from pulling in any approximate bound that these are made of.
-
-    The few lucky rows that carry an estimate far from the truth also skew the sample away from it. Trusting that skew
-    would shorten the bound just when it is needed.
-    """
-    if isinstance(bounds, BayesianBootstrap):
-        return bounds if bounds.method == _EXACT else replace(bounds, trusts_thin_side=False)
-
-    def changed(part: Any) -> Any:
-        if isinstance(part, tuple):
-            return tuple(map(changed, part))
-        return _without_thin_sides(part) if isinstance(part, Bounds) else part
-
-    return replace(bounds, **{each.name: changed(getattr(bounds, each.name)) for each in fields(bounds)})

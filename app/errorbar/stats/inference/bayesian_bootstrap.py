@@ -6,7 +6,8 @@ bounded. For a proportion that is exactly the Clopper-Pearson bound.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -15,6 +16,9 @@ from errorbar.stats.arrays import Floats
 from errorbar.stats.inference.bounds import Bounds, Side
 from errorbar.stats.inference.design import SamplingDesign, bessel, effective_size, student_factor
 from errorbar.stats.inference.linearization import Linearization, RowInfluence, Unseen
+
+EXACT = "clopper_pearson"
+"""Bounds of this method are exact, and not approximations."""
 
 
 @dataclass(frozen=True)
@@ -133,3 +137,20 @@ def _with_replicates(linear: BayesianBootstrap, replicates: Floats) -> BayesianB
         return linear
     centred = drawn - drawn.mean()
     return replace(linear, m2=m2, m3=float(centred * centred @ centred) / len(drawn) * linear.n**2)
+
+
+def without_thin_sides(bounds: Bounds) -> Bounds:
+    """Keeps the rows' skew from pulling in any approximate bound that these are made of.
+
+    The few lucky rows that carry an estimate far from the truth also skew the sample away from it. Trusting that skew
+    would shorten the bound just when it is needed.
+    """
+    if isinstance(bounds, BayesianBootstrap):
+        return bounds if bounds.method == EXACT else replace(bounds, trusts_thin_side=False)
+
+    def changed(part: Any) -> Any:
+        if isinstance(part, tuple):
+            return tuple(map(changed, part))
+        return without_thin_sides(part) if isinstance(part, Bounds) else part
+
+    return replace(bounds, **{each.name: changed(getattr(bounds, each.name)) for each in fields(bounds)})

@@ -15,6 +15,7 @@ from scipy import special
 from errorbar.stats.arrays import Floats
 from errorbar.stats.decisions.gates import Hypothesis
 from errorbar.stats.decisions.performance import EventCounts
+from errorbar.stats.inference.bayesian_bootstrap import without_thin_sides
 from errorbar.stats.inference.bounds import BELOW, Bounds
 
 Case = TypeVar("Case", bound=Hashable)
@@ -31,7 +32,7 @@ _NEGLIGIBLE = math.log(1e-9)
 def log_e_values(hypothesis: Hypothesis, bounds: Bounds, counts: EventCounts | None) -> Floats:
     """One window's evidence that a rule is broken, for each of `SHIFTS`. It is exact where there are `counts`."""
     if counts is None:
-        return _of_p_value(hypothesis.p_broken(bounds))
+        return _of_p_value(hypothesis.p_broken(without_thin_sides(bounds)))
     limit = counts.share_at(min(max(hypothesis.limit, 0.0), 1.0))
     if hypothesis.wrong == BELOW:
         return _of_counts(counts.trials - counts.events, counts.trials, 1 - limit)
