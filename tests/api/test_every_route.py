@@ -71,6 +71,10 @@ class Things:
         monitors = monitor.id, Stream(admin, project=project).id
         return cls(project, data["dataset"], *stored, admin.new_key("viewer", project)["id"], *monitors)
 
+    @property
+    def stored(self):
+        return {"datasets": self.dataset, "models": self.model, "split-plans": self.plan, "monitors": self.monitor}
+
     @classmethod
     def made_up(cls):
         return cls("nowhere", *(ids.new_id() for _ in range(10)))
@@ -90,6 +94,20 @@ class Call:
 
 def calls(of, into, endpoint):
     """Requests that name the things `of` one project, and put what they make `into` another's. Deletions come last."""
+    found = []
+
+    def add(route, query="", needs=None, content=None, **parts):
+        path = route.split()[1].format(**{"project": of.project, "name": "champion", **parts})
+        default = "viewer" if route.startswith("GET") else "editor"
+        found.append(Call(route, path + query, needs or default, content or {}))
+
+    add_makings(add, of, into, endpoint)
+    add_readings(add, of)
+    add_changes(add, of, into)
+    return found
+
+
+def add_makings(add, of, into, endpoint):
     project, alias = {"project": into.project}, f"{of.project}@champion"
     data, own = ({**project, "dataset": things.dataset, "labels": "y"} for things in (of, into))
     lda = {"features": ["x"], "model": {"learner": "lda"}}
@@ -123,13 +141,6 @@ def calls(of, into, endpoint):
         "bayes-errors": [data | {"features": ["x"]}],
     }
     assert set(bodies) == {kind.collection for kind in all_kinds()}
-    found = []
-
-    def add(route, query="", needs=None, content=None, **parts):
-        path = route.split()[1].format(**{"project": of.project, "name": "champion", **parts})
-        default = "viewer" if route.startswith("GET") else "editor"
-        found.append(Call(route, path + query, needs or default, content or {}))
-
     for collection, variants in bodies.items():
         for body in variants:
             add(f"POST /v1/{collection}", "?wait=0", content={"json": body})
@@ -180,6 +191,9 @@ def calls(of, into, endpoint):
     add("POST /runs/{id}/weak-slices", id=of.run, content={"data": {"features": "z"}})
     add("GET /runs/{id}/weak-slices", id=of.run)
 
+
+def add_readings(add, of):
+    alias = f"{of.project}@champion"
     for path in "/v1/metrics", "/v1/learners", "/metrics", "/v1/projects", "/projects", "/docs/oauth2-redirect":
         add(f"GET {path}")
     for path in "/v1/runs", "/v1/datasets", "/v1/models", "/v1/split-plans", "/v1/monitors", "/v1/audit", "/", "/audit":
@@ -211,10 +225,11 @@ def calls(of, into, endpoint):
     add("GET /v1/runs/{id}/splits", id=of.resampling)
     add("GET /v1/split-plans/{id}/splits", id=of.plan, needs="analyst")
     add("GET /new/{dataset}", dataset=of.dataset, needs="analyst")
-    stored = {"datasets": of.dataset, "models": of.model, "split-plans": of.plan, "monitors": of.monitor}
-    for collection, id_ in stored.items():
+    for collection, id_ in of.stored.items():
         add(f"GET /v1/{collection}/{{id}}", id=id_)
 
+
+def add_changes(add, of, into):
     for path in "/v1/keys", "/keys":
         add(f"GET {path}", needs="admin")
     add("POST /v1/keys", needs="admin", content={"json": {"name": "a", "role": "editor", "projects": [of.project]}})
@@ -235,9 +250,8 @@ def calls(of, into, endpoint):
         "PUT /v1/projects/{project}/aliases/{name}", project=into.project, name="new", content={"json": {"run": of.run}}
     )
     add("DELETE /v1/projects/{project}/aliases/{name}")
-    for collection, id_ in (stored | {"runs": of.run}).items():
+    for collection, id_ in (of.stored | {"runs": of.run}).items():
         add(f"DELETE /v1/{collection}/{{id}}", id=id_)
-    return found
 
 
 @pytest.fixture(scope="module")
