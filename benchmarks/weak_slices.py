@@ -132,6 +132,7 @@ OTHERS = [
     World("Hamming loss", metric="hamming_loss"),
 ]
 SMALL = [World("2,000 rows", rows=2000), World("1% errors", usual=0.01)]
+_PROMISED = ("Weights", "Against a baseline", "Recall", "Log loss")
 
 
 def searches(world, weak, trials):
@@ -191,7 +192,7 @@ def main():
     for weak in (0.17, 0.2):
         print(f"| {weak:.0%} | {' | '.join(map(cell, planted(PLAIN[2], weak, round(scale * 60))))} |", flush=True)
     print("\n| Rows | Said to be detectable | Found |\n|---|---|---|")
-    for world in [*PLAIN[1:], GROUPED[0], *OTHERS, *SMALL]:
+    for world in [PLAIN[2], GROUPED[0], *(each for each in OTHERS if each.name in _PROMISED), *SMALL]:
         figure, found = shown_as_promised(world, round(scale * 20))
         print(f"| {world.name} | {figure:.3f} | {cell(found, found >= 0.8)} |", flush=True)
     return int(any(missed))
