@@ -34,7 +34,7 @@ class Scores:
     """Rows come in groups of this size, which share half of their noise."""
 
     def __str__(self):
-        features = [f"{self.rows:,} rows", f"{self.prevalence:.0%} positive"]
+        features = [f"{self.rows:,} rows", f"{100 * self.prevalence:g}% positive"]
         features += [f"{self.noise} noise"] * (self.noise != "normal") + ["overconfident"] * (self.sharpness > 1)
         return ", ".join(features + [f"groups of {self.group_size}"] * (self.group_size > 1))
 

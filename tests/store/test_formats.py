@@ -169,3 +169,13 @@ def test_stored_runs_list_their_rows_and_comparisons_lead_to_those_that_changed(
             assert (found["total"], [item["row"] for item in found["items"]]) == (len(stored), sorted(stored)[:50])
     paired = [run for run in opened.runs(kind="comparison") if run["request"]["runs"] and run["result"]["paired"]]
     assert any("change=" in opened.api.get(f"/runs/{run['id']}").text for run in paired)
+
+
+def test_stored_monitors_go_on_from_their_rows_and_evidence(opened):
+    for then in opened.answers.get("/v1/monitors?limit=500", {"items": []})["items"]:
+        path = f"/v1/monitors/{then['id']}"
+        now = opened.api.post(f"{path}/advance?wait=300", json={"until": "2025-03-04"}).raise_for_status().json()
+        last = opened.api.get(f"{path}/windows").json()["items"][-1]
+        assert (now["counts"]["judged_windows"], last["status"]) == (then["counts"]["judged_windows"] + 1, "judged")
+        assert now["alarms"][: len(then["alarms"])] == then["alarms"]
+        assert_holds(last["preview"], opened.answers[f"{path}/windows"]["items"][-1]["preview"], path)
