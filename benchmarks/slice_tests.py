@@ -19,6 +19,7 @@ from benchmarks.gates.misses import ALPHA, most_wrong
 from benchmarks.gates.parts import Folds, Slices, falling
 from benchmarks.gates.resamplings import clinics, unequal_spreads
 from errorbar.schemas.methods import KFoldMethod
+from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.against_rest import against_rest
 from errorbar.stats.decisions.performance import Performance, Splits
 from errorbar.tables.columns import Categories
@@ -65,6 +66,18 @@ def resampled(population, rows, count):
     return draw
 
 
+def heavy_tailed(rows, count):
+    """A model that errs in 12% of the rows, now and then with all but full confidence. Slices are dealt at random."""
+
+    def draw(rng):
+        labels, doubt = rng.integers(0, 2, rows), np.exp(-rng.lognormal(0.7, 1, rows)).clip(0, 0.49)
+        scores = np.where(labels ^ (rng.random(rows) < 0.12), 1 - doubt, doubt)
+        sample = Sample(classes=("0", "1"), labels=labels, scores=scores, positive=1)
+        return Performance(sample), rng.choice(count, rows, p=falling(count))
+
+    return draw
+
+
 def no_difference():
     even, rare, four = (0.7, 0.3), (0.95, 0.05), (0.4, 0.3, 0.15, 0.15)
     usual, tags = ("accuracy", "roc_auc", "log_loss"), LabelWorld(label_worlds.BURSTS, (0.4, 0.2, 0.1, 0.05))
@@ -78,6 +91,7 @@ def no_difference():
             ("log_loss", "brier", "average_precision", "mean_cost"),
         ),
         Setting("30 slices of 8 to 250 rows", dealt(World(worlds.GUMBEL, even), 1_000, 30), usual[:2]),
+        Setting("20 slices of 15 to 280 rows, heavy-tailed losses", heavy_tailed(1_000, 20), ("log_loss",)),
         Setting("5 slices, 0.5% errors", sliced(Slices(2_000, (0.995,) * 5, uneven=True)), ("accuracy",)),
         Setting(
             "5 slices, 5% positive, costs by row",

@@ -8,6 +8,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -104,10 +105,11 @@ class World:
             return MultilabelSample(classes=tuple("abcd"), labels=true, predictions=given, **fields), chance / 2
         two = {"classes": ("0", "1"), "labels": labels, "positive": 1, **fields}
         if self.metric in ("log_loss", "brier"):
-            margins = rng.gamma(2, 1, self.rows)
+            draw = _heavy_margins if self.design == "heavy tails" else _margins
+            margins, many = draw(rng, self.rows), _many(draw)
             right, mistaken = (
                 np.mean(-np.log(p) if self.metric == "log_loss" else (1 - p) ** 2)
-                for p in (expit(_MARGINS), expit(-_MARGINS))
+                for p in (expit(many), expit(-many))
             )
             scores = expit(np.where(labels ^ wrong, margins, -margins))
             return Sample(scores=scores, **two), right + chance * (mistaken - right)
@@ -116,9 +118,22 @@ class World:
         return Sample(predictions=labels ^ wrong, **two), 1 - chance if self.metric == "recall" else chance
 
 
-_MARGINS = np.random.default_rng(0).gamma(2, 1, 1_000_000)
+def _margins(rng, rows):
+    return rng.gamma(2, 1, rows)
+
+
+def _heavy_margins(rng, rows):
+    return rng.lognormal(0.7, 1, rows).clip(max=30)
+
+
+@cache
+def _many(draw):
+    return draw(np.random.default_rng(0), 1_000_000)
+
+
 PLAIN = [World("Uniform features", uniform), World("Correlated features", correlated), World("Mixed features")]
 GROUPED = [World("Correlated groups", design="groups"), World("Groups of uneven size", design="uneven groups")]
+HEAVY = World("Heavy-tailed log loss, 2,000 rows", uniform, 2000, "log_loss", "heavy tails", share=0.2)
 OTHERS = [
     World("Weights", design="weights"),
     World("A prevalence", design="prevalence"),
@@ -178,8 +193,8 @@ def main():
 
     print("| Rows | Trials | Any slice, if none is weak | The planted one is first | Its interval covers |")
     print("|---|---|---|---|---|")
-    for world in PLAIN + GROUPED + OTHERS:
-        trials = round(scale * (40 if world in OTHERS else 200 if world in (PLAIN[0], GROUPED[0]) else 100))
+    for world in [*PLAIN, *GROUPED, HEAVY, *OTHERS]:
+        trials = round(scale * (40 if world in OTHERS else 200 if world in (PLAIN[0], GROUPED[0], HEAVY) else 100))
         alarms, (first, covered) = false_alarms(world, trials), planted(world, 0.25, trials)
         has_target = world in PLAIN
         cells = (

@@ -156,3 +156,14 @@ def test_against_a_baseline_only_what_got_worse_is_found():
 )
 def test_a_run_that_is_worse_all_over_or_nowhere_has_no_slice(run, baseline):
     assert texts(found(judged(run, baseline=baseline), x=LEVEL)) == []
+
+
+@pytest.mark.parametrize("has_baseline", [False, True])
+def test_one_huge_loss_is_no_weak_slice(has_baseline):
+    usual = 0.3 * CHANCE
+    run, baseline = (
+        Performance(Sample(classes=("0", "1"), labels=np.ones(N, int), scores=np.exp(-losses), positive=1))
+        for losses in (np.r_[20, 1.2, 1.2, 1.2, usual[4:]], 0.3 * X)
+    )
+    # Chance alone puts the largest loss among these 15 rows once in 133 times.
+    assert Judged(run, baseline if has_baseline else None, "log_loss", np.arange(N)).p_value(np.arange(N) < 15) > 15 / N

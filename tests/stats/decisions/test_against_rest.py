@@ -118,3 +118,11 @@ def test_there_is_a_reason_where_no_test_is_valid():
     tiny = judged(scored(100, np.random.default_rng(0)), np.arange(100) // 91, "log_loss")
     assert [each.differs for each in tiny] == [None, None]
     assert "Fewer than 10 rows" in tiny[1].difference.reason
+
+
+def test_one_huge_loss_does_not_make_a_small_slice_differ():
+    losses = np.random.default_rng(0).exponential(0.3, 2000)
+    losses[:4] = 20, 1.2, 1.2, 1.2
+    sample = Sample(classes=("0", "1"), labels=np.ones(2000, int), scores=np.exp(-losses), positive=1)
+    # Chance alone puts the largest loss among these 15 rows once in 133 times.
+    assert judged(sample, np.arange(2000) < 15, "log_loss")[1].p_adjusted > 15 / 2000

@@ -15,9 +15,10 @@ from errorbar.stats.decisions.gates import FEWEST_ROWS
 from errorbar.stats.decisions.performance import Performance
 from errorbar.stats.estimate import Estimate
 from errorbar.stats.evaluation.report import Slices
+from errorbar.stats.inference.bayesian_bootstrap import without_thin_sides
 from errorbar.stats.inference.bounds import ABOVE, BELOW, Bounds, NoBounds, Shifted
 from errorbar.stats.inference.difference import DifferenceBounds
-from errorbar.stats.inference.linearization import Linearization
+from errorbar.stats.inference.linearization import Linearization, Share
 
 _MEASURED_UP_TO = 20_000
 """Up to this many labels or scores, measuring the rest afresh costs less than the slice's own report."""
@@ -60,6 +61,16 @@ def against_rest(
     return judged, tests
 
 
+def for_contrast(bounds: Bounds | NoBounds, part: Performance, name: str) -> Bounds | NoBounds:
+    """Keeps one huge loss from passing for strong evidence, by not letting the rows' skew shorten a metric's bounds.
+
+    A proportion has no such row, and its skew follows from its value.
+    """
+    if isinstance(bounds, NoBounds) or isinstance(part.linearization(name), Share):
+        return bounds
+    return without_thin_sides(bounds)
+
+
 def _judged(difference: Bounds | NoBounds, tests: int, alpha: float) -> AgainstRest:
     estimate = difference.estimate(alpha / (2 * max(tests, 1)))
     if isinstance(difference, NoBounds) or estimate.low is None or estimate.high is None:
@@ -97,7 +108,7 @@ class _Contrasts:
         found, figure = part.bounds(self.name, "conservative", seed=None), part.linearization(self.name)
         if isinstance(figure, Linearization) and not figure.is_discrete and part.n < FEWEST_ROWS:
             return NoBounds(found.value, _TOO_FEW)
-        return found
+        return for_contrast(found, part, self.name)
 
     def _difference(self, own: Bounds | NoBounds, rest: Bounds | NoBounds, entries: Ints) -> Bounds | NoBounds:
         value = own.value - rest.value

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from errorbar.stats.arrays import Bools, Ints
-from errorbar.stats.decisions.against_rest import against_rest
+from errorbar.stats.decisions.against_rest import against_rest, for_contrast
 from errorbar.stats.decisions.multiplicity import holm
 from errorbar.stats.decisions.performance import Performance, difference
 from errorbar.stats.estimate import Estimate
@@ -91,7 +91,7 @@ class Judged:
             found = against_rest(self.run, self.metric, {"": parts}, 0.95)[0][""]["inside"]
             is_worse = self.worse * (found.difference.value or 0) > 0
             return found.p_adjusted if is_worse and found.p_adjusted is not None else 1.0
-        own, rest = self.take(inside).cautious, self.take(~inside).cautious
+        own, rest = (for_contrast(each.cautious, each.run, self.metric) for each in map(self.take, (inside, ~inside)))
         if isinstance(own, NoBounds) or isinstance(rest, NoBounds):
             return 1.0
         both = own, DifferenceBounds.unpaired(own, rest)
