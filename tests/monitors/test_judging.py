@@ -19,7 +19,7 @@ def codes(answer):
 
 def test_a_window_is_judged_when_its_label_delay_is_over_as_an_ordinary_evaluation(api):
     stream, (labels, scores) = Stream(api, threshold=0.3, label_delay="2d", name="live"), scored(300, 1)
-    features = {"amount": np.arange(300).tolist(), "^note$": ["=1+1", None, "ü"] * 100}
+    features = {"amount": np.arange(300).tolist(), "note": ["=1+1", None, "ü"] * 100}
     stream.fill(0, labels, scores=scores, slices={"shop": ["a", "b"] * 150}, features=features)
     assert stream.post("advance", until=day(2, 23))["status"] == "waiting"
     assert stream.windows()[0]["run"] is None
@@ -144,6 +144,13 @@ def test_a_threshold_unlike_the_baselines_is_warned_of(api):
     rule = {"metric": "recall", "not_worse_by": 0.02}
     assert codes(Stream(api, rule, baseline=decided["id"]).made) == ["thresholds_differ"]
     assert codes(Stream(api, rule, baseline=decided["id"], threshold=0.3).made) == []
+    unscored = Stream(api, rule, baseline=api.run("evaluations", {"labels": labels, "predictions": labels})["id"])
+    assert codes(unscored.made) == ["thresholds_differ"]
+    unscored.post("predictions", ids=[1], predictions=[1])
+    assert codes(unscored.get()) == []
+    logits = api.run("evaluations", {"labels": labels, "scores": scores, "score_type": "logit", "threshold": -1})["id"]
+    other_type = {"rules": [rule], "baseline": logits, "score_type": "probability"}
+    assert "a `threshold` of its own" in api.refused("monitors", other_type)["detail"]
 
 
 def test_a_window_shows_what_to_expect_before_its_labels_come(api):
@@ -207,6 +214,51 @@ def test_a_stream_that_stops_is_silent_and_so_is_one_whose_labels_stop(api):
     assert (monitor["status"], "No label" in monitor["summary"]) == ("silent", True)
     stream.fill_with_errors(3, 5)
     assert stream.advance(4)["status"] == "ok"
+
+
+def test_a_rule_whose_rows_stop_is_named_at_once_and_is_silent_when_chance_no_longer_explains_it(api):
+    stream = Stream(api, {"metric": "recall", "at_least": 0.5}, default_label=0)
+    for number in range(7):
+        stream.fill(number, [1 if number < 2 else None] * 5, predictions=[1] * 5)
+    monitor = stream.advance(6)
+    assert (monitor["status"], monitor["watched"][0]["missed_windows"]) == ("ok", 4)
+    assert "No window after that of 2025-03-02 has had the rows to judge the rule that recall" in monitor["summary"]
+    # After two windows in two, Laplace's rule gives each miss a chance of 1 / 4, and five in a row one of 1 / 1,024.
+    assert stream.advance(7)["status"] == "silent"
+
+
+def test_what_a_window_cannot_judge_is_named_and_adds_no_evidence(api):
+    rules = (
+        {"metric": "f1_macro", "at_least": 0.99},
+        {"metric": "recall", "at_least": 0, "each_class": True, "min_rows": 50},
+    )
+    stream = Stream(api, *rules, classes=list("abc"))
+    stream.fill(0, list("ab" * 100), predictions=["c"] * 200)
+    monitor = stream.advance(1)
+    assert (monitor["alarms"], codes(monitor)) == ([], ["below_min_rows", "classes_absent"])
+    stream.fill(1, list("abc" * 100), predictions=["c"] * 300)
+    assert [each["rule_number"] for each in stream.advance(2)["alarms"]] == [0]
+
+
+def test_a_window_without_a_false_positive_speaks_for_a_floor_on_the_likelihood_ratio(api):
+    stream, evidence = Stream(api, {"metric": "lr_positive", "at_least": 100}), []
+    for number, false_positives in enumerate([4, 0]):
+        stream.fill(
+            number, [1] * 20 + [0] * 100, predictions=[1] * (20 + false_positives) + [0] * (100 - false_positives)
+        )
+        evidence.append(stream.advance(number + 1)["watched"][0])
+    assert evidence[1]["windows"] == 2
+    assert evidence[1]["evidence"] < evidence[0]["evidence"]
+
+
+def test_the_run_of_an_alarm_that_is_not_delivered_yet_stays(api, listed_peer):
+    stream = Stream(api, webhook={"url": listed_peer.on("/monitor-down", lambda _: Reply(status=503)), "secret": "s"})
+    stream.fill_with_errors(0, 150)
+    stream.advance(1)
+    path = f"/v1/runs/{stream.windows()[0]['run']}"
+    assert api.delete(path).status_code == 409
+    api.delete(stream.path).raise_for_status()
+    assert api.get(path).status_code == 404
 
 
 def test_a_rule_that_no_window_can_judge_is_not_called_ok(api):

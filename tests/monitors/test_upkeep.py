@@ -1,5 +1,6 @@
 """Monitors over time: the clock, kills, replicas, retention and deleting."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -7,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import func, select, update
 
+from errorbar.service.monitor_scheduler import SETTLE_SECONDS
 from errorbar.store import tables
 from errorbar.store.database import Database
 from tests.monitors.streams import Stream, day
@@ -50,6 +52,18 @@ def test_judging_goes_on_after_a_kill_and_starts_a_cancelled_or_deleted_run_agai
     wait_until(lambda: stream.get()["counts"]["judged_windows"] == 3)
     rates = [each["metrics"]["error_rate"]["value"] for each in stream.windows()]
     assert rates == pytest.approx([0, 100 / 20_001, 200 / 20_001])
+
+
+@pytest.mark.slow
+def test_labels_that_an_outage_held_back_are_still_in_time(start_server):
+    first = start_server()
+    stream = Stream(first.api, advance="clock", default_label=0)
+    stream.post("predictions", ids=[1, 2], times=[day(0)] * 2, predictions=[1, 1])
+    first.kill()
+    stream.api = start_server().api
+    time.sleep(2 * SETTLE_SECONDS)
+    assert stream.post("labels", ids=[1, 2], labels=[1, 1])["late"] == 0
+    assert wait_until(lambda: stream.windows()[0]["metrics"])["accuracy"]["value"] == 1
 
 
 def test_rows_runs_and_waiting_labels_go_after_the_retention_and_the_figures_stay(start_server, database_url):

@@ -74,6 +74,9 @@ def test_a_new_table_has_a_project_or_a_reason_to_have_none():
         "attachments",
         "blobs",
         "blob_chunks",
+        "monitor_windows",
+        "monitor_rows",
+        "monitor_label_batches",
     }
     of_the_server = {"keys", "sessions"}
     without = {name for name, table in tables.metadata.tables.items() if "project" not in table.c}

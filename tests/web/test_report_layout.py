@@ -132,7 +132,8 @@ def test_markdown_has_every_table_and_note_of_the_page(make, show, markdown, two
         shown = page.locator(".context, .part :is(.note, .about), .blocks tbody th, .blocks td .value")
         texts = [" ".join(each.split()) for each in shown.all_text_contents()]
         assert len(texts) > 40
-        assert [each for each in texts if each.removeprefix("Shading is the share of the row. ") not in comment] == []
+        only_on_a_page = r"^(Shading is the share of the row\. ?|A cell leads to its rows\. ?)*"
+        assert [each for each in texts if re.sub(only_on_a_page, "", each) not in comment] == []
     assert "The learner is cart." in comment  # with no backticks in sight
     assert "cart on 2 splits" in words(plain_text(run))
 

@@ -10,8 +10,8 @@ import numpy as np
 from errorbar import formatting
 from errorbar.errors import InvalidInput
 from errorbar.formatting import shown
-from errorbar.monitors.checks import checks_of
-from errorbar.monitors.definition import Definition
+from errorbar.monitors.checks import by_case, checked_rules
+from errorbar.monitors.definition import THRESHOLDS_DIFFER, Definition
 from errorbar.monitors.previews import positive_rate
 from errorbar.notices import Notice
 from errorbar.runs.finished.finished_run import FinishedRun
@@ -20,7 +20,7 @@ from errorbar.runs.finished.rule_checks import CheckedRule, slices_named
 from errorbar.runs.inputs.costs import cost_columns
 from errorbar.runs.inputs.slices import meaning_of
 from errorbar.schemas.gate import GateRule
-from errorbar.schemas.monitors import BaselineLimit, MonitorBaseline
+from errorbar.schemas.monitors import BaselineLimit, MonitorBaseline, MonitorRequest
 from errorbar.schemas.slices import parts_of
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.inference.bounds import Bounds
@@ -33,9 +33,12 @@ def _sample(run: FinishedRun) -> Sample:
     return sample
 
 
-def inherited_settings(baseline: FinishedRun) -> dict[str, Any]:
+def inherited_settings(baseline: FinishedRun, given: MonitorRequest) -> dict[str, Any]:
     """Return the settings of a monitor that would measure as its baseline did."""
     sample, request = _sample(baseline), baseline.job.request
+    if given.score_type not in (None, sample.score_type) and given.threshold is None and sample.threshold is not None:
+        message = f"The baseline's threshold is for scores of the type {sample.score_type}, and not {given.score_type}."
+        raise InvalidInput(f"{message} Give the monitor a `threshold` of its own.", ("threshold",))
     return {
         "classes": request.classes or sample.classes,
         "positive_label": None if sample.positive is None else sample.classes[sample.positive],
@@ -72,7 +75,7 @@ def baseline_details(definition: Definition, example: FinishedRun, baseline: Fin
         if not rule.is_by_class and metric.name not in measured_metrics(baseline.predictions.sample):
             message = f"`{metric.name}` needs scores for every class, and {baseline.title} lacks them."
             raise InvalidInput(f"{message} Evaluate the baseline with `scores`.", (*loc, "metric"))
-    checks, limits = checks_of(baseline, relative), []
+    checks, limits = by_case(checked_rules(baseline, relative)), []
     for (number, class_name, value), check in checks.items():
         hypothesis, limit = hypotheses[number], math.nan
         if isinstance(check.bounds, Bounds):
@@ -97,14 +100,19 @@ def _require_like_slices(definition: Definition, rule: GateRule, baseline: Finis
 
 
 def unlike_thresholds(definition: Definition, example: FinishedRun, baseline: FinishedRun) -> Iterator[Notice]:
-    """Yield a warning if the monitor's threshold would decide the baseline's rows otherwise than the baseline did."""
-    ours, theirs = _sample(example).cutoff, _sample(baseline).classified
+    """Yield a warning unless the monitor's threshold is seen to decide the baseline's rows as the baseline did."""
+    ours, theirs = _sample(example), _sample(baseline).classified
     depends = any(rule.needs_baseline and find_metric(rule.metric).from_counts for rule in definition.record.rules)
-    if not depends or ours is None or theirs.scores is None or not theirs.is_binary or theirs.decisions is None:
+    if not depends or ours.cutoff is None or theirs.decisions is None:
         return
-    if np.not_equal(replace(theirs, predictions=None, threshold=ours).decisions, theirs.decisions).any():  # type: ignore[arg-type]
-        seen = f"The baseline did not decide by the monitor's threshold of {formatting.threshold(ours)}"
+    if theirs.scores is None or theirs.score_type != ours.score_type:
+        is_alike = definition.record.threshold is not None or theirs.predictions is None
+    else:
+        by_threshold = replace(theirs, predictions=None, threshold=ours.cutoff).decisions
+        is_alike = by_threshold is not None and np.array_equal(by_threshold, theirs.decisions)
+    if not is_alike:
+        seen = f"The baseline did not decide by the monitor's threshold of {formatting.threshold(ours.cutoff)}"
         remedy = "Leave `threshold` out to take the baseline's."
         if theirs.predictions is not None:
-            remedy = "Post `predictions` with the scores, or set the `threshold` that made them."
-        yield Notice("thresholds_differ", f"{seen}, which alone can break a rule against it. {remedy}")
+            remedy = "Post `predictions`, or set the `threshold` that made the baseline's."
+        yield Notice(THRESHOLDS_DIFFER, f"{seen}, which alone can break a rule against it. {remedy}")

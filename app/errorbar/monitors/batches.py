@@ -121,7 +121,7 @@ def read_predictions(context: Context, definition: Definition, request: Predicti
     sample = _outputs(definition, request, batch)
     times = np.full(sample.n, now) if request.times is None else _times(batch.cells(request.times, "times"), now)
     columns = _further_columns(request, batch)
-    outputs, kinds = packed_outputs(sample, has_predictions=request.predictions is not None)
+    outputs, kinds = packed_outputs(sample, with_predictions=request.predictions is not None)
     rows = {"id": batch.ids, "time": times, "window_number": (times // definition.window_seconds).astype(np.int64)}
     if request.groups is not None:
         rows["group_name"] = _names(batch.column(request.groups, "groups"))

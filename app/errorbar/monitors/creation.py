@@ -83,7 +83,7 @@ def create_monitor(context: Context, request: MonitorRequest) -> str:
 def _record(context: Context, request: MonitorRequest, baseline: FinishedRun | None) -> MonitorRecord:
     """Return the request with all that it leaves out filled in, and its classes as the monitor spells them."""
     fields: dict[str, Any] = {"classes": ["0", "1"], "score_type": "probability"}
-    for given in (inherited_settings(baseline) if baseline else {}, dict(request)):
+    for given in (inherited_settings(baseline, request) if baseline else {}, dict(request)):
         fields |= {name: value for name, value in given.items() if value is not None}
     declared = declared_classes(fields["classes"], ("classes",), context.settings.limits)
     classes, positive = with_positive(declared, fields.get("positive_label"))

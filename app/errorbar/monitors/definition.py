@@ -14,6 +14,9 @@ from errorbar.tables.classes import Classes
 Case = tuple[int, str | None, str | None]
 """A rule's number, with the class and the slice that it is judged for."""
 
+THRESHOLDS_DIFFER = "thresholds_differ"
+"""This warning holds only for a monitor whose batches leave the decisions to its threshold."""
+
 OWN_COLUMNS = ("ids", "times", "labels", "predictions", "scores", "score_classes", "groups")
 """A window's table has these columns beside the slices and features."""
 

@@ -16,7 +16,7 @@ from errorbar.schemas.runs import Failure
 from errorbar.stats.arrays import Floats
 from errorbar.stats.metrics.metric import Proportion
 from errorbar.stats.metrics.registry import find_metric
-from errorbar.stats.monitoring.detector import Evidence
+from errorbar.stats.monitoring.detector import Evidence, without_evidence
 from errorbar.stats.monitoring.size import WindowFigure, size_at_alarm
 from errorbar.store import audit, blobs, monitor_windows, monitors, runs
 from errorbar.store.database import Database
@@ -46,6 +46,8 @@ def add_window(database: Database, monitor: MonitorRow, window: WindowRow) -> bo
     by_rule: list[dict[Case, Floats]] = [{} for _ in standing.watched]
     for check, logs in zip(judgement.checks, findings.log_e_values, strict=True):
         by_rule[check.rule_number][check.case] = np.array(logs)
+    for case in findings.undefined:
+        by_rule[case[0]][case] = without_evidence()
     evidence = detector.after(dict(_EVIDENCE.validate_json(monitor.evidence)), window.number, by_rule)
     strengths = {case: each.strength / detector.threshold for case, each in evidence.items()}
     raised = {(each.rule_number, each.class_, each.slice) for each in standing.alarms}
@@ -81,7 +83,7 @@ def _update(
 ) -> None:
     standing.judged_windows += 1
     for watched, cases in zip(standing.watched, by_rule, strict=True):
-        watched.evidence = 0
+        watched.evidence, watched.missed_windows = 0, 0 if cases else watched.missed_windows + 1
         if cases:
             watched.windows, watched.last_window = watched.windows + 1, start
     for (number, class_name, value), strength in sorted(strengths.items(), key=lambda item: item[1]):

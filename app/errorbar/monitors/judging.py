@@ -44,6 +44,7 @@ def judge_window(job: Job[EvaluationRequest]) -> Outcome:
     findings = Findings(
         judgement=Judgement.model_validate(judgement),
         log_e_values=found.log_e_values,
+        undefined=found.undefined,
         preview=preview_of(job.context, monitor, job.request, table),
     )
     return replace(

@@ -36,6 +36,8 @@ class Findings(BaseModel):
     judgement: Judgement
     log_e_values: list[list[float]] = []
     """The evidence in each of the judgement's checks."""
+    undefined: list[Case] = []
+    """The further cases that count as judged, with no evidence against their rule."""
     preview: WindowPreview | None = None
 
 

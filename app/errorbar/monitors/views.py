@@ -2,9 +2,10 @@
 
 import time
 
-from errorbar.monitors.definition import Definition
+from errorbar.monitors.definition import THRESHOLDS_DIFFER, Definition
 from errorbar.monitors.previews import current_preview
 from errorbar.monitors.standing import Judgement, Standing
+from errorbar.monitors.window_rows import has_predictions
 from errorbar.monitors.wording import status_of
 from errorbar.runs.context import Context
 from errorbar.schemas.monitors import Monitor, MonitorCounts, MonitorWindow, WindowCheck, WindowFilter, WindowStatus
@@ -19,8 +20,9 @@ def described(row: MonitorRow) -> Monitor:
     record, last = definition.record, standing.last
     expected = definition.last_expected(row.advanced_to, time.time())
     status, summary = status_of(definition, standing, row.newest_window, expected)
+    own = [each for each in record.warnings if each.code != THRESHOLDS_DIFFER or not has_predictions(row.outputs)]
     return Monitor(
-        **dict(record) | {"warnings": [*record.warnings, *(last.warnings if last else ())]},
+        **dict(record) | {"warnings": [*own, *(last.warnings if last else ())]},
         status=status,
         summary=summary,
         alarms=standing.alarms,

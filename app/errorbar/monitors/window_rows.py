@@ -60,10 +60,10 @@ def _packed(lines: np.ndarray, dtype: str, lengths: Ints | None = None) -> pl.Se
     return pl.Series(cells, dtype=pl.Binary)
 
 
-def packed_outputs(sample: Sample, *, has_predictions: bool) -> tuple[dict[str, pl.Series], str]:
+def packed_outputs(sample: Sample, *, with_predictions: bool) -> tuple[dict[str, pl.Series], str]:
     """Return a model's outputs as columns of `monitor_rows`, and in words which outputs they are."""
     columns, kinds, listed = {}, [], sample.listed
-    if has_predictions:
+    if with_predictions:
         columns["prediction"], kinds = pl.Series(sample.predictions, dtype=pl.Int64), [_PREDICTIONS]
     if listed is not None and listed.are_top:
         # In the order of the classes, so that one prediction has one form.
@@ -77,11 +77,15 @@ def packed_outputs(sample: Sample, *, has_predictions: bool) -> tuple[dict[str, 
     return columns, " and ".join(kinds)
 
 
+def has_predictions(outputs: str | None) -> bool:
+    return _PREDICTIONS in (outputs or "")
+
+
 def window_request(definition: Definition, outputs: str, window: WindowRow) -> EvaluationRequest:
     """Return the request of the evaluation that judges a window. It names the columns of `window_table`."""
     contents, record = Contents.model_validate_json(window.contents), definition.record
     columns = {
-        "predictions": _PREDICTIONS in outputs,
+        "predictions": has_predictions(outputs),
         "scores": outputs != _PREDICTIONS,
         "score_classes": contents.has_top_scores,
         "groups": contents.has_groups,

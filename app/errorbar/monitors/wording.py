@@ -1,6 +1,5 @@
 """A monitor's rules, alarms and status in plain sentences."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from errorbar import formatting
@@ -10,9 +9,11 @@ from errorbar.monitors.definition import Definition
 from errorbar.monitors.standing import Standing
 from errorbar.runs.kinds.gate.wording import place, statement
 from errorbar.schemas.gate import GateRule, RuleOutcome
-from errorbar.schemas.monitors import Alarm, MonitorStatus
+from errorbar.schemas.monitors import Alarm, MonitorStatus, WatchedRule
 from errorbar.stats.metrics.registry import find_metric
 from errorbar.tables.columns import name_of
+
+_UNLIKELY = 0.001
 
 
 def rule_statement(rule: GateRule) -> str:
@@ -53,19 +54,23 @@ def status_of(
         how = "the monitor is advanced" if definition.record.advance == "manual" else "it falls due"
         return "waiting", f"No window has been judged yet. The first will be when {how}."
     judged = plural(standing.judged_windows, "window")
-    unjudged = [each.statement for each in standing.watched if not each.windows]
-    if len(unjudged) == len(standing.watched):
+    if not any(each.windows for each in standing.watched):
         return "waiting", f"In {judged}, no rule has had the rows that it takes to judge it."
-    last = definition.when(standing.last.start)
     since = "since the alarms were acknowledged" if standing.acknowledged_at else f"in {judged}"
-    return "ok", f"No rule has been shown to be broken {since}, up to that of {last}.{_never_judged(unjudged)}"
+    verdict = f"No rule has been shown to be broken {since}, up to that of {definition.when(standing.last.start)}."
+    missed = [_missed(definition, each) for each in standing.watched if each.missed_windows]
+    return "ok", " ".join([verdict, *missed[:3]])
 
 
-def _never_judged(statements: Sequence[str]) -> str:
-    if not statements:
-        return ""
-    rules = formatting.joined([f"that {each}" for each in statements], "or", 3)
-    return f" No window has had the rows to judge the rule {rules}."
+def _missed(definition: Definition, rule: WatchedRule) -> str:
+    since = f" after that of {definition.when(rule.last_window)}" if rule.last_window else ""
+    return f"No window{since} has had the rows to judge the rule that {rule.statement}."
+
+
+def _has_stopped(rule: WatchedRule, judged_windows: int) -> bool:
+    """Return whether a rule has gone without rows for longer than chance explains, by how often it had them before."""
+    had_rows = (rule.windows + 1) / (judged_windows - rule.missed_windows + 2)
+    return bool(rule.windows) and (1 - had_rows) ** rule.missed_windows < _UNLIKELY
 
 
 def _silence(definition: Definition, standing: Standing, last_arrival: int | None, expected: int) -> str:
@@ -79,4 +84,6 @@ def _silence(definition: Definition, standing: Standing, last_arrival: int | Non
         return f"The window of {definition.when(last.start)} could not be judged. Its `error` says why."
     if not last.labelled and definition.record.default_label is None:
         return f"No label came in time for the {plural(last.n, 'prediction')} of {definition.when(last.start)}."
-    return ""
+    return next(
+        (_missed(definition, each) for each in standing.watched if _has_stopped(each, standing.judged_windows)), ""
+    )

@@ -210,6 +210,8 @@ class WatchedRule(RuleCase):
     windows: int = 0
     """The windows in which it could be judged."""
     last_window: datetime | None = None
+    missed_windows: int = 0
+    """The windows since then, in which it could not be."""
     evidence: float = 0
     """The evidence that it is broken, on a scale on which 1 raises the alarm. A figure that lies right on its limit
     mostly keeps this under 0.7."""
@@ -246,7 +248,7 @@ class MonitorRecord(MonitorRequest, Result):
 class Monitor(MonitorRecord):
     status: MonitorStatus
     """`waiting` until a rule could be judged, and `alarm` until the alarms are acknowledged. `silent` means that the
-    predictions or the labels have stopped, or that the last window failed."""
+    predictions, the labels or the rows for a rule have stopped, or that the last window failed."""
     summary: str
     """The status in a sentence."""
     alarms: list[Alarm]

@@ -10,7 +10,7 @@ from contextlib import suppress
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
-from errorbar.errors import Conflict, InvalidInput, NotFound
+from errorbar.errors import Conflict, InvalidInput, NotFound, Unavailable
 from errorbar.monitors import evidence, retention
 from errorbar.monitors.batches import FUTURE_SECONDS
 from errorbar.monitors.definition import Definition
@@ -30,6 +30,8 @@ from errorbar.workers.supervision import Supervisor
 SETTLE_SECONDS = 3
 """A window that is due stays open until no row has come for it for so long, since its last batch may be under way."""
 _LONGEST_SETTLING_SECONDS = 60
+_RETRY_SECONDS = 35
+"""After an outage, the windows from before it stay open so long, for the batches that callers have had to hold back."""
 _RUNS_AT_ONCE = 32
 """A monitor that is catching up has at most so many runs in the queue."""
 _SMALL_CELLS = 40_000
@@ -41,6 +43,7 @@ class MonitorScheduler:
     def __init__(self, settings: Settings, ledger: Ledger, dispatcher: Dispatcher) -> None:
         self._settings, self._ledger, self._dispatcher = settings, ledger, dispatcher
         self._database = ledger.database
+        self._up_since = time.time()
         self.supervisor = Supervisor("monitor scheduler")
 
     def start(self) -> None:
@@ -48,7 +51,12 @@ class MonitorScheduler:
 
     def _sweep(self) -> None:
         failure = None
-        for monitor_id in monitors.due(self._database, time.time()):
+        try:
+            due = monitors.due(self._database, time.time())
+        except Unavailable:
+            self._up_since = time.time()
+            raise
+        for monitor_id in due:
             try:
                 if not self.supervisor.is_stopping:
                     self.step(monitor_id)
@@ -84,7 +92,8 @@ class MonitorScheduler:
         with monitors.locked(self._database, monitor.id) as (connection, locked):
             closed_through = locked.closed_through
             for window in monitor_windows.first_open(connection, locked, through=definition.last_due(now)):
-                if _closes_at(definition, window) > now:
+                awaits_retries = window.first_arrival < self._up_since and now < self._up_since + _RETRY_SECONDS
+                if awaits_retries or _closes_at(definition, window) > now:
                     break
                 closed_through = window.number
             monitors.change(connection, locked, closed_through=closed_through)

@@ -52,6 +52,9 @@ class ScopedService:
             raise Conflict(f"Run {run_id} has already {run.status}, so there is nothing to cancel.")
 
     def delete(self, run_id: str) -> None:
+        if runs.carries_alarm(self.database, run_id):
+            message = f"Run {run_id} raised a monitor's alarm, whose webhook has not been delivered yet."
+            raise Conflict(f"{message} Delete it afterwards, or delete the monitor.")
         if not runs.remove(self.database, run_id):
             raise runs.not_found(run_id)
         self._service.waiting.wake(run_id)

@@ -32,6 +32,6 @@ def add(database: Database, connection: Connection, project: str, test_set: RowH
     ids, orders = (select(column).where(here, same).correlate(None) for column in looks.c["by_ids", "by_position"])
     alike = looks.c.by_ids.in_(ids) | (looks.c.by_ids.is_(None) & looks.c.by_position.in_(orders))
     query = select(looks.c.by_ids, func.count()).where(here, alike).group_by(looks.c.by_ids)
-    counts: dict[str | None, int] = dict(connection.execute(query).tuples().all())
+    counts: dict[str | None, int] = dict(connection.execute(query).all())
     # Rows without ids may have the labels of several test sets with ids, but can be only one of them.
     return counts.pop(None, 0) + max(counts.values(), default=0)

@@ -91,7 +91,7 @@ def judgements_since(database: Database, monitor: MonitorRow, first: int) -> Seq
     """Return the number and the judgement of each judged window from `first` on."""
     wanted = _of(monitor, _WINDOW.number.between(first, monitor.judged_through), _WINDOW.judgement.is_not(None))
     with database.read() as connection:
-        return connection.execute(select(_WINDOW.number, _WINDOW.judgement).where(*wanted)).tuples().all()
+        return connection.execute(select(_WINDOW.number, _WINDOW.judgement).where(*wanted)).all()
 
 
 def next_to_expire(connection: Connection, monitor: MonitorRow) -> WindowRow | None:

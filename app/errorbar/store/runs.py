@@ -15,7 +15,7 @@ from errorbar.store import aliases, audit, blobs, ids, titles
 from errorbar.store.database import Database
 from errorbar.store.scope import Caller, across_projects
 from errorbar.store.sizes import document_bytes
-from errorbar.store.tables import run_tags, run_titles, runs
+from errorbar.store.tables import run_tags, run_titles, runs, webhooks
 
 _CREATED_BY = audit.creator_of(runs.c.id).label("created_by")
 _SUBJECT = select(run_titles.c.subject).where(run_titles.c.run_id == runs.c.id).scalar_subquery().label("subject")
@@ -243,6 +243,13 @@ def remove(database: Database, run_id: str, *, pruning: bool = False) -> bool:
         freed = blobs.detach(connection, run_id)
     blobs.release(database, freed)
     return True
+
+
+def carries_alarm(database: Database, run_id: str) -> bool:
+    """Return whether a monitor's alarm would be lost with this run, on which its webhook hangs."""
+    query = select(runs.c.id).join(webhooks).where(runs.c.id == run_id, webhooks.c.event.is_not(None))
+    with database.read() as connection:
+        return connection.scalar(query) is not None
 
 
 def made_by(database: Database, monitor_id: str, limit: int) -> Sequence[str]:

@@ -179,7 +179,7 @@ def test_the_fifth_different_run_on_a_test_set_is_warned_whatever_was_deleted(ap
     assert (warning["code"], warning["message"][:16]) == ("test_set_reused", "5 different runs")
     assert [each["field"] for each in warning["remedies"]] == ["budget", "ids"]
     assert fifth["result"]["rules"] == gates[1]["result"]["rules"]
-    assert not codes(api.run("gates", floor(runs[4], project, gates=2)))
+    assert list(codes(api.run("gates", floor(runs[4], project, gates=2)))) == ["looks_outside_budget"]
     assert api.run("gates", floor(runs[4], f"{project}-2"))["result"]["looks"] == 1
 
 

@@ -39,6 +39,11 @@ def log_e_values(hypothesis: Hypothesis, bounds: Bounds, counts: EventCounts | N
     return _of_counts(counts.events, counts.trials, limit)
 
 
+def without_evidence() -> Floats:
+    """The log e-values of a window whose figure says nothing against the rule, whatever its limit."""
+    return _of_p_value(1.0)
+
+
 def _of_counts(events: int, trials: int, limit: float) -> Floats:
     """The binomial likelihood ratio of a higher rate of events against the limit, whose odds it tilts."""
     spread = math.sqrt(trials * limit * (1 - limit))

@@ -135,8 +135,7 @@ class GateKind(RunKind[GateRequest]):
         )
         result.summary, result.next_step = summary(result, withheld), next_step(result, withheld)
         warnings = list(few_units_warnings(run.performance.once.classified))
-        if state.budget is None:
-            warnings += reuse_warnings(state.looks, run.predictions)
+        warnings += reuse_warnings(state.looks, state.budget, run.predictions)
         return Outcome(result, warnings, verdict=result.verdict)
 
 

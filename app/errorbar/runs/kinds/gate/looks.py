@@ -15,13 +15,14 @@ from errorbar.notices import Notice
 from errorbar.runs.finished.rule_checks import CheckedRule
 from errorbar.runs.finished.run_sample import RunSample
 from errorbar.runs.inputs.rows import Rows
+from errorbar.schemas.budgets import BudgetUse
 from errorbar.schemas.gate import GateRequest
 from errorbar.stats.arrays import Bools, Ints
 from errorbar.store.looks import RowHashes
 from errorbar.tables.columns import sorted_names
 
 WARNED_FROM = 5
-"""A gate without a budget is warned once this many different runs have been gated on its test set."""
+"""A gate is warned once this many different runs have been gated on its test set. Those of its budget count as one."""
 
 
 def row_hashes(found: RunSample) -> RowHashes | None:
@@ -78,8 +79,13 @@ def _spelled_out(checked: CheckedRule) -> str:
     return json.dumps([checked.metric, condition, amount + 0.0, *scope])
 
 
-def reuse_warnings(looks: int | None, found: RunSample) -> Iterator[Notice]:
-    if looks is not None and looks >= WARNED_FROM:
+def reuse_warnings(looks: int | None, budget: BudgetUse | None, found: RunSample) -> Iterator[Notice]:
+    if looks is not None and budget is not None and looks - budget.used + 1 >= WARNED_FROM:
+        message = f"{looks:,} different runs have been gated on this test set, and this budget covers {budget.used:,}."
+        yield Notice(
+            "looks_outside_budget", f"{message} Keep to one budget for a test set, and take a new set for the next."
+        )
+    elif looks is not None and budget is None and looks >= WARNED_FROM:
         has_ids = found.rows is not None and found.rows.ids is not None
         message = explain(
             f"{looks:,} different runs have been gated on this test set. The confidence holds for one gate, and the "
