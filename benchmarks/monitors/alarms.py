@@ -5,7 +5,7 @@ from itertools import chain, repeat
 
 import numpy as np
 
-from benchmarks.monitors.streams import ALPHA, HORIZON, Events, Scores, hypothesis, watch
+from benchmarks.monitors.streams import ALPHA, HORIZON, Events, ManyClasses, Scores, hypothesis, watch
 from errorbar.stats.decisions.gates import Hypothesis
 from errorbar.stats.decisions.performance import EventCounts
 from errorbar.stats.inference.bounds import ABOVE
@@ -41,6 +41,7 @@ QUIET = [
     Quiet("log_loss", Scores(300, 2.5, 0.05, "Laplace", sharpness=2), 200),
     Quiet("log_loss", Scores(100, 3, 0.1, sharpness=4), 200),
     Quiet("brier", Scores(1000, 2, 0.005, "Laplace"), 200),
+    Quiet("f1_macro", ManyClasses(200, 20), 60),
     Quiet("error_rate", Scores(1000), 400, baseline_rows=300),
     Quiet("roc_auc", Scores(1000, noise="Laplace"), 200, baseline_rows=300),
     Quiet("log_loss", Scores(1000, 2.5, 0.05, "Laplace", sharpness=2), 200, baseline_rows=1000),

@@ -69,6 +69,35 @@ def _truth(world, metric):
 
 
 @dataclass(frozen=True)
+class ManyClasses:
+    """Windows of predictions for classes with Zipf's shares. One that lacks a class is not judged."""
+
+    rows: int
+    classes: int
+
+    def __str__(self):
+        return f"{self.rows:,} rows, {self.classes} uneven classes"
+
+    def sample(self, rng, rows):
+        shares = 1 / np.arange(1, self.classes + 1)
+        labels, guesses = rng.choice(self.classes, (2, rows), p=shares / shares.sum())
+        predictions = np.where(rng.random(rows) < 0.85, labels, guesses)
+        return Sample(classes=tuple(map(str, range(self.classes))), labels=labels, predictions=predictions)
+
+    def truth(self, metric):
+        return _truth_of_classes(self, metric)
+
+    def figure(self, rng, metric):
+        run = Performance(self.sample(rng, self.rows))
+        return run.bounds(metric, "conservative") if run.sample.support.all() else None, None, lambda: self.rows
+
+
+@cache
+def _truth_of_classes(world, metric):
+    return Performance(world.sample(np.random.default_rng(0), 10 * _POPULATION)).value(metric)
+
+
+@dataclass(frozen=True)
 class Events:
     """Windows of a plain proportion, of which only the counts matter."""
 
