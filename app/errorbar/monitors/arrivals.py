@@ -34,7 +34,11 @@ _STORED: dict[str, Any] = {
 
 
 def _with_stored(connection: Connection, monitor: MonitorRow, rows: pl.DataFrame, *names: str) -> pl.DataFrame:
-    """Put beside each row these columns of the one that is stored under its id, each with `old_` before its name."""
+    """Put beside each row these columns of the one that is stored under its id, each with `old_` before its name.
+
+    The rows come back in the order of their ids, in which the database then visits each of its pages once.
+    """
+    rows = rows.sort("id")
     found = monitor_rows.find(connection, monitor.number, rows["id"].to_list(), ["id", *names])
     old = pl.DataFrame({f"old_{name}": pl.Series(values, dtype=_STORED[name]) for name, values in found.items()})
     return rows.join(old, left_on="id", right_on="old_id", how="left", coalesce=False, maintain_order="left")

@@ -1,6 +1,5 @@
 """Reads and checks a posted batch, before anything is stored."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -188,10 +187,11 @@ def _times(column: Column, now: float) -> Floats:
 
 
 def _seconds(cell: object) -> float:
-    with suppress(TypeError, ValueError):
+    try:
         moment = datetime.fromisoformat(cell)  # type: ignore[arg-type]
-        return (moment - (_EPOCH if moment.tzinfo else _NAIVE_EPOCH)).total_seconds()
-    return np.nan
+    except (TypeError, ValueError):
+        return np.nan
+    return (moment - (_EPOCH if moment.tzinfo else _NAIVE_EPOCH)).total_seconds()
 
 
 def _further_columns(request: PredictionBatch, batch: _Batch) -> dict[str, Column]:
