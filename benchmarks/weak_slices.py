@@ -108,8 +108,7 @@ class World:
             draw = _heavy_margins if self.design == "heavy tails" else _margins
             margins, many = draw(rng, self.rows), _many(draw)
             right, mistaken = (
-                np.mean(-np.log(p) if self.metric == "log_loss" else (1 - p) ** 2)
-                for p in (expit(many), expit(-many))
+                np.mean(-np.log(p) if self.metric == "log_loss" else (1 - p) ** 2) for p in (expit(many), expit(-many))
             )
             scores = expit(np.where(labels ^ wrong, margins, -margins))
             return Sample(scores=scores, **two), right + chance * (mistaken - right)

@@ -126,3 +126,11 @@ def test_one_huge_loss_does_not_make_a_small_slice_differ():
     sample = Sample(classes=("0", "1"), labels=np.ones(2000, int), scores=np.exp(-losses), positive=1)
     # Chance alone puts the largest loss among these 15 rows once in 133 times.
     assert judged(sample, np.arange(2000) < 15, "log_loss")[1].p_adjusted > 15 / 2000
+
+
+def test_a_small_slice_is_not_better_for_lacking_the_rare_large_losses():
+    losses = np.random.default_rng(0).exponential(0.1, 2000)
+    losses[-60:] = 20
+    sample = Sample(classes=("0", "1"), labels=np.ones(2000, int), scores=np.exp(-losses), positive=1)
+    # Chance alone leaves 40 rows without any of those three times in ten.
+    assert judged(sample, np.arange(2000) < 40, "log_loss")[1].p_adjusted > stats.hypergeom.pmf(0, 2000, 60, 40) / 2

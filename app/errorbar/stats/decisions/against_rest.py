@@ -15,7 +15,8 @@ from errorbar.stats.decisions.gates import FEWEST_ROWS
 from errorbar.stats.decisions.performance import Performance
 from errorbar.stats.estimate import Estimate
 from errorbar.stats.evaluation.report import Slices
-from errorbar.stats.inference.bayesian_bootstrap import without_thin_sides
+from errorbar.stats.inference import policies
+from errorbar.stats.inference.bayesian_bootstrap import BayesianBootstrap, reaching_as_far, without_thin_sides
 from errorbar.stats.inference.bounds import ABOVE, BELOW, Bounds, NoBounds, Shifted
 from errorbar.stats.inference.difference import DifferenceBounds
 from errorbar.stats.inference.linearization import Linearization, Share
@@ -108,6 +109,8 @@ class _Contrasts:
         found, figure = part.bounds(self.name, "conservative", seed=None), part.linearization(self.name)
         if isinstance(figure, Linearization) and not figure.is_discrete and part.n < FEWEST_ROWS:
             return NoBounds(found.value, _TOO_FEW)
+        if isinstance(found, Bounds) and self._tails is not None:
+            found = reaching_as_far(found, self._tails)
         return for_contrast(found, part, self.name)
 
     def _difference(self, own: Bounds | NoBounds, rest: Bounds | NoBounds, entries: Ints) -> Bounds | NoBounds:
@@ -170,6 +173,15 @@ class _Contrasts:
         """The metric of all the predictions, in which a row counts as often as it was tested."""
         pooled = self.whole if self.whole.splits is None else Performance(self.whole.sample)
         return pooled.linearization(self.name)
+
+    @cached_property
+    def _tails(self) -> BayesianBootstrap | None:
+        """The bounds of a mean on all rows, which know how large one row's loss can be. A proportion needs none."""
+        figure = self.whole.linearization(self.name)
+        if isinstance(figure, Share) or not self.whole.metric(self.name).is_mean:
+            return None
+        found = policies.bounds(figure, self.whole.design, "conservative")
+        return found if isinstance(found, BayesianBootstrap) else None
 
     @cached_property
     def _of_whole(self) -> Bounds | NoBounds:

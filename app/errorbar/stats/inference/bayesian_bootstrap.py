@@ -6,6 +6,7 @@ bounded. For a proportion that is exactly the Clopper-Pearson bound.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -19,6 +20,8 @@ from errorbar.stats.inference.linearization import Linearization, RowInfluence, 
 
 EXACT = "clopper_pearson"
 """Bounds of this method are exact, and not approximations."""
+_FARTHEST = 1e60
+"""The cube of a reach up to this is within the range of a float."""
 
 
 @dataclass(frozen=True)
@@ -145,12 +148,32 @@ def without_thin_sides(bounds: Bounds) -> Bounds:
     The few lucky rows that carry an estimate far from the truth also skew the sample away from it. Trusting that skew
     would shorten the bound just when it is needed.
     """
+    return _with_parts(bounds, lambda part: replace(part, trusts_thin_side=False))
+
+
+def reaching_as_far(bounds: Bounds, whole: BayesianBootstrap) -> Bounds:
+    """Lets the unseen row of a mean over some rows lie as far out as that of the mean over all of them.
+
+    A few rows often lack the rare, large losses that the others show to be there.
+    """
+
+    def extended(part: BayesianBootstrap) -> BayesianBootstrap:
+        below, above = (each * whole.scale / part.scale for each in whole.reach)
+        return replace(
+            part, reach=(max(part.reach[0], min(below, _FARTHEST)), max(part.reach[1], min(above, _FARTHEST)))
+        )
+
+    return _with_parts(bounds, extended)
+
+
+def _with_parts(bounds: Bounds, change: Callable[[BayesianBootstrap], BayesianBootstrap]) -> Bounds:
+    """Changes each approximate Bayesian bootstrap that the bounds are made of."""
     if isinstance(bounds, BayesianBootstrap):
-        return bounds if bounds.method == EXACT else replace(bounds, trusts_thin_side=False)
+        return bounds if bounds.method == EXACT else change(bounds)
 
     def changed(part: Any) -> Any:
         if isinstance(part, tuple):
             return tuple(map(changed, part))
-        return without_thin_sides(part) if isinstance(part, Bounds) else part
+        return _with_parts(part, change) if isinstance(part, Bounds) else part
 
     return replace(bounds, **{each.name: changed(getattr(bounds, each.name)) for each in fields(bounds)})
