@@ -171,3 +171,11 @@ def test_a_cell_of_the_slider_leads_to_the_rows_at_its_threshold(browser, server
         folded.get_by_text("Show all").click()
         expect(folded.locator("p")).to_be_visible()
         assert errors == []
+
+
+def test_a_repeated_resampling_says_why_a_slice_has_more_predictions_than_rows(api):
+    run = api.run("resamplings", resampled() | {"slices": {"land": TABLE["land"].to_list()}})["id"]
+    count, address = next(each for each in counts_that_lead(api, run) if "slice=" in each[1])
+    assert f"{2 * count} predictions" in (said := words(read(api, address)))
+    assert "once for each split that tested it" in said
+    assert "A slice counts each row once" in words(read(api, f"/runs/{run}"))

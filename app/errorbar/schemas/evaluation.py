@@ -20,7 +20,7 @@ from errorbar.schemas.rows import (
     Overview,
     ReportedRows,
 )
-from errorbar.schemas.slices import SliceReport
+from errorbar.schemas.slices import ConditionSlice, SliceReport, parts_of
 from errorbar.vocabulary import IntervalMethod, ScoreType
 
 Task = Literal["single_label", "multilabel"]
@@ -130,6 +130,13 @@ class EvaluationRequest(UsesModel, ReportedRows, RunRequest):
     def abstain_labels(self) -> list[ClassName]:
         given = self.abstain_label
         return given if isinstance(given, list) else [] if given is None else [given]
+
+    def _has_other_use_for_features(self) -> bool:
+        conditions = (
+            part for each in self.slices.values() for part in parts_of(each) if isinstance(part, ConditionSlice)
+        )
+        named = {each.feature for part in conditions for each in part.conditions}
+        return isinstance(self.features, dict) and not named.isdisjoint(self.features)
 
     @model_validator(mode="after")
     def _fields_fit_the_task(self) -> Self:

@@ -175,14 +175,18 @@ class UsesModel(Request):
     """The id of a stored model, to get the predictions and scores from."""
     features: FeatureColumns | None = None
     """What to give `model`. By default, the columns of `dataset` that it names or, if it has no names, every column
-    that is not excluded or used in another role, in order."""
+    that is not excluded or used in another role, in order. Without a model, arrays that a slice's conditions name."""
     exclude: list[ColumnName] = []
     """Columns that are not features."""
 
+    def _has_other_use_for_features(self) -> bool:
+        return False
+
     @model_validator(mode="after")
     def _features_need_a_model(self) -> Self:
-        if self.model is None and (self.features is not None or self.exclude):
-            field = "exclude" if self.features is None else "features"
+        are_unused = self.features is not None and not self._has_other_use_for_features()
+        if self.model is None and (are_unused or self.exclude):
+            field = "features" if are_unused else "exclude"
             raise InvalidInput(f"`{field}` says what to give a `model`, and there is none. Leave it out.", (field,))
         return self
 

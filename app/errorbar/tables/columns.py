@@ -47,6 +47,12 @@ class Column:
     def head(self, rows: int) -> "Column":
         return replace(self, values=self.values.head(rows))
 
+    def only(self, keep: Bools | None) -> "Column":
+        """Return the column with only the marked cells filled. All stay in place, so a refusal has the right rows."""
+        if keep is None:
+            return self
+        return replace(self, values=pl.select(pl.when(pl.Series(keep)).then(self.values)).to_series())
+
     @property
     def title(self) -> str:
         """Return the column as messages call it."""

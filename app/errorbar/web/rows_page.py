@@ -91,7 +91,7 @@ def page(
         address=address,
         choices=choices,
         slices=slices,
-        offered=list(dict.fromkeys([*choices.columns[:_MOST_OFFERED], *query.columns])),
+        offered=list(dict.fromkeys([*[*choices.brought, *choices.columns][:_MOST_OFFERED], *query.columns])),
         answers=answers,
         errors={},
         FIRST_SHOWN=FIRST_SHOWN,
@@ -119,7 +119,8 @@ def _filters(query: RowQuery, choices: RowChoices, other: str | None) -> Iterato
     if query.slice:
         yield f"In {formatting.joined([text.quoted(each) for each in query.slice])}", ["slice"]
     if choices.weak_slice is not None:
-        yield choices.weak_slice, ["weak_slice"]
+        needs_search = not set(query.columns).isdisjoint(choices.brought)
+        yield choices.weak_slice, ["weak_slice", *["columns"] * needs_search]
     if query.change is not None:
         yield "Fixed" if query.change == "fixed" else "Broken", ["change"]
     if other is not None:

@@ -217,3 +217,9 @@ def test_a_gate_on_other_rows_needs_both_runs_cut_alike(api, evaluate):
     assert api.run("gates", gate(pinned, baseline, "age"))["result"]["verdict"] == "pass"
     paired = api.run("gates", gate(moved, pinned, "age") | {"pair_by": "position"})["result"]
     assert (paired["paired"], list(paired["rules"][0]["slices"])) == (True, ["under 102", "102 or more"])
+
+
+def test_conditions_do_not_read_the_rows_that_are_left_out(sliced):
+    old = {"conditions": [{"feature": "age", "low": 3}]}
+    result = sliced(6, old, features={"age": [1, 2, 3, 4, "junk", 9]}, weights=[1, 1, 1, 1, 0, 0])
+    assert sizes(result) == [("inside", 2), ("outside", 2)]

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from scipy.special import expit
 
-from tests.web.documents import error_beside, parse_html, words
+from tests.web.documents import error_beside, parse_html, with_class, words
 
 N = 1200
 RANDOM = np.random.default_rng(1)
@@ -222,3 +222,82 @@ def test_three_classes_need_a_label_for_recall_and_whole_scores_for_log_loss(api
     assert "some of those are unknown" in api.refused("weak-slices", {"run": run, "metric": "log_loss"})["detail"]
     result = api.run("weak-slices", {"run": run, "label": "b"})["result"]
     assert (result["metric"], result["features"], "too few" in result["summary"]) == ("recall", ["x"], True)
+
+
+def searched(api, fields, table=None, **options):
+    """Searches an evaluation of these fields, and gives the result with the warnings by their codes."""
+    fields = fields if table is None else fields | {"dataset": upload(api, pl.DataFrame(table))}
+    run = api.run("weak-slices", {"run": api.run("evaluations", fields)["id"], **options})
+    return run["result"], {each["code"]: each["message"] for each in run["warnings"]}
+
+
+def test_named_features_lose_the_runs_own_columns_and_warn_of_look_alikes(api, new):
+    arrays = {"a": LABELS.tolist(), "b": SCORES.tolist(), "c": PLAIN["predictions"], "ok": (~WRONG).tolist()}
+    result, warnings = searched(api, {"labels": PLAIN["labels"], "scores": arrays["b"]}, features=FEATURES | arrays)
+    assert [each["reason"].split()[-1] for each in result["left_out"]] == ["labels.", "outputs.", "outputs."]
+    assert result["features"] == ["age", "state", "ok"]
+    assert '"a": It holds' in warnings["columns_left_out"]
+    assert ['"ok"' in warnings["feature_reveals_outcome"], '"age"' in warnings["feature_reveals_outcome"]] == [1, 0]
+    by_name = api.run("weak-slices", {"run": new, "features": ["age", "y", "new"]})
+    assert (by_name["result"]["features"], len(by_name["warnings"])) == (["age"], 1)
+
+
+def test_a_column_that_restates_an_outcome_is_left_out_under_any_name(api):
+    given = LABELS ^ WRONG
+    leaks = {
+        "a": ~WRONG,
+        "b": np.where(WRONG, np.where(LABELS, "missed", "false alarm"), ""),
+        "c": np.where(LABELS, [f"2024-03-0{1 + row % 9}" for row in range(N)], ""),
+        "d": np.array(["fine", "fraud"])[given],
+        "e": np.array(["TN", "FP", "FN", "TP"])[2 * LABELS + given],
+        "f": np.abs(LABELS - SCORES),
+    }
+    # The model is always wrong in this slice, which has most of its errors.
+    table = {"y": LABELS, "s": SCORES, "broken": WRONG & WEAK} | leaks
+    result, _ = searched(api, {"labels": "y", "scores": "s"}, table)
+    assert (result["features"], result["slices"][0]["text"]) == (["broken"], 'broken is "true"')
+
+
+@pytest.mark.parametrize("count", [3, 30])
+def test_a_copy_of_several_labels_is_left_out(api, count):
+    true, names = np.random.default_rng(0).random((N, count)) < 0.3, np.array([f"<{n}>" for n in range(count)])
+    table = {"y": true.astype(int).tolist(), "p": (true & ~WRONG[:, None]).astype(int).tolist(), "age": AGE}
+    table |= {"genres": ["|".join(names[row]) for row in true], "first": true[:, 0]}
+    fields = {"task": "multilabel", "labels": "y", "predictions": "p", "classes": names.tolist()}
+    assert searched(api, fields, table)[0]["features"] == ["age"]
+
+
+def test_figures_that_are_read_as_text_are_warned_of(api):
+    table = {
+        "income": ["unknown", *map(str, 1000 + 37 * np.random.default_rng(0).permutation(N - 1))],
+        "day": [f"{1 + row % 28}/{1 + row % 3}/2024" for row in range(N)],
+        "postcode": [f"0{row % 50}" for row in range(N)],
+        "state": STATE,
+    }
+    fields = {"labels": PLAIN["labels"], "scores": OLD.tolist()}
+    result, warnings = searched(api, fields, table, categorical=["postcode"])
+    assert 'nothing of ranges of "income", "day",' in result["summary"]
+    assert 'also holds "unknown"' in warnings["feature_read_as_text"]
+
+
+def test_junk_in_ignored_rows_does_not_turn_numbers_into_text(api):
+    table = {"y": [-100, *LABELS[1:]], "p": PLAIN["predictions"], "age": ["junk", *map(str, AGE[1:])], "state": STATE}
+    result, warnings = searched(api, {"labels": "y", "predictions": "p", "ignore_labels": [-100]}, table)
+    assert ([each["text"] for each in result["slices"]], warnings) == ([SAID], {})
+
+
+def test_arrays_that_were_cut_into_bins_are_searched(api):
+    binned = {"age": {"column": FEATURES["age"], "bins": 2}, "state": FEATURES["state"]}
+    assert searched(api, PLAIN | {"slices": binned})[0]["slices"][0]["text"] == SAID
+
+
+def test_the_rows_of_a_slice_show_the_features_that_the_search_brought(api):
+    run = api.run("evaluations", PLAIN)["id"]
+    query = {"weak_slice": f"{api.run('weak-slices', {'run': run, 'features': FEATURES})['id']}:0"}
+    items = api.get(f"/v1/runs/{run}/rows", params=query | {"columns": "age", "limit": 1000}).json()["items"]
+    assert [each["columns"]["age"] for each in items] == AGE[WEAK].tolist()
+    page = parse_html(api.get(f"/runs/{run}/rows", params=query).text)
+    assert [words(each) for each in with_class(page, "feature")][:2] == ["age", "state"]
+    chosen = parse_html(api.get(f"/runs/{run}/rows", params=query | {"columns": "age"}).text)
+    (without,) = with_class(chosen, "chips")[0].iter("a")
+    assert api.get(without.get("href")).status_code == 200

@@ -5,8 +5,8 @@ and keys, which the filters scan. Each key is written once for each order, so th
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,7 @@ class Source:
     """The run whose parts are being written."""
 
     job: Job[Any]
+    _searches: dict[str, tuple[WeakSlicesResult, SearchedColumns]] = field(default_factory=dict, init=False)
 
     @cached_property
     def found(self) -> RunSample:
@@ -89,6 +90,22 @@ class Source:
         """Return the features to which the request gave names of its own, as it must for arrays."""
         given = self.job.request.features
         return given if isinstance(given, Mapping) else {}
+
+    def search(self, run_id: str) -> tuple[WeakSlicesResult, SearchedColumns]:
+        """Return the result and the columns of one of this run's searches for weak slices."""
+        if run_id not in self._searches:
+            self._searches[run_id] = self._read_search(run_id)
+        return self._searches[run_id]
+
+    def _read_search(self, run_id: str) -> tuple[WeakSlicesResult, SearchedColumns]:
+        loc = ("weak_slice",)
+        search = self.job.run(run_id, loc)
+        if not isinstance(search.request, WeakSlicesRequest):
+            raise InvalidInput(f"Run {run_id} is not a search for weak slices. Give the id of one.", loc)
+        if (result := search.result(WeakSlicesResult)).run != self.job.stored.id:
+            raise InvalidInput(f"That search was of run {result.run}. Ask for the rows of that run.", loc)
+        assert self.found.rows is not None
+        return result, SearchedColumns(search, self.job, self.found.rows.keep)
 
     def write_keys(self, writer: ArrayWriter, keys: Mapping[str, NDArray[Any]]) -> None:
         """Write each key in each order. One with a column for each class or slice is written column after column."""
@@ -126,9 +143,15 @@ class Cells:
     """The part that holds one column of the data set, for every row of the input."""
 
     column: str
+    run: str | None = None
+    """A search for weak slices, whose features come before the run's own columns."""
 
     def write(self, source: Source, writer: ArrayWriter) -> None:
-        writer.add_cells("cells", typed_cells(source.column(self.column)))
+        read: Callable[[str], Column] = source.column
+        if self.run is not None:
+            result, searched = source.search(self.run)
+            read = searched if self.column in result.features else read
+        writer.add_cells("cells", typed_cells(read(self.column)))
 
 
 @dataclass(frozen=True)
@@ -189,17 +212,14 @@ class WeakRows:
     place: int
 
     def write(self, source: Source, writer: ArrayWriter) -> None:
-        loc = ("weak_slice",)
-        search = source.job.run(self.run, loc)
-        if not isinstance(search.request, WeakSlicesRequest):
-            raise InvalidInput(f"Run {self.run} is not a search for weak slices. Give the id of one.", loc)
-        if (result := search.result(WeakSlicesResult)).run != source.job.stored.id:
-            raise InvalidInput(f"That search was of run {result.run}. Ask for the rows of that run.", loc)
+        result, columns = source.search(self.run)
         if self.place >= len(result.slices):
-            raise InvalidInput(f"That search found {plural(len(result.slices), 'slice')}. Count them from 0.", loc)
+            message = f"That search found {plural(len(result.slices), 'slice')}. Count them from 0."
+            raise InvalidInput(message, ("weak_slice",))
         weak = result.slices[self.place]
         writer.add_bytes("slice", weak.model_dump_json().encode())
-        inside = meeting(weak.conditions, SearchedColumns(search, source.job))
+        writer.add_bytes("features", json.dumps(result.features).encode())
+        inside = meeting(weak.conditions, columns)
         source.write_keys(writer, {"inside": inside[source.found.row_numbers]})
 
 

@@ -31,13 +31,18 @@ Filter = Callable[[int, int], Bools]
 
 def parts_for(query: RowQuery) -> list[Part]:
     """Return the parts of the index that a query reads. It must name runs by id, since an alias may move."""
-    parts: list[Part] = [Predictions(), *map(Cells, dict.fromkeys(query.columns))]
+    parts: list[Part] = [Predictions(), *_cells_for(query)]
     if query.against is not None:
         parts.append(Against(query.against, query.pair_by))
     if query.weak_slice is not None:
         search, _, place = query.weak_slice.rpartition(":")
         parts.append(WeakRows(search, int(place)))
     return parts
+
+
+def _cells_for(query: RowQuery) -> list[Cells]:
+    search = None if query.weak_slice is None else query.weak_slice.rpartition(":")[0]
+    return [Cells(name, search) for name in dict.fromkeys(query.columns)]
 
 
 @dataclass(frozen=True)
@@ -53,17 +58,29 @@ class RowChoices:
     usual_columns: Sequence[str]
     weak_slice: str | None
     """The conditions of the weak slice that the query names, in words."""
+    brought: Sequence[str]
+    """The features of that slice's search that are no columns of the run."""
 
     @classmethod
     def of(cls, parts: Mapping[Part, Arrays]) -> Self:
-        own, words = _Records(parts[Predictions()]), None
+        own, words, brought = _Records(parts[Predictions()]), None, []
         columns, usual = json.loads(parts[ColumnNames()].read("names").tobytes())
         if (arrays := _of_type(parts, WeakRows)) is not None:
             weak = WeakSlice.model_validate_json(arrays.read("slice").tobytes())
-            words, usual = weak.text, [*(each.feature for each in weak.conditions if each.feature in columns), *usual]
+            known = set(columns)
+            brought = [name for name in json.loads(arrays.read("features").tobytes()) if name not in known]
+            words, usual = weak.text, [*(each.feature for each in weak.conditions), *usual]
         layout, has = own.layout, own.arrays.places["records"].dtype.names or ()
         return cls(
-            layout.classes, layout.slices, own.is_multilabel, "wrong" in has, "abstained" in has, columns, usual, words
+            layout.classes,
+            layout.slices,
+            own.is_multilabel,
+            "wrong" in has,
+            "abstained" in has,
+            columns,
+            usual,
+            words,
+            brought,
         )
 
 
@@ -201,8 +218,8 @@ class PageReader:
     @cached_property
     def _columns(self) -> list[tuple[bytes, Arrays]]:
         """Return each column's cells, with the JSON that goes before one."""
-        names = enumerate(dict.fromkeys(self.query.columns))
-        return [(b"," * bool(place) + _json(name) + b":", self.parts[Cells(name)]) for place, name in names]
+        cells = enumerate(_cells_for(self.query))
+        return [(b"," * bool(place) + _json(each.column) + b":", self.parts[each]) for place, each in cells]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,15 +1,17 @@
 """The columns that a search for weak slices can reach, under the names that its conditions give them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from errorbar.errors import InvalidInput, Loc
 from errorbar.formatting import listed, shown
+from errorbar.runs.inputs.roles import named_columns
 from errorbar.runs.job import Job
 from errorbar.schemas.base import Cells
 from errorbar.schemas.weak_slices import WeakSlicesRequest
+from errorbar.stats.arrays import Bools
 from errorbar.tables.columns import Column
 from errorbar.tables.stored import StoredTable
 
@@ -28,6 +30,8 @@ class SearchedColumns:
 
     search: Job[WeakSlicesRequest]
     run: Job[Any]
+    keep: Bools | None
+    """This mask marks the rows that the run kept, if not all. The others may hold anything, and are read as empty."""
 
     @property
     def table(self) -> StoredTable | None:
@@ -52,7 +56,9 @@ class SearchedColumns:
 
     def __call__(self, name: str) -> Column:
         job, value, loc = self._sources[name]
-        return job.column(value, *loc)
+        column = job.column(value, *loc)
+        # The search refuses a column of another length.
+        return column.only(self.keep) if self.keep is not None and len(self.keep) == len(column) else column
 
     @property
     def _with_table(self) -> Job[Any]:
@@ -68,16 +74,11 @@ class SearchedColumns:
         sources = (
             {name: _Source(self._with_table, name, ("features",)) for name in self.table.names} if self.table else {}
         )
-        for name, source in self._arrays_of_run() if self.search.request.dataset is None else ():
-            if isinstance(source.value, str):
-                sources.pop(source.value, None)
-            sources.setdefault(name, source)
-        return sources
-
-    def _arrays_of_run(self) -> Iterator[tuple[str, _Source]]:
-        for field in ("features", "slices"):
-            given = getattr(self.run.request, field)
-            for name, value in given.items() if isinstance(given, Mapping) else ():
+        for name, value, loc in named_columns(self.run.request) if self.search.request.dataset is None else ():
+            if isinstance(value, str):
                 # The client sends a long array as a column that is named after its place in the request.
-                if isinstance(value, Cells) or (isinstance(value, str) and value.startswith(f"{field}.{name} #")):
-                    yield name, _Source(self.run, value, (field, name))
+                if not value.startswith(f"{'.'.join(map(str, loc))} #"):
+                    continue
+                sources.pop(value, None)
+            sources.setdefault(name, _Source(self.run, value, loc))
+        return sources

@@ -40,10 +40,7 @@ class Scale:
     @classmethod
     def of(cls, column: Column, keep: Bools | None, edges: Sequence[Limit] | None) -> Self:
         """Read the rows that `keep` marks, as what the edges are or, without any, as what the column holds."""
-        if keep is not None:
-            # The other rows may hold anything, and stay in place so that a refusal has the right row numbers.
-            blanked = column.values.clone().scatter(np.flatnonzero(~keep), None)
-            column = Column(blanked, column.loc, column.name, column.decimal)
+        column = column.only(keep)
         is_dated = holds_dates(column)
         if edges and is_dated and not isinstance(edges[0], str):
             message = f'{column.title} holds dates. Give its edges as days, such as "2024-03-01".'

@@ -1,6 +1,6 @@
 """Reads the roles that do not depend on what a label is, and settles which rows count."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
@@ -270,17 +270,24 @@ class RoleReader:
         return column
 
 
-def own_columns(job: Job[Any]) -> NamedColumns:
-    """Return the columns that the request names itself, in `features` or `slices`, and that its data set does not."""
-    found: dict[str, tuple[str | Cells, Loc]] = {}
-    for name, given in getattr(job.request, "slices", {}).items():
+def named_columns(request: Any) -> Iterator[tuple[str, str | Cells, Loc]]:
+    """Yield the name, the value and the place of each column that a request names in `features`, then in `slices`."""
+    if isinstance(features := getattr(request, "features", None), Mapping):
+        yield from ((name, given, ("features", name)) for name, given in features.items())
+    for name, given in getattr(request, "slices", {}).items():
         if isinstance(given, BinnedSlice):
-            found[name] = given.column, ("slices", name, "column")
+            yield name, given.column, ("slices", name, "column")
         elif isinstance(given, str | Cells):
-            found[name] = given, ("slices", name)
-    if isinstance(features := getattr(job.request, "features", None), Mapping):
-        found |= {name: (given, ("features", name)) for name, given in features.items()}
-    return {name: each for name, each in found.items() if job.table is None or name not in job.table.names}
+            yield name, given, ("slices", name)
+
+
+def own_columns(job: Job[Any]) -> NamedColumns:
+    """Return the columns that the request names itself, and that its data set does not. A feature comes first."""
+    found: dict[str, tuple[str | Cells, Loc]] = {}
+    for name, given, loc in named_columns(job.request):
+        if job.table is None or name not in job.table.names:
+            found.setdefault(name, (given, loc))
+    return found
 
 
 def declared_classes(cells: Iterable[object], loc: Loc, limits: Limits) -> Classes:

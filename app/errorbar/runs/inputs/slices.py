@@ -111,7 +111,9 @@ class SliceReader:
 
     def _meeting(self, conditions: Sequence[Condition], loc: Loc) -> Categories:
         given = {c.feature: (c.feature, (*loc, "conditions", place, "feature")) for place, c in enumerate(conditions)}
-        inside = meeting(conditions, lambda feature: self.column(*self.named.get(feature, given[feature])))
+        inside = meeting(
+            conditions, lambda feature: self.column(*self.named.get(feature, given[feature])).only(self.keep)
+        )
         every = Categories(("inside", "outside"), (~inside).astype(np.int32))
         found = every.take(slice(None) if self.keep is None else self.keep)
         if empty := [name for name in every.names if name not in found.names]:

@@ -29,6 +29,7 @@ from errorbar.web.parts.opening import Opening, about_threshold
 from errorbar.web.parts.slices import slice_section
 
 _MOST_SPLITS = 300
+_ROWS_ONCE = "A slice counts each row once. Its metrics and its list have a prediction for each time a row was tested."
 _METHODS = {
     "resubstitution": "its own training rows",
     "holdout": "one held-out set",
@@ -85,7 +86,7 @@ def describe(job: Job[ResamplingRequest]) -> Body:
                 "From the test predictions of all splits together.",
             ),
             Section("Tuning", [_tuning(result.tuning)] if result.tuning else []),
-            slice_section(result.slices, result.pooled_metrics, opening.metric, job.request.slices),
+            slice_section(result.slices, result.pooled_metrics, opening.metric, job.request.slices, _ROWS_ONCE),
         ],
         headline=opening.metric,
         has_rows=True,

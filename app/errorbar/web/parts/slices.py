@@ -26,7 +26,11 @@ _FEW_ROWS = 30
 
 
 def slice_section(
-    slices: Mapping[str, Mapping[str, SliceReport]], overall: Estimates, primary: str, definitions: Mapping[str, Slice]
+    slices: Mapping[str, Mapping[str, SliceReport]],
+    overall: Estimates,
+    primary: str,
+    definitions: Mapping[str, Slice],
+    note: str = "",
 ) -> Section:
     """Draw the slices by the primary metric or, if that has no value, by the first that has."""
     metric = next(iter(known(overall, [primary, *overall])), None)
@@ -57,7 +61,7 @@ def slice_section(
             _table(name, listed, metric, overall, table_note),
         ]
     left_out = text.left_out(len(names), len(slices), "slicings with the worst values")
-    return Section("Slices", blocks, text.sentences(_findings(slices, metric), left_out))
+    return Section("Slices", blocks, text.sentences(_findings(slices, metric), left_out, note))
 
 
 def _about_conditions(definition: Slice) -> str:

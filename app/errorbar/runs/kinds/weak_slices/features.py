@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from errorbar.errors import InvalidInput
@@ -14,9 +15,10 @@ from errorbar.runs.finished.finished_run import FinishedRun
 from errorbar.runs.finished.searched_columns import SearchedColumns
 from errorbar.runs.job import Job
 from errorbar.runs.kinds.weak_slices.look_alikes import Outcomes, is_id
-from errorbar.runs.kinds.weak_slices.readings import what_it_holds
+from errorbar.runs.kinds.weak_slices.readings import what_it_holds, why_misread
 from errorbar.schemas.resampling import ResamplingRequest
 from errorbar.schemas.weak_slices import MAX_FEATURES, WeakSlicesRequest
+from errorbar.stats.arrays import Bools
 from errorbar.tables.columns import texts
 from errorbar.tables.saved_index import saved_indexes
 
@@ -27,6 +29,7 @@ _ROLES = {
     "groups": "groups",
     "weights": "weights",
 }
+_MOST_REASONS = 8
 _HOW_TO_GIVE = explain(
     "Evaluate a data set that has the features beside the labels.",
     offer("Or send them as arrays in `features`, in the order of the run's rows."),
@@ -42,7 +45,7 @@ class FeatureChoice:
 
     @cached_property
     def columns(self) -> SearchedColumns:
-        return SearchedColumns(self.job, self.run.job)
+        return SearchedColumns(self.job, self.run.job, self._keep)
 
     @cached_property
     def offered(self) -> list[str]:
@@ -70,14 +73,14 @@ class FeatureChoice:
             raise InvalidInput(f"{cause} Use fewer of them, or raise ERRORBAR_MAX_CELLS.", ("features",))
         self._require_the_same_rows()
         _ = self.categorical
-        reasons = []
+        reasons = {}
         for name in self.offered:
             if (reason := self.why_left_out(name)) is not None:
-                reasons.append(f"{shown(name)}: {reason}")
+                reasons[name] = reason
             elif self.job.request.features is None:
                 return
         if len(reasons) == len(self.offered):
-            cause = f"No column is left to search. {' '.join(reasons[:8])}".strip()
+            cause = f"No column is left to search. {_with_reasons(reasons)}".strip()
             raise InvalidInput(explain(cause, _HOW_TO_GIVE), ("features",))
 
     def load(self) -> None:
@@ -85,11 +88,25 @@ class FeatureChoice:
         if (table := self.columns.table) is not None:
             table.load([self.columns.in_table(name) or "" for name in self.offered if name not in self._by_role])
 
-    def warnings(self, left_out: Iterable[str]) -> Iterator[Notice]:
-        """Warn of the columns that were left out for what they look like, which is a guess."""
-        if guessed := [name for name in left_out if name not in self._by_role]:
-            cause = f"Columns that do not look like features were not searched: {listed(guessed)}."
-            yield Notice("columns_left_out", explain(cause, offer("To search one, list it in `features`.")))
+    def warnings(self, searched: Iterable[str], left_out: Mapping[str, str]) -> Iterator[Notice]:
+        """Warn of what was left out unasked, and of searched columns that may be leaks."""
+        if self.job.request.features is None:
+            if guessed := [name for name in left_out if name not in self._by_role]:
+                cause = f"Columns that do not look like features were not searched: {listed(guessed)}."
+                yield Notice("columns_left_out", explain(cause, offer("To search one, list it in `features`.")))
+            return
+        if left_out:
+            yield Notice("columns_left_out", f"Some of `features` were not searched. {_with_reasons(left_out)}")
+        if suspect := {name: reason for name in searched if (reason := self._resemblance(name))}:
+            cause = (
+                f"Some of `features` may be no features, and a slice of those says nothing. {_with_reasons(suspect)}"
+            )
+            yield Notice("feature_reveals_outcome", explain(cause, offer("If so, list them in `exclude`.")))
+
+    def misread(self, searched: Iterable[str]) -> dict[str, str]:
+        """Return the columns that are searched as text though they seem to have an order, each with the cause."""
+        named = ((name, self.columns(name)) for name in searched if name not in self.categorical)
+        return {name: why for name, each in named if what_it_holds(each) == "text" and (why := why_misread(each))}
 
     def why_left_out(self, name: str) -> str | None:
         """Return the reason for not searching an offered column, if there is one."""
@@ -108,19 +125,32 @@ class FeatureChoice:
             if is_named:
                 raise
             return "Its cells are not plain numbers, dates or text."
-        if column.head(100).values.n_unique() == 1 == column.values.n_unique():
+        kept = column.values if self._keep is None else column.values.filter(self._keep)
+        if kept.head(100).n_unique() == 1 == kept.n_unique():
             return "It is the same in every row."
-        if is_named or name in self.categorical:
+        if is_named:
+            role = None if self._is_input(name) else self._outcomes.copied(column, holds)
+            return role and f"It holds the run's {role}."
+        if name in self.categorical:
             return None
         in_table, table = self.columns.in_table(name), self.columns.table
         if is_id(name, column, holds) or (table is not None and in_table and saved_indexes(table, [in_table])):
             return "It looks like an id or a row number."
-        return None if self._is_input(name) else self._outcomes.resemblance(name, column, holds)
+        return self._resemblance(name)
+
+    def _resemblance(self, name: str) -> str | None:
+        column = self.columns(name)
+        return None if self._is_input(name) else self._outcomes.resemblance(name, column, what_it_holds(column))
 
     def _named(self, field: str) -> list[str]:
         return [
             self.columns.resolve(name, (field, place)) for place, name in enumerate(getattr(self.job.request, field))
         ]
+
+    @property
+    def _keep(self) -> Bools | None:
+        assert self.run.predictions.rows is not None
+        return self.run.predictions.rows.keep
 
     @property
     def _input_rows(self) -> int:
@@ -134,22 +164,28 @@ class FeatureChoice:
 
     @cached_property
     def _by_role(self) -> dict[str, str]:
-        """Return the columns that the default leaves out for their role in either run, with the reasons."""
+        """Return the columns that are left out for their role in either run, with the reasons.
+
+        A request may name a run's ids, groups, weights or folds as features, but not its labels or outputs.
+        """
         table, found = self.columns.table, {}
-        if table is None or self.job.request.features is not None:
+        if table is None:
             return {}
         for whose, run in (("baseline's", self.baseline), ("run's", self.run)):
             for role, name in _roles(run.job.request) if run else ():
-                with suppress(InvalidInput):  # the other run's data set may have other columns
-                    found[table.resolve(name, ())] = f"It holds the {whose} {role}."
-        return found
+                if self.job.request.features is None or role in ("labels", "outputs"):
+                    with suppress(InvalidInput):  # the other run's data set may have other columns
+                        found[table.resolve(name, ())] = f"It holds the {whose} {role}."
+        return {name: found[own] for name in self.offered if (own := self.columns.in_table(name)) in found}
 
     def _is_input(self, name: str) -> bool:
         """Return whether the run's own model was given the column, which makes it a feature whatever it looks like."""
         request = self.run.job.request
+        if request.model is None:
+            return False
         if request.features is not None:
             return name in request.features
-        return isinstance(request, ResamplingRequest) and request.model is not None and name not in request.exclude
+        return isinstance(request, ResamplingRequest) and name not in request.exclude
 
     def _require_the_same_rows(self) -> None:
         """Refuse another data set whose ids show that its rows are not the run's, in the run's order."""
@@ -160,6 +196,11 @@ class FeatureChoice:
         if own.name in table.names and not texts(own).equals(texts(table.column(own.name, ("dataset",)))):
             message = f"The data set does not have the ids of {self.run.title} in the same order."
             raise InvalidInput(f"{message} Join it to the run's data set, and evaluate the result.", ("dataset",))
+
+
+def _with_reasons(reasons: Mapping[str, str]) -> str:
+    said = [f"{shown(name)}: {reason}" for name, reason in islice(reasons.items(), _MOST_REASONS)]
+    return " ".join(said) + f" There are {len(reasons) - len(said):,} more." * (len(reasons) > len(said))
 
 
 def _roles(request: Any) -> Iterator[tuple[str, str]]:

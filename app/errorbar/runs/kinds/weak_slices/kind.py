@@ -99,8 +99,13 @@ class WeakSlicesKind(RunKind[WeakSlicesRequest]):
                 "left_out": [{"column": name, "reason": reason} for name, reason in left_out.items()],
             }
         )
-        result.summary = wording.summary(result)
-        warnings = [*choice.warnings(left_out), *few_units_warnings(held_out.run.once.classified)]
+        misread = choice.misread(features)
+        result.summary = wording.summary(result, misread)
+        warnings = [
+            *choice.warnings(features, left_out),
+            *wording.read_as_text(misread),
+            *few_units_warnings(held_out.run.once.classified),
+        ]
         return Outcome(result, warnings, verdict=wording.verdict(result))
 
 

@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from errorbar.errors import InvalidInput
+from errorbar.formatting import listed
 from errorbar.schemas.conditions import Condition
 from errorbar.stats.arrays import Bools, Ints
 from errorbar.stats.weak_slices.binned import FEWEST_ROWS, FIRST, MISSING, MOST_BINS, RARE, Binned
 from errorbar.stats.weak_slices.cuts import day_cuts, number_cuts
 from errorbar.tables import conditions
 from errorbar.tables.columns import Column, categories, is_numeric, recode
-from errorbar.tables.features import is_boolean
+from errorbar.tables.features import is_boolean, words_among_numbers
 
 Holds = Literal["numbers", "days", "text"]
 
@@ -67,6 +68,18 @@ def what_it_holds(column: Column) -> Holds:
     except InvalidInput:
         return "text"
     return "days"
+
+
+def why_misread(column: Column) -> str | None:
+    """Say why a column of text was probably meant to have an order, as numbers, dates and durations do, if it was."""
+    first = column.values.drop_nulls().head(1000).cast(pl.String)
+    if 2 * (first.str.contains("[0-9]") & (first.str.len_chars() <= _PROSE)).sum() <= len(first):
+        return None
+    found = categories(column)
+    if words := words_among_numbers(np.where(found.codes < 0, np.nan, found.codes), found.names):
+        return f"is mostly numbers, but also holds {listed(words, 3)}"
+    has_figures = len(found.names) > _MOST_CODES
+    return "has figures in most cells, but not as plain numbers or as dates like 2024-03-01" if has_figures else None
 
 
 def readings(feature: str, place: int, column: Column, rows: Ints, *, is_categorical: bool) -> Iterator[Reading]:

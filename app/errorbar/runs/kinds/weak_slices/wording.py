@@ -1,17 +1,39 @@
 """What a search for weak slices found, in sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 
 from errorbar import formatting
+from errorbar.explanations import explain, offer
 from errorbar.metric_titles import metric_in_sentence
+from errorbar.notices import Notice
 from errorbar.schemas.weak_slices import WeakSlicesResult
 from errorbar.stats.metrics.registry import METRICS
 
 _USUAL_SHARE = 0.05
+_MOST_CAUSES = 3
 
 
-def summary(result: WeakSlicesResult) -> str:
-    return " ".join(_found(result) if result.slices else _none_found(result))
+def summary(result: WeakSlicesResult, misread: Collection[str]) -> str:
+    said = list(_found(result) if result.slices else _none_found(result))
+    if misread and not result.slices:
+        said.append(
+            f"This says nothing of ranges of {formatting.listed(list(misread))}, which could be read only as text."
+        )
+    return " ".join(said)
+
+
+def read_as_text(misread: Mapping[str, str]) -> Iterator[Notice]:
+    """Warn of the columns whose ranges were not searched, given the cause for each."""
+    if misread:
+        causes = [f"{formatting.shown(name)} {why}." for name, why in islice(misread.items(), _MOST_CAUSES)]
+        message = explain(
+            f"No range of {formatting.listed(list(misread))} was searched, since the cells were read as text.",
+            *causes,
+            "Write them as plain numbers or ISO 8601 dates, and leave a missing one empty.",
+            offer("If they are only names, list the column in `categorical`."),
+        )
+        yield Notice("feature_read_as_text", message)
 
 
 def verdict(result: WeakSlicesResult) -> str:
