@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 
-ROWS, REFERENCE, YEAR, AFTER, TRIALS = 1000, 30, 365, 60, 40
+ROWS, REFERENCE, YEAR, AFTER, TRIALS = 1000, 30, 365, 60, 20
 RATES = (0.1, 0.11, 0.12)
 
 
@@ -56,10 +56,15 @@ def _with_nannyml(trial):
     def table(errors):
         labels = np.arange(ROWS * len(errors)) % 2
         is_wrong = (np.arange(ROWS) < np.array(errors)[:, None]).ravel()
-        return pd.DataFrame({"label": labels, "prediction": labels ^ is_wrong})
+        return pd.DataFrame({"label": labels, "prediction": labels ^ is_wrong, "score": 0.25 + (labels ^ is_wrong) / 2})
 
     calculator = nannyml.PerformanceCalculator(
-        ["accuracy"], y_true="label", y_pred="prediction", problem_type="classification_binary", chunk_size=ROWS
+        ["accuracy"],
+        y_true="label",
+        y_pred="prediction",
+        y_pred_proba="score",
+        problem_type="classification_binary",
+        chunk_size=ROWS,
     ).fit(table(trial[0]))
     found = calculator.calculate(table(np.concatenate(trial[1:]))).filter(period="analysis").to_df()["accuracy"]
     # An alert that accuracy is too high is not held against it.
