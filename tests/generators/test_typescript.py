@@ -107,7 +107,7 @@ def test_the_manuals_example_compiles_and_runs(run):
 
 
 def test_every_example_compiles_and_every_kind_of_run_succeeds(run, api):
-    runs = [api.ended(answer["id"]) for answer in map(json.loads, run("examples")) if "status" in answer]
+    runs = [api.ended(answer["id"]) for answer in map(json.loads, run("examples")) if "kind" in answer]
     assert {(each["kind"], each["status"]) for each in runs} == {(kind.name, "succeeded") for kind in all_kinds()}
 
 
