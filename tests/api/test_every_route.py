@@ -22,8 +22,9 @@ from tests.servers import ROOT
 ROLES = ("viewer", "analyst", "editor")
 CELL = "cell-"
 """Every id and group in the data begins with this."""
-CSV = "id,group,y,x,z\n" + "".join(
-    f"{CELL}{row},{CELL}g{row // 2},{int(row % 5 < 2)},{(row * 7 % 40 + 9 * (row % 5 < 2)) / 50},{row % 7 / 7}\n"
+CSV = "id,group,y,x,z,w\n" + "".join(
+    f"{CELL}{row},{CELL}g{row // 2},{int(row % 5 < 2)},{(row * 7 % 40 + 9 * (row % 5 < 2)) / 50},"
+    f"{row % 7 / 7},{row % 3}\n"
     for row in range(40)
 )
 TWO_FOLDS = {"type": "kfold", "folds": 2}
@@ -126,9 +127,9 @@ def add_makings(add, of, into, endpoint):
         "gates": [rules | {"run": of.run, "baseline": into.rival}, rules | {"run": into.rival, "baseline": alias}],
         "thresholds": [project | {"run": of.run, "criterion": "youden"}],
         "weak-slices": [
-            project | {"run": of.run, "baseline": into.rival, "features": ["z"]},
-            project | {"run": into.rival, "baseline": alias, "features": ["z"]},
-            project | {"run": into.run, "dataset": of.dataset, "features": ["z"]},
+            project | {"run": of.run, "baseline": into.rival, "features": ["w"]},
+            project | {"run": into.rival, "baseline": alias, "features": ["w"]},
+            project | {"run": into.run, "dataset": of.dataset, "features": ["w"]},
         ],
         "trees": [data | {"features": ["x"], "model": {"learner": "cart"}}],
         "feature-gains": [data | {"features": ["x"]}],

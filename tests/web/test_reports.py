@@ -62,7 +62,11 @@ def runs(api):
     bound = [{"metric": "recall", "at_least": 0.8}]
     run("thresholds", {"run": new, "maximize": "precision", "subject_to": bound, "replicates": 20})
     run("resamplings", learning | learner | {"method": {"type": "bootstrap", "replicates": 10}})
-    wrong = {"predictions": np.where(positive ^ (np.arange(120) % 2 == 1), MARKUP, PLAIN_OBJECT_KEY).tolist()}
+    wrong = {
+        "predictions": np.where(
+            positive ^ ((np.arange(120) % 2 == 1) & (np.arange(120) > 12)), MARKUP, PLAIN_OBJECT_KEY
+        ).tolist()
+    }
     run("weak-slices", {"run": api.run("evaluations", scored | wrong)["id"]})
     run("trees", learning | {"model": {"learner": "cart", "params": {"max_depth": 2}}})
     run("feature-gains", learning)
