@@ -13,10 +13,9 @@ from errorbar.monitors.definition import Case, Definition
 from errorbar.monitors.standing import StoredCheck
 from errorbar.notices import Notice
 from errorbar.runs.finished.finished_run import FinishedRun
-from errorbar.runs.finished.rule_checks import Check, CheckedRule, RuleChecker
+from errorbar.runs.finished.rule_checks import Check, CheckedRule, RuleChecker, hypothesis_of
 from errorbar.runs.kinds.gate.wording import place
 from errorbar.schemas.gate import GateRule
-from errorbar.stats.decisions.gates import Hypothesis
 from errorbar.stats.inference.bounds import Bounds
 from errorbar.stats.metrics.metric import Ratio
 from errorbar.stats.metrics.registry import find_metric, measured_metrics
@@ -58,11 +57,6 @@ def _drop_parts_that_lack_classes(run: FinishedRun, checked: CheckedRule) -> set
             del checked.checks[case]
             absent.update(sample.classes[code] for code in np.flatnonzero(counts == 0))
     return absent
-
-
-def hypothesis_of(rule: GateRule) -> Hypothesis:
-    """Return the rule as a gate would test it, which for one against the baseline is about the difference."""
-    return Hypothesis.of(*rule.condition, higher_is_better=find_metric(rule.metric).higher_is_better)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from errorbar.cells import as_text
 from errorbar.errors import InvalidInput
 from errorbar.explanations import explain, offer
 from errorbar.monitors.baseline import baseline_details, inherited_settings, unlike_thresholds
@@ -120,7 +121,7 @@ def _example_window(context: Context, definition: Definition) -> _ExampleWindow:
     values: dict[str, list[object]] = {rule.each_slice: [""] for rule in record.rules if rule.each_slice}
     for rule in record.rules:
         for name, value in (rule.slice or {}).items():
-            values.setdefault(name, []).append(str(value).lower() if isinstance(value, bool) else str(value))
+            values.setdefault(name, []).extend(as_text([value]))
     rows = max(len(names), *map(len, values.values()), 0)
     has_one_score = record.positive_label is not None and (len(names) == 2 or record.threshold is not None)
     columns = {f"slice {name}": (found * rows)[:rows] for name, found in values.items()}

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
+from errorbar.cells import as_text
 from errorbar.monitors.definition import Definition
 from errorbar.schemas.evaluation import EvaluationRequest
 from errorbar.stats.arrays import Ints
@@ -120,7 +121,7 @@ def window_table(
         "labels": named(rows["label"], definition.record.default_label),
     }
     if request.predictions:
-        table["predictions"] = named(rows["prediction"], next(map(_spelled, request.abstain_labels), None))
+        table["predictions"] = named(rows["prediction"], next(iter(as_text(request.abstain_labels)), None))
     if request.scores:
         scores = np.frombuffer(b"".join(rows["scores"]), "<f8")
         if request.score_classes:
@@ -139,10 +140,6 @@ def window_table(
         schema = pl.Struct({name: _DTYPES[type_] for name, type_ in types.items()})
         table |= pl.Series(rows["cells"], dtype=pl.String).str.json_decode(schema).struct.unnest().to_dict()
     return pl.DataFrame(table).sort("times", "ids")
-
-
-def _spelled(label: object) -> str:
-    return str(label).lower() if isinstance(label, bool) else str(label)
 
 
 def _lists(items: pl.Series, lengths: Ints) -> pl.Series:

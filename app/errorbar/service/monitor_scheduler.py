@@ -106,7 +106,8 @@ class MonitorScheduler:
             if not is_ready or not evidence.add_window(database, monitor, window):
                 break
             monitor = monitors.whole(database, monitor_id)
-        windows = monitor_windows.unjudged(database, monitor, _RUNS_AT_ONCE)
+        if not (windows := monitor_windows.unjudged(database, monitor, _RUNS_AT_ONCE)):
+            return None
         # Half of the queue is left to the runs that callers ask for.
         room = (self._settings.max_queued_runs + 1) // 2 - runs.count_unfinished(database)
         run_ids = [window.run_id for window in windows]
@@ -116,7 +117,8 @@ class MonitorScheduler:
                 run_ids[place] = None
             if run_ids[place] is None and _needs_run(definition, window) and room > 0:
                 run_ids[place], room = self._start(definition, monitor, window), room - 1
-        return next(iter(run_ids), None)
+        first: str | None = run_ids[0]
+        return first
 
     def _start(self, definition: Definition, monitor: MonitorRow, window: WindowRow) -> str:
         def claim(connection: Connection, run_id: str) -> None:

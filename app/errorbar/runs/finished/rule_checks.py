@@ -99,7 +99,12 @@ class CheckedRule:
 
     @property
     def hypothesis(self) -> Hypothesis:
-        return Hypothesis.of(*self.rule.condition, higher_is_better=find_metric(self.metric).higher_is_better)
+        return hypothesis_of(self.rule)
+
+
+def hypothesis_of(rule: GateRule) -> Hypothesis:
+    """Return the statement that a rule makes, which for one against a baseline is about the difference."""
+    return Hypothesis.of(*rule.condition, higher_is_better=find_metric(rule.metric).higher_is_better)
 
 
 def read_rules(rules: Sequence[GateRule], run: FinishedRun, baseline: FinishedRun | None) -> list[CheckedRule]:

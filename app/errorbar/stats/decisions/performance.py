@@ -16,7 +16,7 @@ from errorbar.stats.decisions.one_class import against_the_rest
 from errorbar.stats.inference.bounds import Bounds, NoBounds
 from errorbar.stats.inference.design import SamplingDesign
 from errorbar.stats.inference.difference import DifferenceBounds, PairedDifference
-from errorbar.stats.inference.linearization import Linearization, RowInfluence, Share
+from errorbar.stats.inference.linearization import Linearization, RowInfluence, Share, plain_share, weighted_share
 from errorbar.stats.inference.overlap import corrected_t
 from errorbar.stats.inference.policies import Policy, bounds
 from errorbar.stats.metrics.linearize import multilabel_linearization, score_linearization, table_linearizations
@@ -46,11 +46,11 @@ class EventCounts(NamedTuple):
 
     def value_at(self, share: float) -> float:
         """The metric's value where the events have this share."""
-        return self.event_weight * share / (1 + (self.event_weight - 1) * share)
+        return weighted_share(share, self.event_weight)
 
     def share_at(self, value: float) -> float:
         """The events' share where the metric has this value."""
-        return value / (self.event_weight - (self.event_weight - 1) * value)
+        return plain_share(value, self.event_weight)
 
 
 @dataclass(frozen=True, eq=False)

@@ -246,4 +246,14 @@ class Share(Linearization):
         return Share.of(self.influence.tally, self.influence.index)
 
     def from_unweighted(self, share: float) -> float:
-        return self.event_weight * share / (1 + (self.event_weight - 1) * share)
+        return weighted_share(share, self.event_weight)
+
+
+def weighted_share(share: float, event_weight: int) -> float:
+    """A plain share of events as it reads when each event counts so many times."""
+    return event_weight * share / (1 + (event_weight - 1) * share)
+
+
+def plain_share(value: float, event_weight: int) -> float:
+    """The plain share of events that reads as this value when each event counts so many times."""
+    return value / (event_weight - (event_weight - 1) * value)

@@ -16,6 +16,7 @@ from errorbar.stats.arrays import Floats
 from errorbar.stats.data.counts import Counts, total
 from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import Sample
+from errorbar.stats.inference.linearization import plain_share
 from errorbar.stats.metrics.formulas.agreement import weighted_kappa
 from errorbar.stats.metrics.formulas.ranking_influence import StepInfluence
 from errorbar.stats.metrics.formulas.replicates import ScannedBatch, Stop
@@ -50,7 +51,7 @@ class Proportion:
 
     def unweighted(self, value: float) -> float:
         """The share of events, each counted once, at which the metric has this value."""
-        return value / (self.event_weight - (self.event_weight - 1) * value)
+        return plain_share(value, self.event_weight)
 
 
 @dataclass(frozen=True)
