@@ -50,7 +50,8 @@ class Plan:
 class Outcome:
     """What `combine` found. All of it is committed at once, or none."""
 
-    result: BaseModel
+    result: BaseModel | str
+    """The result is a model or, if the kind has a quicker way to write it, its JSON."""
     warnings: Sequence[Notice] = ()
     """These warnings are added to those of the plan."""
     metrics: Mapping[str, Estimate] = field(default_factory=dict)

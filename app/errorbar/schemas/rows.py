@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, SerializeAsAny, TypeAdapter, WithJsonSchema
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, TypeAdapter, WithJsonSchema
 
 from errorbar import formatting
 from errorbar.schemas.base import ColumnRef, Estimate, Name, Request, Result, UsesDataset
@@ -139,7 +139,7 @@ class Overview(Result):
 
 class Confusion(Result):
     classes: list[str]
-    counts: SerializeAsAny[list[list[int | float]]]
+    counts: list[list[int | float]]
     """True classes are in rows, and predicted ones in columns. With `weights` or `prevalence`, the counts are sums of
     weights."""
 
@@ -149,4 +149,4 @@ class ClassReport(Result):
 
     support: int | float
     """The number of the class's rows or, with `weights` or `prevalence`, their weight."""
-    metrics: SerializeAsAny[Metrics]
+    metrics: Metrics

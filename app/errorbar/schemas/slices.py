@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 from typing_extensions import Self
 
 from errorbar.schemas.base import Cells, ColumnRef, Estimate, Request, Result
@@ -102,7 +102,7 @@ class SliceReport(Result):
     n: int
     labelled: int | None = None
     """The slice's rows that have a label, if the run kept unlabelled ones."""
-    metrics: SerializeAsAny[dict[str, Estimate]]
+    metrics: dict[str, Estimate]
     difference: Estimate | None = None
     """The run's primary metric in this slice, minus that in all other rows. The intervals of all the run's slices hold
     together at its level. Where no test is valid, `reason` says why. A run of an earlier release has none."""

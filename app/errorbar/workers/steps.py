@@ -40,7 +40,7 @@ def _parts(job: Job[Any], count: int) -> list[Part]:
 def _finished(job: Job[Any], outcome: Outcome) -> RunOutput:
     hashes = Provenance.model_validate_json(job.stored.provenance).hashes
     return RunOutput(
-        result=outcome.result.model_dump_json(),
+        result=outcome.result if isinstance(outcome.result, str) else outcome.result.model_dump_json(),
         warnings=dump_notices([*load_notices(job.stored.warnings), *outcome.warnings]),
         provenance=Provenance(hashes={**hashes, **outcome.hashes}, versions=versions()).model_dump_json(),
         metrics=listing.indexed(outcome.metrics, outcome.primary_metric),

@@ -18,7 +18,7 @@ from errorbar.runs.job import Job
 from errorbar.runs.kind import Outcome, Part, Plan, RunKind
 from errorbar.runs.kinds.evaluation.input import read_input, rows_for_model
 from errorbar.runs.kinds.evaluation.predicting import model_output, plan_model
-from errorbar.runs.kinds.evaluation.result import result_of
+from errorbar.runs.kinds.evaluation.result import result_of, whole_json
 from errorbar.runs.kinds.evaluation.threshold_from import ChosenThresholds, fill_in_threshold
 from errorbar.runs.reporting.primary import check_primary, check_primary_of_model, primary_unavailable, unused_options
 from errorbar.schemas.evaluation import EvaluationRequest, EvaluationResult
@@ -158,7 +158,8 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
         notices += about_labels
         notices += about_thresholds + primary_unavailable(request, result) + unused_options(request, result.metrics)
         attachments = {**curves, **(output.attachments if output else {})}
-        return Outcome(result, notices, result.metrics, attachments=attachments, primary_metric=result.primary_metric)
+        written = whole_json(result, report, data.sample)
+        return Outcome(written, notices, result.metrics, attachments=attachments, primary_metric=result.primary_metric)
 
     def run_sample(self, job: Job[EvaluationRequest]) -> RunSample:
         data = job.once(read_input)

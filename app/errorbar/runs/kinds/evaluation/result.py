@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
 
-import numpy as np
+import orjson
 
 from errorbar.notices import Notice
 from errorbar.runs.kinds.evaluation.input import EvaluationInput
@@ -12,9 +11,7 @@ from errorbar.runs.kinds.evaluation.predicting import ModelOutput
 from errorbar.runs.reporting.primary import overview
 from errorbar.runs.reporting.slices import slice_fields
 from errorbar.schemas.evaluation import EvaluationRequest, EvaluationResult
-from errorbar.schemas.rows import Metrics
-from errorbar.stats.arrays import Floats
-from errorbar.stats.data.multilabel import MultilabelSample
+from errorbar.stats.data.multilabel import AnySample, MultilabelSample
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.decisions.performance import Performance
 from errorbar.stats.evaluation.curves.points import curves_for, label_curves_for
@@ -33,15 +30,15 @@ def result_of(
     threshold_runs: list[str],
     about_labels: Sequence[Notice],
 ) -> EvaluationResult:
+    """Return the result without the parts that grow with the classes and slices, which `whole_json` puts in."""
     sample = data.sample
-
     opening, intervals = overview(request, sample, report.metrics, data.rows), request.intervals
     untested = NOT_ASKED if intervals.method == "none" else None
     without_metrics = {
         name: {value: replace(each, metrics={}) for value, each in values.items()}
         for name, values in report.slices.items()
     }
-    amount = int if sample.weights is None else float
+    amount = _amount(sample)
     fields = {
         **dict(opening),
         "n": report.n,
@@ -60,33 +57,27 @@ def result_of(
         "complexity": output.complexity if output and request.complexity is None else request.complexity,
         "model": output and output.use,
     }
-    return _with_bulk(EvaluationResult.model_validate(fields), report, amount)
+    return EvaluationResult.model_validate(fields)
 
 
-def _with_bulk(result: EvaluationResult, report: Evaluation, amount: type[float]) -> EvaluationResult:
-    """Put in the parts that grow with the classes and slices, which would take longer to validate than to compute.
+def whole_json(result: EvaluationResult, report: Evaluation, sample: AnySample) -> str:
+    """Write the result with its large parts, which would take longer to validate than to compute.
 
     The library's estimates have the fields of the schema's, and so are written as the same JSON.
     """
-    if result.confusion is not None and report.confusion is not None:
-        result.confusion.counts = _as_lists(report.confusion, amount)
+    document = result.model_dump(mode="json")
+    if report.confusion is not None:
+        document["confusion"]["counts"] = report.confusion.astype(_amount(sample), order="C")
     for name, of_class in report.per_class.items():
-        result.per_class[name].metrics = cast("Metrics", of_class.metrics)
+        document["per_class"][name]["metrics"] = of_class.metrics
     for name, values in report.slices.items():
         for value, of_slice in values.items():
-            result.slices[name][value].metrics = cast("Metrics", of_slice.metrics)
-    return result
+            document["slices"][name][value]["metrics"] = of_slice.metrics
+    return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
-def _as_lists(matrix: Floats, amount: type[float]) -> list[list[int | float]]:
-    """Convert a confusion matrix by its occupied cells, which are few where the classes are many."""
-    lists = [[amount(0)] * len(matrix) for _ in matrix]
-    rows, columns = np.divmod(np.flatnonzero(matrix != 0), len(matrix))
-    for row, column, count in zip(
-        rows.tolist(), columns.tolist(), matrix[rows, columns].astype(amount).tolist(), strict=True
-    ):
-        lists[row][column] = count
-    return lists
+def _amount(sample: AnySample) -> type[float]:
+    return int if sample.weights is None else float
 
 
 def _of_labelling(
