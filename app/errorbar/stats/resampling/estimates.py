@@ -34,7 +34,7 @@ _UNEVEN_WEIGHTS = 2
 _NO_SPREAD = "Every split gave the same value, which does not make it certain. The `auto` interval allows for that."
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Aggregated(Estimate):
     """An estimate that says how the splits were combined into it."""
 
