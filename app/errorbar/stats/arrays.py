@@ -3,7 +3,6 @@
 In a stack, the rows or steps run along the first axis and the samples along a second.
 """
 
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +14,8 @@ Bools = NDArray[np.bool_]
 Numbers: TypeAlias = Any
 """One number or, for a stack, an array with one for each sample."""
 
-_CELLS_AT_ONCE = 1 << 15
+LONG = 1 << 18
+"""From so many values on, a compiled pass saves enough to be worth loading numba for, once in each process."""
 
 
 def on_all(marked: Bools | None, values: Floats) -> Floats:
@@ -32,11 +32,6 @@ def in_each_row(table: Floats, columns: Ints) -> Floats:
     if table.flags.c_contiguous:
         return table.take(np.arange(0, table.size, table.shape[1]) + columns)
     return np.take_along_axis(table, columns[:, None], axis=1)[:, 0]
-
-
-def picked_columns(table: Floats, pick: Callable[..., Ints]) -> Ints:
-    """Applies `np.argmax` or `np.argmin` to each row. In one call they would copy all of a table that is read-only."""
-    return np.concatenate([pick(part, axis=1) for part in np.array_split(table, 1 + table.size // _CELLS_AT_ONCE)])
 
 
 def unwrapped(numbers: Numbers) -> Numbers:

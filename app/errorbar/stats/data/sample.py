@@ -9,7 +9,8 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from errorbar.stats.arrays import Bools, Floats, Ints, in_each_row, on_all, picked_columns
+from errorbar.stats.arrays import Bools, Floats, Ints, in_each_row, on_all
+from errorbar.stats.data.extremes import extreme_columns
 from errorbar.stats.data.listed import ListedScores
 from errorbar.stats.data.row_costs import RowCosts
 from errorbar.stats.inference.design import SamplingDesign
@@ -267,12 +268,12 @@ class Sample:
             return (called if self.positive == 1 else ~called).view(np.int8)
         if self.scores.ndim == 1:
             return None
-        return picked_columns(self.scores, np.argmax) if self.score_type == "logit" else self.top_classes
+        return extreme_columns(self.scores, highest=True) if self.score_type == "logit" else self.top_classes
 
     @cached_property
     def top_classes(self) -> Ints:
         """The class with the highest of each row's `class_scores`, or the first of those that tie."""
-        return picked_columns(self.class_scores, np.argmax)
+        return extreme_columns(self.class_scores, highest=True)
 
     @cached_property
     def true_class_scores(self) -> Floats:

@@ -8,10 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from errorbar.stats.arrays import Bools, Floats, Ints, Numbers, at_places, dot, marked_places, unwrapped
+from errorbar.stats.arrays import LONG, Bools, Floats, Ints, Numbers, at_places, dot, marked_places, unwrapped
 
 _KEY_POINTS = 2048
 _ROWS_AT_ONCE = 1 << 17
+_THINNED_FROM = 1 << 16
+_THINNED_STEP = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,8 @@ class Sweep:
     fp: Floats
     steps: Ints | None = None
     """Each row's place in `thresholds`, where it was asked for."""
+    thinned_from: int = 0
+    """The number of steps that were merged into these, if this is a `thinned` sweep."""
 
     @classmethod
     def of(cls, scores: Floats, positive: Bools, weights: Floats | None = None, *, locate: bool = False) -> Self:
@@ -104,31 +108,36 @@ class Sweep:
             high, high_hit = _sorted_sizes(scores.compress(~below), positive.compress(~below), falling=True)
             low, low_hit = _sorted_sizes(scores.compress(below), positive.compress(below), falling=False)
             ranked, hit = np.concatenate([high, -low]), np.concatenate([high_hit, low_hit])
-        return cls._with_ties_joined(ranked, running(hit), np.arange(len(hit) + 1.0))
+        if len(ranked) >= LONG:
+            from errorbar.stats.data import kernels
 
-    @classmethod
-    def _with_ties_joined(cls, ranked: Floats, tp: Floats, total: Floats) -> Self:
-        """Makes a sweep from running sums that are whole numbers, and overwrites `total`."""
-        starts = starts_of_ties(ranked)
-        if not starts.all():
-            edges = np.flatnonzero(np.append(starts, True))
-            ranked, tp, total = ranked.compress(starts), tp[edges], total[edges]
-        return cls(ranked, tp, np.subtract(total, tp, out=total))
+            return cls(*kernels.swept(ranked, hit))
+        edges = np.flatnonzero(np.append(starts_of_ties(ranked), True))
+        tp = running(hit)[edges]
+        return cls(ranked[edges[:-1]], tp, edges - tp)
 
     def folded(self, cutoff: float, sureness: Floats) -> Self:
-        """The sweep of the same unweighted rows by each step's `sureness`, with the errors at `cutoff` as positives.
+        """The sweep of the same unweighted rows by each step's `sureness`, with the errors at `cutoff` as positives."""
+        from errorbar.stats.data import kernels
 
-        Sureness falls down to the cutoff and rises after it, so a stable sort has only two runs to merge.
+        called = int(np.count_nonzero(self.thresholds >= cutoff))
+        return type(self)(*kernels.folded(self.tp, self.fp, called, sureness))
+
+    @cached_property
+    def thinned(self) -> "Sweep":
+        """This sweep of unweighted rows or, if it is long, one in which neighbouring steps are merged.
+
+        Apart from its last, the steps that are merged hold at most 0.2% of the positives above them and of those below
+        them, and likewise of the negatives. So even a rate that is close to 0 or 1 hardly changes within them.
         """
-        order = np.argsort(sureness, kind="stable")[::-1]
-        sureness = sureness[order]
-        called = np.count_nonzero(self.thresholds >= cutoff)
-        if len(order) == self.positives + self.negatives:
-            is_error = self.tp[1:] != self.tp[:-1]
-            is_error[:called] ^= True
-            return self._with_ties_joined(sureness, running(is_error[order]), np.arange(len(order) + 1.0))
-        errors = np.concatenate([np.diff(self.fp[: called + 1]), np.diff(self.tp[called:])])
-        return self._with_ties_joined(sureness, running(errors[order]), running(np.diff(self.tp + self.fp)[order]))
+        if len(self.thresholds) < _THINNED_FROM:
+            return self
+        found = [np.array([0, len(self.thresholds)])]
+        for sums in self.tp, self.fp:
+            ladder = _distinct(np.exp(np.arange(0, np.log1p(sums[-1]), _THINNED_STEP)).astype(np.intp))
+            found += [sums.searchsorted(ladder), sums.searchsorted(sums[-1] + 1 - ladder[::-1])]
+        points = _distinct(np.concatenate(found))
+        return Sweep(self.thresholds[points[1:] - 1], self.tp[points], self.fp[points], None, len(self.thresholds))
 
     @cached_property
     def positives(self) -> Numbers:
@@ -144,10 +153,10 @@ class Sweep:
 
     @property
     def length(self) -> Numbers:
-        """The number of steps, without those that pad a stack."""
-        return (
-            len(self.thresholds) if self.tp.ndim == 1 else np.count_nonzero(np.diff(self.tp + self.fp, axis=0), axis=0)
-        )
+        """The number of distinct scores, which leaves out the steps that pad a stack."""
+        if self.tp.ndim == 1:
+            return self.thinned_from or len(self.thresholds)
+        return np.count_nonzero(np.diff(self.tp + self.fp, axis=0), axis=0)
 
     def first_reaching(self, level: Numbers, height: Callable[[Numbers, Numbers], Numbers]) -> Numbers:
         """The first point at which a rising function of `tp` and `fp` is at least `level`."""
@@ -186,18 +195,19 @@ class Sweep:
             [np.searchsorted(sums, np.linspace(0, sums[-1], _KEY_POINTS)) for sums in (self.tp, self.fp)]
         )
         early = np.geomspace(1, last, _KEY_POINTS // 2).astype(np.intp)
-        points = np.sort(np.concatenate([even, even - 1, early, last - early, [last]]).clip(0, last))
-        return points[starts_of_ties(points)]
+        return _distinct(np.concatenate([even, even - 1, early, last - early, [last]]).clip(0, last))
+
+
+def _distinct(points: Ints) -> Ints:
+    """Does what `np.unique` does, whose hashing is several times slower than a sort."""
+    points = np.sort(points)
+    return points[starts_of_ties(points)]
 
 
 def running(values: np.ndarray) -> Floats:
     """Cumulative sums, after a leading 0."""
     sums = np.empty(len(values) + 1)
     sums[0] = 0
-    if values.dtype == np.bool_:
-        # Whole numbers add up several times faster.
-        sums[1:] = values.cumsum(dtype=np.uint32)
-        return sums
     sums[1:] = values
     return np.cumsum(sums, out=sums)
 

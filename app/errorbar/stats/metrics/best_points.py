@@ -9,6 +9,7 @@ from errorbar.vocabulary import Criterion
 
 _ROUNDING = 1e-12
 """Equal fractions can differ in their last bits, and sums of weights in a few more."""
+_FEW_POINTS = 1 << 15
 
 
 def criteria_for(sample: Sample) -> list[Criterion]:
@@ -69,11 +70,25 @@ def best_points(sample: Sample, sweep: Sweep, criterion: Criterion) -> Ints:
     else:
         # A point that only adds false positives to the one before it cannot be better.
         points = np.arange(1, len(sweep.tp)) if _rewards_errors(sample, criterion) else sweep.corners.points
+        if criterion != "min_cost" and len(points) > _FEW_POINTS:
+            points = points[slice(*points.searchsorted(_promising_stretch(sample, sweep, criterion), "right"))]
         merits = merit(sample, sweep.tp[points], sweep.fp[points], sweep.positives, sweep.negatives, criterion)
     best = merits.max()
     if criterion == "min_cost" and best < -_ROUNDING:
         return np.zeros(1, dtype=np.intp)
     return points.compress(merits >= best - _ROUNDING)
+
+
+def _promising_stretch(sample: Sample, sweep: Sweep, criterion: Criterion) -> Ints:
+    """Two key points, such that every best point lies after the first and no later than the second.
+
+    A point between two neighbours cannot beat the true positives of the later with the false positives of the earlier.
+    """
+    keys, totals = sweep.key_points, (sweep.positives, sweep.negatives)
+    tp, fp = sweep.tp[keys], sweep.fp[keys]
+    reached, possible = (merit(sample, tp[1:], wrong, *totals, criterion) for wrong in (fp[1:], fp[:-1]))
+    promising = np.flatnonzero(possible >= reached.max() - 2 * _ROUNDING)
+    return keys[[promising[0], promising[-1] + 1]]
 
 
 def _rewards_errors(sample: Sample, criterion: Criterion) -> bool:

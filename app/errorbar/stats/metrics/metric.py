@@ -151,6 +151,8 @@ class OfRanking:
     drawn: Callable[..., Floats] | None = None
     """Gives a batch of bootstrap replicates from a `ScannedSweep`."""
     sweep: Literal["roc", "risk"] = "roc"
+    is_smooth: bool = False
+    """Whether the influences change only as the rates do, so that those of a `thinned` sweep give the interval."""
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from errorbar.stats.arrays import Bools, Floats, Ints, picked_columns
+from errorbar.stats.arrays import LONG, Bools, Floats, Ints
 from errorbar.stats.data.counts import ConfusionCells, Counts, cell_codes
+from errorbar.stats.data.extremes import extreme_columns
 from errorbar.stats.data.listed import ListedScores
 from errorbar.stats.data.placements import Placements, placements
 from errorbar.stats.data.sample import ABSTAINED, Sample
@@ -122,10 +123,20 @@ class Summaries:
             return replace(rows, listed=ListedScores(rows.labels[:, None], lowest[:, None], are_top=False))
         scores = rows.class_scores
         if scores.ndim == 2:
-            wrong = picked_columns(scores, np.argmin)
+            wrong = extreme_columns(scores, highest=False)
         else:
             wrong = ((scores < 0.5) == (rows.positive == 1)).view(np.int8)
         return replace(rows, labels=wrong, scores=scores, score_type="probability")
+
+    @cached_property
+    def mislabelled_in_brief(self) -> Sample:
+        """Gives `mislabelled` for a rough mean. Many plain rows of two classes become the steps of a thinned sweep."""
+        rows = self.rows
+        if len(rows.labels) < LONG or not rows.is_binary or rows.scores is None or self.roc.steps is not None:
+            return self.mislabelled
+        steps = self.roc.thinned
+        labels = np.zeros(len(steps.thresholds), dtype=np.int8)
+        return Summaries(rows.as_table(labels, scores=steps.thresholds, repeats=np.diff(steps.tp + steps.fp))).mislabelled
 
     @cached_property
     def errors(self) -> Bools:
@@ -136,9 +147,10 @@ class Summaries:
     def risk(self) -> Sweep:
         """The sweep from the surest decision down, with errors as the positives."""
         rows, locate = self.rows, self.locate or not self.rows.design.is_plain
-        if locate or rows.design.mass is not None or rows.cutoff is None or rows.predictions is not None:
-            return Sweep.of(confidences(rows), self.errors, rows.design.mass, locate=locate)
-        return self.roc.folded(rows.cutoff, confidences_from_cutoff(rows, self.roc.thresholds))
+        is_long_and_plain = len(rows.labels) >= LONG and not locate and rows.design.mass is None
+        if is_long_and_plain and rows.cutoff is not None and rows.predictions is None:
+            return self.roc.folded(rows.cutoff, confidences_from_cutoff(rows, self.roc.thresholds))
+        return Sweep.of(confidences(rows), self.errors, rows.design.mass, locate=locate)
 
     @cached_property
     def forecasts(self) -> Forecasts:

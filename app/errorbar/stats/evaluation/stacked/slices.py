@@ -44,7 +44,7 @@ from errorbar.stats.metrics.summaries import Summaries
 
 _MOST_ROWS = 8_192
 """A larger slice is estimated by itself, since its time goes into its rows."""
-_CELLS = 1 << 18
+_CELLS = 1 << 17
 """The most rows in one stack, with its padding."""
 _FEWEST_SLICES = 3
 _CELLS_PER_BIN = 8

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from errorbar.stats.arrays import Floats
-from errorbar.stats.data.placements import Placements
+from errorbar.stats.data.placements import Placements, higher
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.inference.critical_values import bessel
 from errorbar.stats.inference.design import Moments
@@ -24,49 +24,54 @@ class ClassAreaInfluences:
 
     @classmethod
     def of(cls, sample: Sample, placements: Mapping[int, Placements]) -> Self:
-        design, influences = sample.design, ClassInfluences(sample)
+        design, support, labels = sample.design, sample.support, sample.labels.astype(np.intp)
+        rivals, divisors = max(len(placements) - 1, 1), np.where(support > 0, support, 1)
+        of_class = 1 / support[labels]
+        shares = of_class if design.mass is None else of_class * design.mass
         one_vs_rest, one_vs_one = np.zeros((2, design.entries))
+        areas_against = np.zeros(len(support))
         each: dict[int, Moments] = {}
         for index, placed in placements.items() if len(placements) > 1 else ():
-            against_rest, against_each = influences.of(index, placed)
+            influence, own = ClassInfluence(sample, index, placed), placed.own
+            against_rest = influence.against_rest()
             one_vs_rest += against_rest
-            one_vs_one += against_each
-            own = np.equal(sample.labels, index)
-            if min(sides := (design.units_among(own), design.units_among(~own))) > 1:
+            # The areas of the pairs are taken off after the loop, once for all the rows of a class.
+            pair_areas = influence.beaten / divisors
+            areas_against += pair_areas
+            of_own = one_vs_one[own] + (rivals - influence.rest_above(shares) - pair_areas.sum())
+            one_vs_one += influence.is_beaten
+            one_vs_one[own] = of_own
+            is_own = np.equal(sample.labels, index)
+            if min(sides := (design.units_among(is_own), design.units_among(~is_own))) > 1:
                 against_rest *= bessel(sides[1])
-                against_rest[placed.own] *= bessel(sides[0]) / bessel(sides[1])
+                against_rest[own] *= bessel(sides[0]) / bessel(sides[1])
                 each[index] = design.moments(against_rest)
-        return cls(one_vs_rest / len(placements), one_vs_one / len(placements), each)
+        one_vs_one -= areas_against[labels]
+        return cls(one_vs_rest / len(placements), one_vs_one * of_class / (rivals * len(placements)), each)
 
 
-class ClassInfluences:
-    """Works out the influences of one class after another, with what all of them need made once."""
+class ClassInfluence:
+    """Holds DeLong's placement values of the rows in one class's column of scores."""
 
-    def __init__(self, sample: Sample) -> None:
-        self._sample, self._labels = sample, sample.labels.astype(np.intp)
-        self._rivals = int(np.count_nonzero(sample.support)) - 1
-        self._divisors = np.where(sample.support > 0, sample.support, 1)
-        of_class = 1 / sample.support[self._labels]
-        self._shares = of_class if sample.design.mass is None else of_class * sample.design.mass
-        self._scales = of_class / max(self._rivals, 1)
+    def __init__(self, sample: Sample, index: int, placed: Placements) -> None:
+        self._mass, self._own, self._size = sample.design.mass, placed.own, placed.size
+        self._weight, self._rest = sample.support[index], np.delete(sample.support, index).sum()
+        self._places = placed.places.astype(np.intp)
+        self.is_beaten = (placed.own_above(self._mass) / self._weight).take(self._places)
+        """For each row, the share of the class that scores higher, and half of the share that ties with it."""
+        self.beaten = placed.beaten / self._weight
+        """The weighted sum of `is_beaten` over each other class."""
+        self.beaten[index] = 0
+        self._own_places, self._places[self._own] = self._places[self._own], self._size
 
-    def of(self, index: int, placed: Placements) -> tuple[Floats, Floats]:
-        """Each row's influence on a class's area against the rest, and on the mean of its areas against each class."""
-        sample, own, rivals = self._sample, placed.own, self._rivals
-        mass, support = sample.design.mass, sample.support
-        own_weight, rest_weight = support[index], support[:index].sum() + support[index + 1 :].sum()
-        is_beaten = placed.own_above(mass)
-        is_beaten /= own_weight
-        beaten = placed.beaten / own_weight
-        beaten[index] = 0
-        area, pair_areas = beaten.sum() / rest_weight, beaten / self._divisors
-        weight_above, classes_above = placed.rest_above(mass, self._shares)
+    def rest_above(self, mass: Floats | None) -> Floats:
+        """For each row of the class, the mass of the other classes' rows above it, and half that level with it."""
+        return higher(np.bincount(self._places, mass))[self._own_places]
 
-        against_each = is_beaten - pair_areas.take(self._labels)
-        against_each *= self._scales
-        against_each[own] = (rivals - classes_above - pair_areas.sum()) / (own_weight * rivals)
-
-        against_rest = np.subtract(is_beaten, area, out=is_beaten)
-        against_rest /= rest_weight
-        against_rest[own] = (1 - weight_above / rest_weight - area) / own_weight
-        return against_rest, against_each
+    def against_rest(self) -> Floats:
+        """Each row's influence on the class's area against the rest."""
+        area = self.beaten.sum() / self._rest
+        influence: Floats = self.is_beaten - area
+        influence /= self._rest
+        influence[self._own] = (1 - self.rest_above(self._mass) / self._rest - area) / self._weight
+        return influence

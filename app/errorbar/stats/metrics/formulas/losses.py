@@ -74,7 +74,8 @@ def net_benefits(sample: Sample) -> Floats:
     """Each row's net benefit (Vickers and Elkin 2006), which is 0 unless its probability reaches the cutoff."""
     assert sample.positive_scores is not None
     assert sample.cutoff is not None
-    return np.where(sample.is_positive, 1.0, -cutoff_odds(sample)) * (sample.positive_scores >= sample.cutoff)
+    outcomes = (sample.positive_scores >= sample.cutoff).view(np.uint8) << sample.is_positive.view(np.uint8)
+    return np.array([0, -cutoff_odds(sample), 1]).take(outcomes)
 
 
 def cutoff_odds(sample: Sample) -> float:

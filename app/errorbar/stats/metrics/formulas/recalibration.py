@@ -17,7 +17,7 @@ _NARROW = 0.01
 """Bins that span no more than this of the fitted logit stand in for their rows. The error is of the order of its cube
 over 60 at worst, and a thousandth of that where the rows are spread evenly within each bin."""
 _MOST_STEPS = 100
-_CLOSE = 1e-7
+_CLOSE = 1e-6
 """After a Newton step as small as this, the error is about its square."""
 
 

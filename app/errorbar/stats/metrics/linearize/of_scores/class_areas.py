@@ -10,10 +10,8 @@ from errorbar.stats.data.sample import Sample
 from errorbar.stats.inference.bounds import NoBounds
 from errorbar.stats.inference.design import Moments, SamplingDesign
 from errorbar.stats.inference.linearization import Influence, Linearization, Unseen
-from errorbar.stats.metrics.formulas.class_ranking_influence import ClassInfluences
-from errorbar.stats.metrics.metric import (
-    Metric,
-)
+from errorbar.stats.metrics.formulas.class_ranking_influence import ClassInfluence
+from errorbar.stats.metrics.metric import Metric
 from errorbar.stats.metrics.summaries import Summaries
 
 TOO_FEW = "A class has no more than one row or one group, so nothing shows how its scores vary."
@@ -53,8 +51,8 @@ class _ClassAreaInfluence(Influence):
         return self.summaries.sample.is_classified
 
     def by_row(self) -> Floats:
-        against_rest, _ = ClassInfluences(self.summaries.rows).of(self.index, self.summaries.placements[self.index])
-        return self.summaries.sample.on_all_rows(against_rest)
+        influence = ClassInfluence(self.summaries.rows, self.index, self.summaries.placements[self.index])
+        return self.summaries.sample.on_all_rows(influence.against_rest())
 
     def moments(self, design: SamplingDesign) -> Moments:
         return self.summaries.class_area_influences.each[self.index]

@@ -54,6 +54,7 @@ def fit_influence(fit: LogisticFit) -> FitInfluence:
     """
     chunks, coarse = fit.rows.chunks, fit.rows.coarse
     residuals, variances = zip(*map(fit.residuals, chunks), strict=True)
+    fitted = coarse.happened - (np.concatenate(residuals) if coarse is fit.rows else fit.residuals(coarse)[0])
     parts = [(rows, rows.weighted(each)) for rows, each in zip(chunks, variances, strict=True)]
     total = sum(information.sum(axis=0) for _, information in parts)
     centre = spread = 0.0
@@ -74,7 +75,7 @@ def fit_influence(fit: LogisticFit) -> FitInfluence:
             effects, leverages = effects / np.sqrt(rows.weights), leverages / rows.weights
         longer = effects / (1 - np.minimum(leverages, _MOST_LEVERAGE))
         squares, stretched = squares + dot(effects, effects), stretched + dot(longer, longer)
-    fitted, pulls = coarse.happened - fit.residuals(coarse)[0], pull(coarse.x)
+    pulls = pull(coarse.x)
     return FitInfluence(
         np.concatenate(residuals),
         (stretched - squares) / (squares + (squares == 0)),

@@ -77,7 +77,8 @@ def _row_mean(summaries: Summaries, metric: Metric, rule: RowMean, value: float)
     if rule.is_discrete:
         down, up = ((limit - value) / rows.total for limit in metric.limits)
     else:
-        if_mislabelled = (rows.mean(rule.per_row(summaries.mislabelled)) - value) / rows.total
+        wrong = summaries.mislabelled_in_brief
+        if_mislabelled = (wrong.mean(rule.per_row(wrong)) - value) / rows.total
         down, up = map(float, unseen_in_mean(by_row, if_mislabelled, value / rows.total))
         if down == up:
             by_row[:] = 0
