@@ -18,7 +18,7 @@ def measure(bench):
     ours, result = _errorbar(bench, {"label": labels, "score": scores}, "score")
     assert_same_values(result, five_calls(labels, scores))
     peer = _scikit_learn(bench, labels, scores)
-    bench.faster(f"{work} distinct scores", ours, "scikit-learn, five calls", peer, at_least=200)
+    bench.faster(f"{work} distinct scores", ours, "scikit-learn, five calls", peer, at_least=450)
 
     peer, intervals = bench.seconds(lambda: _rapidstats(labels, scores), repeats=1, warm=False)
     for name, (low, _, high) in intervals.items():

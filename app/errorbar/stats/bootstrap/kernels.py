@@ -17,6 +17,7 @@ Indices = NDArray[np.uint32]
 BLOCK_BITS = 10
 BLOCK = 1 << BLOCK_BITS
 """Units whose counts, for a whole batch, fit in the first-level cache."""
+_ROWS_AT_ONCE = 64
 
 
 @kernel(inline="always")
@@ -63,22 +64,18 @@ def segment_sums(counts: Draws, units: Indices, values: Floats, edges: Indices) 
 
 @kernel
 def line_sums(counts: Draws, units: Indices, lines: Floats) -> Floats:
-    """For each line of values, Σ valueᵢ·counts[unitᵢ]. Five lines share a pass, since reading the counts costs most."""
-    sums, last = np.empty((len(lines) + 4, LANES)), len(lines) - 1
-    for first in range(0, len(lines), 5):
-        a, b, c = lines[first], lines[min(first + 1, last)], lines[min(first + 2, last)]
-        d, e = lines[min(first + 3, last)], lines[min(first + 4, last)]
-        of_a = of_b = of_c = of_d = of_e = each(0.0)
-        for i in range(len(units)):
-            drawn = load(counts, units[i])
-            of_a += a[i] * drawn
-            of_b += b[i] * drawn
-            of_c += c[i] * drawn
-            of_d += d[i] * drawn
-            of_e += e[i] * drawn
-        for offset, total in enumerate((of_a, of_b, of_c, of_d, of_e)):
-            store(sums, first + offset, total)
-    return sums[: len(lines)]
+    """For each line of values, Σ valueᵢ·counts[unitᵢ]. A few rows' counts at a time become floats, for all lines."""
+    sums, drawn = np.zeros((len(lines), LANES)), np.empty((_ROWS_AT_ONCE, LANES))
+    for first in range(0, len(units), _ROWS_AT_ONCE):
+        some = units[first : first + _ROWS_AT_ONCE]
+        for i in range(len(some)):
+            store(drawn, i, load(counts, some[i]))
+        for line in range(len(lines)):
+            total, values = load(sums, line), lines[line, first:]
+            for i in range(len(some)):
+                total += values[i] * load(drawn, i)
+            store(sums, line, total)
+    return sums
 
 
 TP, FP, MISORDERED, PRECISIONS = range(4)
@@ -101,6 +98,18 @@ def scan(
         for line, sums in ((TP, tp), (FP, fp), (MISORDERED, misordered), (PRECISIONS, precisions)):
             store(marks[mark], line, sums)
         for step in range(mark * stride, min((mark + 1) * stride, steps)):
+            first = edges[step]
+            if edges[step + 1] - first == 1:
+                # Without a tie there are fewer sums to hold, so that more of them fit in the processor's registers.
+                drawn = weights[first] * load(counts, units[first])
+                if positive[first]:
+                    misordered += drawn * fp
+                    tp += drawn
+                else:
+                    fp += drawn
+                if positive[first] or every_row:
+                    precisions += drawn * tp / (_TINY + tp + fp)
+                continue
             rise = run = each(0.0)
             rises = False
             for i in range(edges[step], edges[step + 1]):
@@ -166,15 +175,14 @@ def widest_gap(
     counts: Draws, units: Indices, weights: Floats, positive: Bools, edges: Indices, rates: Floats
 ) -> Floats:
     """The greatest size that rates[0]·TP + rates[1]·FP has between two runs of tied scores."""
-    per_tp, per_fp = load(rates, 0), load(rates, 1)
-    gap = highest = lowest = each(0.0)
+    gap = widest = each(0.0)
     for step in range(len(edges) - 1):
         for i in range(edges[step], edges[step + 1]):
-            gap += weights[i] * load(counts, units[i]) * (per_tp if positive[i] else per_fp)
-        highest, lowest = larger(highest, gap), larger(lowest, -1.0 * gap)
+            gap += weights[i] * load(counts, units[i]) * load(rates, 1 - positive[i])
+        widest = larger(widest, gap * gap)
     found = np.empty((1, LANES))
-    store(found, 0, larger(highest, lowest))
-    return found
+    store(found, 0, widest)
+    return np.sqrt(found)
 
 
 @kernel
