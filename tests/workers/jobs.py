@@ -55,7 +55,7 @@ def is_alive(process):
 
 
 def is_bootstrapping(child):
-    """Only a task that resamples loads numba."""
+    """Of the jobs here, only a task that resamples loads numba."""
     try:
         return any("numba" in region.path for region in child.memory_maps())
     except psutil.NoSuchProcess:

@@ -6,6 +6,7 @@ import sys
 import psutil
 import pytest
 
+from errorbar.stats.arrays import LONG
 from errorbar.workers import warm_up
 from tests.servers import Server, environment, wait_until
 from tests.workers.jobs import SMALL
@@ -84,5 +85,11 @@ def test_after_a_warm_up_no_run_compiles_anything(tmp_path, monkeypatch):
         run = server.api.run("evaluations", scored)
         server.api.run("evaluations", scored | {"weights": "weight", "groups": "kind"})
         server.api.run("weak-slices", {"run": run["id"]})
+        many = "".join(f"{n % 2},{n % 97 / 97},{1 - n % 97 / 97},{n % 13 - 6}\n" for n in range(LONG))
+        long = {"dataset": server.api.upload(f"y,p,q,margin\n{many}".encode()), "labels": "y"}
+        for scores in {"scores": "p"}, {"scores": "margin", "score_type": "logit"}:
+            server.api.run("evaluations", long | scores)
+        three = {"scores": {"0": "p", "1": "q", "2": "margin"}, "classes": [0, 1, 2], "score_type": "logit"}
+        server.api.run("evaluations", long | three)
     assert compiled
     assert set(folder.rglob("*.nbc")) == compiled

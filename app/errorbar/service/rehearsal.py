@@ -13,6 +13,7 @@ from errorbar.runs.catalogue import kind_named
 from errorbar.runs.context import Context
 from errorbar.service import intake
 from errorbar.settings import Settings
+from errorbar.stats.arrays import LONG
 from errorbar.store.sql.database import Database
 from errorbar.store.sql.migrate import migrate
 from errorbar.workers import outputs, steps
@@ -50,6 +51,11 @@ def rehearse(context: Context) -> None:
     three = {"labels": (category % 3).tolist(), "scores": random.dirichlet([1] * 3, _ROWS).tolist()}
     _run(context, "evaluation", three | {"classes": [0, 1, 2]} | bootstrap)
     _run(context, "weak_slices", {"run": scored, "features": features})
+    times = LONG // _ROWS + 1
+    _run(context, "evaluation", {"labels": labels * times, "scores": features["number"] * times})
+    _run(
+        context, "evaluation", {name: rows * (times // 3 + 1) for name, rows in three.items()} | {"classes": [0, 1, 2]}
+    )
 
 
 def _learning() -> Iterator[tuple[str, dict[str, Any]]]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from errorbar.stats.data.placements import Placements
+from errorbar.stats.data import placements
 from errorbar.stats.data.sample import Sample
 from errorbar.stats.evaluation.estimates import estimates
 from errorbar.stats.evaluation.options import Intervals
@@ -15,20 +15,23 @@ COLUMNS = {
     "probabilities": lambda z: 1 / (1 + np.exp(-4 * z)),
     "both signs": lambda z: z,
     "ties and both zeros": lambda z: z.round(),
-    "alike in single precision": lambda z: 1 + z * 1e-12,
-    "beyond single precision": lambda z: np.sign(z) * 10.0 ** (80 * np.roll(z, 1)),
+    "alike but for their last bits": lambda z: 1 + z * 1e-15,
+    "the whole range of floats": lambda z: np.sign(z) * 10.0 ** (102 * np.roll(z, 1)),
     "all equal": lambda z: 0 * z,
 }
 
 
 @pytest.mark.parametrize("name", COLUMNS)
 @pytest.mark.parametrize("own_rows", [1, 30, 1500])
-def test_a_rows_place_counts_the_classs_scores_above_it(name, own_rows):
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_rows_place_counts_the_classs_scores_above_it(name, own_rows, compiled, monkeypatch):
+    monkeypatch.setattr(placements, "LONG", 0 if compiled else np.inf)
     column = COLUMNS[name](np.random.default_rng(0).normal(size=2000).clip(-3, 3))
     own = column[:own_rows, None]
     expected = (own > column).sum(axis=0) + (own == column).sum(axis=0) / 2
-    sample = Sample(classes=("own", "rest"), labels=1 * (np.arange(len(column)) >= own_rows))
-    np.testing.assert_array_equal(Placements.of(column, np.arange(own_rows), sample).own_above(None), expected)
+    labels, scores = 1 * (np.arange(len(column)) >= own_rows), np.column_stack([column, -column])
+    placed = placements.placements(Sample(classes=("own", "rest"), labels=labels, scores=scores, score_type="raw"))[0]
+    np.testing.assert_array_equal(placed.own_above(None)[placed.places], expected)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -99,3 +99,24 @@ def test_without_a_false_alarm_the_f1_reaches_down_to_what_the_bound_on_the_fpr_
     sample = binary(labels, None, labels).stratified(labels, np.array([0.99, 0.01]))
     fpr = estimates(binary(labels, None, labels), Intervals())["fpr"].high
     assert estimates(sample, Intervals())["f1"].low == pytest.approx(0.02 / (0.02 + 0.99 * fpr), rel=0.01)
+
+
+@pytest.mark.parametrize("inside", [np.arange(50) % 4 == 0, CODES == 1, CODES < 2])
+def test_the_absent_rows_count_in_a_parts_moments_as_influences_of_zero(inside):
+    strata = Strata.of(CODES, SHARES, weights=np.linspace(1, 3, 50))
+    means = np.array(
+        [np.average((X * inside)[code == CODES], weights=strata.weights[code == CODES]) for code in range(3)]
+    )
+    effects = strata.weights * (X * inside - means[CODES]) * np.sqrt(SIZES / (SIZES - 1))[CODES]
+    moments = SamplingDesign(50, strata.weights, strata=strata).take(inside).moments(X[inside])
+    assert moments[:2] == pytest.approx([(effects**2).sum(), (effects**3).sum()])
+
+
+def test_a_slice_at_a_prevalence_has_the_same_intervals_from_counts_as_from_rows_of_equal_weight():
+    sample, shares = generate("binary", rows=300), np.array([0.97, 0.03])
+    plain, weighted = (
+        each.stratified(sample.labels, shares) for each in (sample, replace(sample, weights=np.ones(300)))
+    )
+    assert plain.strata.is_simple != weighted.strata.is_simple
+    found, expected = (numbers(estimates(each.take(np.arange(90)), Intervals())) for each in (plain, weighted))
+    assert found == pytest.approx(expected, nan_ok=True)

@@ -184,6 +184,9 @@ class SamplingDesign:
         if self.repeats is not None:
             return tallied_moments(influence, self.repeats)
         strata, groups = self.strata, self.group_codes
+        if strata is not None and strata.groups is None and strata.estimated is None:
+            variance, third = strata.sums_within(influence)
+            return Moments(variance, third, variance)
         if strata is None:
             effects = influence if self.weights is None else influence * self.weights
         else:

@@ -56,8 +56,8 @@ def bounds(
         if design.strata.has_one_of(figure.influence.counted):
             return bounds(figure, design.unstratified, policy)
         if parts := odds_across_strata(figure, design):
-            events, others, factor = parts
-            ratio = _ratio(figure, events, others, design.whole, policy)
+            events, others, factor, whole = parts
+            ratio = _ratio(figure, events, others, whole, policy)
             return _transformed(figure, ratio, lambda bound: 1 - 1 / (1 + factor * bound))
     if policy == "conservative":
         return _conservative(figure, design)

@@ -55,6 +55,8 @@ class Strata:
     """Whether the shares are known, and the rows of each stratum are independent and weigh the same."""
     estimated: EstimatedShares | None = None
     """Where the shares come from, unless they are known."""
+    taken_from: "Strata | None" = None
+    """The strata of the whole sample, if this is a part. All its parts share what it has added up."""
 
     @classmethod
     def of(cls, codes: Ints, shares: Floats, *, weights: Floats | None = None, groups: Ints | None = None) -> Self:
@@ -93,10 +95,24 @@ class Strata:
     @cached_property
     def totals(self) -> Floats:
         """The weight of each stratum in the whole sample."""
+        if self.taken_from is not None:
+            return self.taken_from.totals
         return np.bincount(self.codes, self.weights).astype(np.float64, copy=False)
 
+    @cached_property
+    def _powers(self) -> Floats:
+        """The number of the rows at hand in each stratum, and the sums of their weights' squares and cubes."""
+        codes, weights = self._at_hand
+        return np.array([np.bincount(codes, weights**power, len(self.totals)) for power in (0, 2, 3)], np.float64)
+
+    @cached_property
+    def _at_hand(self) -> tuple[Ints, Floats]:
+        if self.taken_from is None:
+            return self.codes, self.weights
+        return self.codes[self.present], self.weights[self.present]
+
     def take(self, rows: Ints | Bools) -> Self:
-        return replace(self, present=self.present[rows])
+        return replace(self, present=self.present[rows], taken_from=self.taken_from or self)
 
     def are_just(self, kinds: Ints) -> bool:
         """Whether the rows at hand are the whole sample, and its strata are two kinds of row whose shares are known."""
@@ -133,13 +149,33 @@ class Strata:
 
         A stratum of one draw cannot show how its rows vary, so there the whole influence counts.
         """
-        whole, sizes = self.on_whole(influence), self.sizes
-        means = np.bincount(self.codes, whole * self.weights) / np.where(sizes > 0, self.totals, 1)
-        stretch = np.sqrt(sizes / np.maximum(sizes - 1, 1))
-        deviations = whole - np.where(sizes > 1, means, 0)[self.codes]
+        return self._split(self.on_whole(influence), self.codes, self.weights)
+
+    def sums_within(self, influence: Floats) -> tuple[float, float]:
+        """The sums of the squares and of the cubes of what `split` gives, from the rows at hand alone.
+
+        The absent rows of a stratum all lie equally far from its mean, so only the sums of their weights are needed.
+        """
+        effects, means = self._split(influence, *self._at_hand)
+        absent = (self.taken_from or self)._powers - self._powers
+        of_absent = -means * self._stretches * (self.sizes > 1) * (absent[0] > 0)
+        squares = effects * effects
+        return float(squares.sum() + of_absent**2 @ absent[1].clip(0)), float(
+            squares @ effects + of_absent**3 @ absent[2]
+        )
+
+    def _split(self, influence: Floats, codes: Ints, weights: Floats) -> tuple[Floats, Floats]:
+        sizes = self.sizes
+        means = np.bincount(codes, influence * weights, len(sizes)) / np.where(sizes > 0, self.totals, 1)
+        deviations = influence - np.where(sizes > 1, means, 0)[codes]
         # Where a stratum's rows are all alike, rounding must not pass for a variance that others can be divided by.
-        deviations[np.abs(deviations) <= 1e-9 * np.abs(whole)] = 0
-        return self.weights * deviations * stretch[self.codes], means
+        deviations[np.abs(deviations) <= 1e-9 * np.abs(influence)] = 0
+        return weights * deviations * self._stretches[codes], means
+
+    @property
+    def _stretches(self) -> Floats:
+        """Bessel's factor for each stratum."""
+        return np.sqrt(self.sizes / np.maximum(self.sizes - 1, 1))
 
 
 def _heavy(codes: Ints, weights: Floats, chances: Floats | float) -> Floats:

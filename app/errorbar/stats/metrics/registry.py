@@ -207,7 +207,7 @@ _ENTRIES = (
             undefined=f"It needs two classes whose probabilities overlap. {_CERTAIN}"),
     _binary("calibration_intercept", "Calibration intercept", "a in logit P(positive) = a + logit p; ideally 0",
             Recalibration(has_slope=False), None, "probabilities", low=None, high=None,
-            aliases=("calibration_in_the_large",), undefined=f"It needs rows of both classes. {_CERTAIN}"),
+            aliases=("calibration_in_the_large",), undefined=f"It needs rows of both classes, and logits that are not all in the hundreds. {_CERTAIN}"),
     Metric("aurc", "Area under the risk-coverage curve", "mean, over the coverage, of errors accepted / rows accepted",
            OfRanking(ranking.aurc, influence.aurc, drawn.aurc, "risk", is_smooth=True), "lower", "decided_scores",
            reads="decided_class"),

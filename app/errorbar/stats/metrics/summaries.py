@@ -34,6 +34,8 @@ class Summaries:
     """Whether the sweeps must know each row's step even where the rows are interchangeable."""
     coarse: bool = False
     """Whether `roc` is wanted only for the AUC and the average precision, for which a coarse sweep will do."""
+    may_thin: bool = False
+    """Whether intervals may come from thinned sweeps, which is not so where they must equal another tool's."""
     _fits: dict[bool, LogisticFit] = field(default_factory=dict, init=False)
     _terms: dict[Callable[[Sample], Floats], Floats] = field(default_factory=dict, init=False)
 
@@ -132,11 +134,14 @@ class Summaries:
     def mislabelled_in_brief(self) -> Sample:
         """Gives `mislabelled` for a rough mean. Many plain rows of two classes become the steps of a thinned sweep."""
         rows = self.rows
-        if len(rows.labels) < LONG or not rows.is_binary or rows.scores is None or self.roc.steps is not None:
+        is_long = self.may_thin and len(rows.labels) >= LONG
+        if not is_long or not rows.is_binary or rows.scores is None or self.roc.steps is not None:
             return self.mislabelled
         steps = self.roc.thinned
         labels = np.zeros(len(steps.thresholds), dtype=np.int8)
-        return Summaries(rows.as_table(labels, scores=steps.thresholds, repeats=np.diff(steps.tp + steps.fp))).mislabelled
+        return Summaries(
+            rows.as_table(labels, scores=steps.thresholds, repeats=np.diff(steps.tp + steps.fp))
+        ).mislabelled
 
     @cached_property
     def errors(self) -> Bools:

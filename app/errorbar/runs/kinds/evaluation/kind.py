@@ -33,6 +33,8 @@ from errorbar.stats.metrics.summaries import Summaries
 _REPLICATES_PER_TAIL = 5
 _FIGURES_PER_CLASS = 8
 """A bootstrap keeps about this many numbers for each class and replicate."""
+_SLOWER_IF_NOT_PLAIN = 8
+"""With weights, groups or strata, every metric's interval visits every row, and no slices are stacked."""
 
 
 class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
@@ -132,7 +134,8 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
         batches = replicate_batches(data.sample, intervals) if isinstance(data.sample, Sample) else []
         every = data.sample if data.first_phase is None else data.first_phase.rows
         tasks: list[JsonValue] = [[batch.start, batch.stop] for batch in batches]
-        return Plan(tasks or [None], _seconds(every, data.rows, intervals), chosen, warnings)
+        seconds = _seconds(every, data.rows, intervals, is_two_phase=data.first_phase is not None)
+        return Plan(tasks or [None], seconds, chosen, warnings)
 
     def compute(self, job: Job[EvaluationRequest], spec: JsonValue) -> Part:
         if spec is None:
@@ -149,7 +152,7 @@ class EvaluationKind(RunKind[EvaluationRequest], KeepsPredictions):
         if isinstance(data.sample, MultilabelSample):
             report, curves = evaluate_multilabel(data.sample, intervals, request.seed, slices), {}
         else:
-            summaries = Summaries(data.sample)
+            summaries = Summaries(data.sample, may_thin=intervals.method == "auto")
             report = evaluate(summaries, intervals, request.seed, slices, [dict(part) for part in parts if part])
             curves = curve_attachments(summaries)
         output = None if request.model is None else job.once(model_output)
@@ -201,10 +204,11 @@ def _few_replicates(intervals: Intervals) -> list[Notice]:
     ]
 
 
-def _seconds(sample: AnySample, rows: KeptRows | None, intervals: Intervals) -> float:
+def _seconds(sample: AnySample, rows: KeptRows | None, intervals: Intervals, *, is_two_phase: bool = False) -> float:
     cells = sample.labels.size if sample.scores is None else sample.scores.size
     slices = [] if rows is None else [len(found.names) for found in rows.slices.values()]
-    return evaluation_seconds(cells, len(sample.classes), slices, intervals.replicates if intervals.resamples else 0)
+    seconds = evaluation_seconds(cells, len(sample.classes), slices, intervals.replicates if intervals.resamples else 0)
+    return seconds if sample.design.is_plain and not is_two_phase else _SLOWER_IF_NOT_PLAIN * seconds
 
 
 def evaluation_seconds(cells: int, classes: int, slices: Sequence[int], replicates: int = 0) -> float:

@@ -49,11 +49,12 @@ class RatioBounds(Bounds):
         return replace(self, numerator=self.numerator.grown(factor), denominator=self.denominator.grown(factor))
 
 
-def odds_across_strata(share: Share, design: SamplingDesign) -> tuple[Share, Share, float] | None:
+def odds_across_strata(share: Share, design: SamplingDesign) -> tuple[Share, Share, float, SamplingDesign] | None:
     """Splits a proportion whose events can lie in only one stratum, and whose other rows in only one other.
 
     That is so for precision where the strata are the classes. Its odds are then the events' share of their stratum,
-    divided by the others' share of theirs, times the ratio of the strata's weights. This gives those three.
+    divided by the others' share of theirs, times the ratio of the strata's weights. This gives those three,
+    and the design of the two shares.
     """
     strata, influence = design.strata, share.influence
     if strata is None or len(strata.totals) != 2:
@@ -63,11 +64,19 @@ def odds_across_strata(share: Share, design: SamplingDesign) -> tuple[Share, Sha
     if not np.array_equal(can_hold, can_hold[::-1, ::-1]) or can_hold.sum() != 2:
         return None
     homes = can_hold.argmax(axis=0)
+    if strata.is_simple:
+        # Four counts then say all, so that a slice need not visit the rows of the whole sample.
+        found = np.count_nonzero(influence.outcomes, axis=1)
+        repeats = np.concatenate([found, strata.sizes[homes] - found]).astype(np.float64)
+        marks, codes, weights = np.eye(2, 4, dtype=np.bool_), np.tile(homes, 2), repeats
+        whole = SamplingDesign(len(repeats), repeats=repeats)
+    else:
+        marks = np.array([strata.on_whole(marked) > 0 for marked in influence.outcomes])
+        codes, weights, whole = strata.codes, strata.weights, design.whole
     events, others = (
-        Share.of(_MarkedTally(strata.on_whole(marked) > 0, strata.codes == home, strata.weights), 0)
-        for marked, home in zip(influence.outcomes, homes, strict=True)
+        Share.of(_MarkedTally(marked, codes == home, weights), 0) for marked, home in zip(marks, homes, strict=True)
     )
-    return events, others, float(strata.totals[homes[0]] / strata.totals[homes[1]])
+    return events, others, float(strata.totals[homes[0]] / strata.totals[homes[1]]), whole
 
 
 @dataclass(eq=False)

@@ -26,7 +26,7 @@ def ranking_linearization(summaries: Summaries, metric: Metric, rule: OfRanking,
     """Linearizes a metric of a sweep by the rule's own influence or, if it has none, by finite differences."""
     sample, rows, arguments = summaries.sample, summaries.rows, metric.arguments(summaries.sample)
     sweep = summaries.roc if rule.sweep == "roc" else summaries.risk
-    if rule.is_smooth and sweep.steps is None:
+    if summaries.may_thin and rule.is_smooth and sweep.steps is None:
         sweep = sweep.thinned
     if rule.influence is None:
         steps = by_finite_differences(sweep, lambda other: rule.value(other, *arguments))
