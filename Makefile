@@ -19,7 +19,7 @@ install: .venv/.has-extras  ## Build .venv with every extra
 test: install
 	$(PYTEST) -m 'not slow' $(ARGS)
 
-test-slow: install  ## The tests that restart whole services or install packages
+test-slow: install  ## The tests that start their own services, drive a browser, install packages or simulate at length
 	$(PYTEST) -m slow $(ARGS)
 
 lint: install

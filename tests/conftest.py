@@ -123,3 +123,11 @@ def database(database_url):
 def pytest_make_parametrize_id(val, argname):
     """Gzip and xlsx bytes hold the time of their making, and parallel workers must collect the same ids."""
     return argname if isinstance(val, bytes) else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that drives a browser, or starts a service of its own, is slow without saying so."""
+    for item in items:
+        if {"browser", "cluster", "start_server"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)

@@ -75,12 +75,14 @@ def test_without_keys_a_page_on_another_site_cannot_drive_the_service(api, serve
     assert api.post("/v1/evaluations", json=BODY, headers={"Origin": server.url}).status_code == 201
 
 
+@pytest.mark.slow
 def test_without_keys_it_will_not_listen_beyond_loopback(tmp_path):
     refused = command("serve", "--host", "0.0.0.0", database_url=f"sqlite:///{tmp_path}/x.db")
     assert refused.returncode == 2
     assert "ERRORBAR_API_KEYS" in refused.stderr
 
 
+@pytest.mark.slow
 def test_a_bad_setting_is_named():
     refused = command("serve", workers="many")
     assert refused.returncode == 2

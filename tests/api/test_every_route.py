@@ -306,6 +306,7 @@ def test_a_viewer_without_projects_reads_the_metrics_and_nothing_else(holder, ou
 
 
 @pytest.mark.parametrize("role", ROLES)
+@pytest.mark.slow
 def test_a_role_does_what_it_allows_and_no_more(holder, ours, listed_peer, role):
     """The editor, who comes last, also shows that each request of the walk is one that works."""
     client, showing_cells = holder(role, ours.project), set()

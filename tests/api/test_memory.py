@@ -21,7 +21,6 @@ from tests.heavy_requests import CASES, MOST_API_BYTES, SMALL
 from tests.peaks import watching
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.prepare.__name__)
 def test_heavy_requests_leave_the_api_within_its_memory(start_server, case):
     server = start_server()

@@ -134,6 +134,7 @@ def test_point632_and_point632_plus_follow_efron_and_tibshirani_on_the_same_draw
 
 
 @pytest.mark.parametrize("data", ["iris.csv", "wine.csv", "pima.csv"])
+@pytest.mark.slow
 def test_the_bootstrap_matches_ipred(api, reference, data):
     (expected,) = (case for case in reference.expected("bootstrap632", on=data)["random"] if case["data"] == data)
     one_nn = {"learner": "knn", "params": {"n_neighbors": 1}, "scale": False}

@@ -169,6 +169,7 @@ def test_report_writes_each_format(cli, tumours, tmp_path):
     assert cli("report", tumours[0], "-o", tmp_path / "r.pdf").code == 2
 
 
+@pytest.mark.slow
 def test_the_demo_makes_real_runs_that_can_be_listed_and_shown(cli, api):
     assert "simulated" in cli("demo", "--project", "shown").out
     (monitor,) = api.get("/v1/monitors", params={"project": "shown"}).json()["items"]
@@ -214,6 +215,7 @@ def test_without_a_url_a_command_reads_standard_input_and_names_no_key(tmp_path)
     assert b"env:" not in made.stdout
 
 
+@pytest.mark.slow
 def test_without_a_url_a_command_serves_itself_and_keeps_the_run_in_the_working_folder(tmp_path):
     command = [*COMMAND, "evaluate", *TUMOURS, "--scores", "radius", "--intervals", "none", "--quiet"]
     made = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True)
@@ -227,6 +229,7 @@ def test_without_a_url_a_command_serves_itself_and_keeps_the_run_in_the_working_
 @pytest.mark.parametrize(
     ("champion", "challenger", "promoted"), [("texture", "radius", True), ("radius", "texture", False)]
 )
+@pytest.mark.slow
 def test_the_example_workflow_promotes_only_a_model_that_passes(server, api, tmp_path, champion, challenger, promoted):
     frame = pl.read_csv(WDBC).with_row_index("id").with_columns(pl.col("label") == "malignant")
     columns = {"labels": frame["label"].to_list(), "scores": frame[champion].to_list(), "ids": frame["id"].to_list()}

@@ -50,7 +50,6 @@ def test_judging_goes_on_after_a_kill_and_starts_a_cancelled_or_deleted_run_agai
     assert rates == pytest.approx([0, 100 / 20_001, 200 / 20_001])
 
 
-@pytest.mark.slow
 def test_labels_that_an_outage_held_back_are_still_in_time(start_server):
     first = start_server()
     stream = Stream(first.api, advance="clock", default_label=0)

@@ -38,7 +38,6 @@ def api(server):
 """
 
 
-@pytest.mark.slow
 def test_the_released_client_and_commands_pass_their_own_tests(start_server, tmp_path):
     archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
     if archive.returncode:

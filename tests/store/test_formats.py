@@ -55,7 +55,8 @@ def copy_to_postgres(sqlite_url, postgres_url):
 @pytest.fixture(
     scope="module",
     params=[
-        *(f"{name} sqlite" for name in NAMES),
+        f"{NAMES[0]} sqlite",
+        *(pytest.param(f"{n} sqlite", marks=pytest.mark.slow) for n in NAMES[1:]),
         *(pytest.param(f"{n} postgresql", marks=pytest.mark.slow) for n in NAMES),
     ],
 )

@@ -103,7 +103,6 @@ def test_the_command_line_links_to_the_page_under_the_prefix(nginx, caller):
     assert caller.get(re.search(r"Full report: (\S+)", printed)[1]).status_code == 200
 
 
-@pytest.mark.slow
 def test_a_browser_signs_in_evaluates_a_file_and_calls_the_api_from_swagger(nginx, browser):
     with browser.new_context(ignore_https_errors=True) as context:
         context.set_default_timeout(120_000)

@@ -3,7 +3,6 @@
 import json
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.api.test_every_route import CSV, SKOPS, Things
@@ -62,7 +61,6 @@ def execute(page, operation, id_, blanks):
     return answer.value
 
 
-@pytest.mark.slow
 def test_every_operation_works_as_shown(browser, start_server, listed_peer):
     server = start_server(api_keys=ADMIN_KEY, outbound_origins=listed_peer.origin)
     things = Things.make(server.api, "default")

@@ -48,7 +48,6 @@ def test_a_run_survives_the_death_of_a_child_of_the_api_and_of_everything(start_
     assert server.events("lease expired")
 
 
-@pytest.mark.slow
 def test_sigterm_answers_those_who_wait_and_hands_the_work_back(start_server, undisturbed):
     server = start_server(workers=1, lease_seconds=600, drain_seconds=0)
     with ThreadPoolExecutor(1) as pool:
@@ -63,6 +62,7 @@ def test_sigterm_answers_those_who_wait_and_hands_the_work_back(start_server, un
     assert start_server(lease_seconds=600).api.ended(answer.json()["id"])["result"] == undisturbed
 
 
+@pytest.mark.slow
 class TestWithOneSlot:
     @pytest.fixture(scope="class")
     @staticmethod
@@ -134,7 +134,6 @@ class TestWithOneSlot:
     ("setting", "value", "code"),
     [("run_timeout_seconds", 1, "timed_out"), ("worker_memory_bytes", 20 * MB, "out_of_memory")],
 )
-@pytest.mark.slow
 def test_a_run_past_its_time_or_memory_fails_and_names_the_setting(start_server, setting, value, code):
     server = start_server(workers=1, **{setting: value})
     few_rows_and_much_work = evaluation(5_000, 100_000)  # a larger body would meet the limit while it is checked
@@ -149,7 +148,6 @@ def test_a_run_past_its_time_or_memory_fails_and_names_the_setting(start_server,
     ("setting", "value", "code"),
     [("run_timeout_seconds", 0.01, "timed_out"), ("worker_memory_bytes", 20 * MB, "out_of_memory")],
 )
-@pytest.mark.slow
 def test_a_request_too_heavy_to_check_is_refused_and_leaves_no_run(start_server, setting, value, code):
     server = start_server(workers=1, **{setting: value})
     response = server.api.post("/v1/evaluations", json=ENDLESS)

@@ -42,7 +42,6 @@ def cluster(tmp_path_factory):
         yield Cluster(postgres, redis, settings, replicas, start_worker)
 
 
-@pytest.mark.slow
 def test_a_run_waits_for_a_worker_and_any_replica_answers_for_it(cluster, api):
     assert cluster.api.get("/readyz").status_code == 200
     run_id = cluster.api.start("evaluations", SMALL)
@@ -56,7 +55,6 @@ def test_a_run_waits_for_a_worker_and_any_replica_answers_for_it(cluster, api):
     assert not any(map(is_alive, children))
 
 
-@pytest.mark.slow
 def test_workers_that_are_killed_or_stopped_lose_nothing(cluster, undisturbed):
     run_id = cluster.api.start("evaluations", SEVERAL_TASKS)
     with cluster.start_worker("--queue", "big") as killed:
@@ -72,7 +70,6 @@ def test_workers_that_are_killed_or_stopped_lose_nothing(cluster, undisturbed):
         assert cluster.api.ended(run_id)["result"] == undisturbed
 
 
-@pytest.mark.slow
 def test_a_worker_whose_task_ends_while_redis_is_down_goes_on_afterwards(cluster):
     run_ids = [cluster.api.start("evaluations", evaluation(20_000, 12_000, seed)) for seed in range(3)]
     with cluster.start_worker("--queue", "big") as worker:
@@ -87,7 +84,6 @@ def test_a_worker_whose_task_ends_while_redis_is_down_goes_on_afterwards(cluster
             assert cluster.api.get(f"/v1/runs/{run_id}?wait=90").json()["status"] == "succeeded"
 
 
-@pytest.mark.slow
 def test_a_worker_is_ready_only_while_it_can_take_work(cluster):
     port = free_port()
 
@@ -113,7 +109,6 @@ def test_a_worker_is_ready_only_while_it_can_take_work(cluster):
         assert worker.terminate() == 0
 
 
-@pytest.mark.slow
 def test_the_small_queues_process_is_started_again(cluster):
     with cluster.start_worker() as worker:
         wait_until(lambda: len(worker.events("worker started")) == 2)
@@ -142,7 +137,6 @@ class TestWithAWorker:
         assert [event["run_id"] for event in worker.events("task ended")].count(run_id) == 1
         assert cluster.api.ended(run_id) == run
 
-    @pytest.mark.slow
     def test_a_cancel_on_one_machine_stops_the_cpu_on_another(self, cluster, worker):
         run_id = cluster.api.start("evaluations", ENDLESS)
         (child,) = wait_until(lambda: big_children(worker))
@@ -159,7 +153,6 @@ class TestWithAWorker:
         assert cluster.api.ended(run_id)["status"] == "succeeded"
         assert cluster.api.get("/readyz").status_code == 200
 
-    @pytest.mark.slow
     def test_a_run_survives_a_restart_of_postgresql(self, cluster, undisturbed):
         run_id = cluster.api.start("evaluations", SEVERAL_TASKS)
         under_way(cluster.api, run_id, done=1)

@@ -25,7 +25,6 @@ def receiver(*statuses):
         yield stand_in.origin, stand_in.calls
 
 
-@pytest.mark.slow
 def test_a_webhook_is_signed_retried_and_outlives_a_restart(start_server):
     with receiver(307) as (origin, calls):
         server = start_server(workers=0, outbound_origins=origin)

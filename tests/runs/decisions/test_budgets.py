@@ -256,7 +256,6 @@ def test_a_cancelled_gate_stays_spent_and_can_be_asked_again(api, project, ninet
     assert api.run("gates", floor(ninety, project, gates=1))["result"]["repeat_of"] == first
 
 
-@pytest.mark.slow
 def test_replicas_spend_a_budget_once_and_nothing_refunds_it(start_server, database_url):
     settings = {"database_url": database_url, "api_keys": ADMIN_KEY, "workers": 1, "small_workers": 1}
     replicas = [start_server(**settings).api for _ in range(2)]

@@ -32,7 +32,6 @@ def test_rows_that_one_key_has_read_stay_closed_to_the_keys_of_other_projects(ke
     assert all("There is no run" in each.text for each in refused)
 
 
-@pytest.mark.slow
 def test_a_second_replica_goes_on_from_a_cursor_and_both_let_go_of_deleted_runs(start_server):
     first, second = (start_server(workers=1, small_workers=1) for _ in range(2))
     scores = np.random.default_rng(0).random(300_000).round(5)  # several blocks, with ties, read in a child process

@@ -77,6 +77,7 @@ def test_any_small_sample_gives_finite_bounds_around_its_value_or_a_reason(seed,
 
 
 @pytest.mark.parametrize("kind", rules.METRICS_OF)
+@pytest.mark.slow
 def test_rules_on_their_boundary_seldom_pass_on_30_rows(kind):
     """A small `python -m benchmarks.gates`."""
     cells = rules.simulate(kind, 30, 0.92, trials=800)

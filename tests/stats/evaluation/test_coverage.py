@@ -30,6 +30,7 @@ def test_default_intervals_cover_about_as_often_as_they_state(design):
     assert np.mean([one.coverage for one in outcomes]) == pytest.approx(0.805, abs=0.02)
 
 
+@pytest.mark.slow
 def test_those_of_two_phases_may_err_wide_since_they_allow_for_an_unseen_row():
     cell = Cell(World(worlds.OVERCONFIDENT, (0.7, 0.3), "estimated strata"), 600)
     outcomes = measure(cell, 1000, [0.8], ONE_OF_EACH_RULE)
@@ -61,6 +62,7 @@ def test_averages_over_a_hundred_uneven_classes_cover():
     assert outside(outcomes, 0.8, 0.84) == {}
 
 
+@pytest.mark.slow
 def test_multilabel_intervals_cover_where_a_rows_labels_go_wrong_together():
     world = label_worlds.LabelWorld(label_worlds.BURSTS, label_worlds.falling(6, 0.5, 0.3))
     found = multilabel.measure(multilabel.Cell(world, 400, held_out=False), 200)

@@ -131,7 +131,6 @@ def test_an_sql_ascii_database_is_refused_with_the_remedy(postgres):
         migrate(database)
 
 
-@pytest.mark.slow
 def test_every_request_of_a_burst_gets_a_503_while_the_database_is_stuck(start_server, database_url, request):
     """Were each to wait its turn and then the time-out, the last would wait for longer than the client does."""
     server = start_server(database_url=database_url, database_timeout_seconds=3)

@@ -60,7 +60,6 @@ def figures(page, name):
     )
 
 
-@pytest.mark.slow
 def test_a_run_that_ends_has_its_figures_under_their_headings_and_a_lost_server_is_told(page, start_server):
     working = start_server(workers=1, small_workers=1)
     raw = {"labels": LABELS, "scores": [3 * label + place % 5 for place, label in enumerate(LABELS)], "name": "raw"}

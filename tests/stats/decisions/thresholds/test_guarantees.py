@@ -19,6 +19,7 @@ def threshold(sample, task):
 
 
 @pytest.mark.parametrize("task", TASKS, ids=str)
+@pytest.mark.slow
 def test_a_confident_threshold_is_found_and_seldom_misses(task):
     """A small `python -m benchmarks.gates`."""
     shares = simulate(task, 1_200, trials=600)
