@@ -53,9 +53,8 @@ def rehearse(context: Context) -> None:
     _run(context, "weak_slices", {"run": scored, "features": features})
     times = LONG // _ROWS + 1
     _run(context, "evaluation", {"labels": labels * times, "scores": features["number"] * times})
-    _run(
-        context, "evaluation", {name: rows * (times // 3 + 1) for name, rows in three.items()} | {"classes": [0, 1, 2]}
-    )
+    long_table = {name: rows * (times // 3 + 1) for name, rows in three.items()}
+    _run(context, "evaluation", long_table | {"classes": [0, 1, 2]})
 
 
 def _learning() -> Iterator[tuple[str, dict[str, Any]]]:

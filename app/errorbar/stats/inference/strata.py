@@ -160,9 +160,8 @@ class Strata:
         absent = (self.taken_from or self)._powers - self._powers
         of_absent = -means * self._stretches * (self.sizes > 1) * (absent[0] > 0)
         squares = effects * effects
-        return float(squares.sum() + of_absent**2 @ absent[1].clip(0)), float(
-            squares @ effects + of_absent**3 @ absent[2]
-        )
+        variance = squares.sum() + of_absent**2 @ absent[1].clip(0)
+        return float(variance), float(squares @ effects + of_absent**3 @ absent[2])
 
     def _split(self, influence: Floats, codes: Ints, weights: Floats) -> tuple[Floats, Floats]:
         sizes = self.sizes
