@@ -11,7 +11,7 @@ import numpy as np
 
 from errorbar.stats.arrays import LONG, Floats, Ints
 from errorbar.stats.data.sample import Sample
-from errorbar.stats.data.sweep import starts_of_ties
+from errorbar.stats.data.sweep import distinct
 
 _TILE_ROWS, _TILE_COLUMNS = 512, 16
 
@@ -44,8 +44,7 @@ def placements(sample: Sample) -> dict[int, Placements]:
     found = {}
     for index, (scores, own) in enumerate(zip(_columns(table), by_class, strict=False)):
         if len(own):
-            ranked = np.sort(scores[own])
-            anchors = ranked[starts_of_ties(ranked)]
+            anchors = distinct(scores[own])
             places, size = find(anchors, scores), 2 * len(anchors) + 1
             beaten = sample.sum_by(labels, len(sample.classes), _own_above(places, own, size, mass).take(places))
             found[index] = Placements(own, places.astype(np.min_scalar_type(-size)), size, beaten)

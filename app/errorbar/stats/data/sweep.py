@@ -134,9 +134,9 @@ class Sweep:
             return self
         found = [np.array([0, len(self.thresholds)])]
         for sums in self.tp, self.fp:
-            ladder = _distinct(np.exp(np.arange(0, np.log1p(sums[-1]), _THINNED_STEP)).astype(np.intp))
+            ladder = distinct(np.exp(np.arange(0, np.log1p(sums[-1]), _THINNED_STEP)).astype(np.intp))
             found += [sums.searchsorted(ladder), sums.searchsorted(sums[-1] + 1 - ladder[::-1])]
-        points = _distinct(np.concatenate(found))
+        points = distinct(np.concatenate(found))
         return Sweep(self.thresholds[points[1:] - 1], self.tp[points], self.fp[points], None, len(self.thresholds))
 
     @cached_property
@@ -195,13 +195,13 @@ class Sweep:
             [np.searchsorted(sums, np.linspace(0, sums[-1], _KEY_POINTS)) for sums in (self.tp, self.fp)]
         )
         early = np.geomspace(1, last, _KEY_POINTS // 2).astype(np.intp)
-        return _distinct(np.concatenate([even, even - 1, early, last - early, [last]]).clip(0, last))
+        return distinct(np.concatenate([even, even - 1, early, last - early, [last]]).clip(0, last))
 
 
-def _distinct(points: Ints) -> Ints:
+def distinct(values: np.ndarray) -> np.ndarray:
     """Does what `np.unique` does, whose hashing is several times slower than a sort."""
-    points = np.sort(points)
-    return points[starts_of_ties(points)]
+    ranked = np.sort(values)
+    return ranked.compress(starts_of_ties(ranked))
 
 
 def running(values: np.ndarray) -> Floats:
