@@ -144,8 +144,9 @@ def _read_while_deleted(deployment: Deployment, workload: Workload, runs: int) -
             time.sleep(number % 10 / 500)
             api.delete(f"/v1/runs/{run_id}")
             statuses.update(read.result().status_code for read in reads)
-    assert set(statuses) <= {200, 201, 202, 404, 409, 422}, f"the answers were {dict(statuses)}"
-    return f"the answers were {dict(statuses)}"
+    seen = "the answers had the statuses " + ", ".join(f"{each} ({statuses[each]})" for each in sorted(statuses))
+    assert set(statuses) <= {200, 201, 202, 404, 409, 422}, seen
+    return seen
 
 
 def _slowest_refusal(api: Api) -> float:
